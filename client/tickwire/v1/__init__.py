@@ -1,0 +1,1 @@
+"""The protocol: generated stubs, and the codecs that client and server share."""

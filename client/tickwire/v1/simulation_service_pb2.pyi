@@ -1,0 +1,334 @@
+from tickwire.v1 import options_pb2 as _options_pb2
+from tickwire.v1 import outcome_pb2 as _outcome_pb2
+from tickwire.v1 import tensor_pb2 as _tensor_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Autoreset(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    AUTORESET_UNSPECIFIED: _ClassVar[Autoreset]
+    AUTORESET_DISABLED: _ClassVar[Autoreset]
+    AUTORESET_NEXT_STEP: _ClassVar[Autoreset]
+    AUTORESET_SAME_STEP: _ClassVar[Autoreset]
+AUTORESET_UNSPECIFIED: Autoreset
+AUTORESET_DISABLED: Autoreset
+AUTORESET_NEXT_STEP: Autoreset
+AUTORESET_SAME_STEP: Autoreset
+
+class ListEnvironmentsRequest(_message.Message):
+    __slots__ = ("pattern",)
+    PATTERN_FIELD_NUMBER: _ClassVar[int]
+    pattern: str
+    def __init__(self, pattern: _Optional[str] = ...) -> None: ...
+
+class ListEnvironmentsResponse(_message.Message):
+    __slots__ = ("environments",)
+    ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
+    environments: _containers.RepeatedCompositeFieldContainer[Environment]
+    def __init__(self, environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ...) -> None: ...
+
+class Environment(_message.Message):
+    __slots__ = ("env_id", "defaults")
+    ENV_ID_FIELD_NUMBER: _ClassVar[int]
+    DEFAULTS_FIELD_NUMBER: _ClassVar[int]
+    env_id: str
+    defaults: _options_pb2.Options
+    def __init__(self, env_id: _Optional[str] = ..., defaults: _Optional[_Union[_options_pb2.Options, _Mapping]] = ...) -> None: ...
+
+class CreateSessionRequest(_message.Message):
+    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations")
+    ENV_ID_FIELD_NUMBER: _ClassVar[int]
+    NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    AUTORESET_FIELD_NUMBER: _ClassVar[int]
+    TENSORS_FIELD_NUMBER: _ClassVar[int]
+    PLAIN_OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    env_id: str
+    num_agents: int
+    options: _options_pb2.Options
+    autoreset: Autoreset
+    tensors: bool
+    plain_observations: bool
+    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: _Optional[bool] = ..., plain_observations: _Optional[bool] = ...) -> None: ...
+
+class CreateSessionResponse(_message.Message):
+    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    OBSERVATION_SPACE_FIELD_NUMBER: _ClassVar[int]
+    ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
+    ACTION_NAMES_FIELD_NUMBER: _ClassVar[int]
+    TICKS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    num_agents: int
+    options: _options_pb2.Options
+    observation_space: _tensor_pb2.Space
+    action_space: _tensor_pb2.Space
+    action_names: _containers.RepeatedScalarFieldContainer[str]
+    ticks_per_second: float
+    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ...) -> None: ...
+
+class CloseSessionRequest(_message.Message):
+    __slots__ = ("session_id",)
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    def __init__(self, session_id: _Optional[str] = ...) -> None: ...
+
+class CloseSessionResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Seed(_message.Message):
+    __slots__ = ("value",)
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    value: int
+    def __init__(self, value: _Optional[int] = ...) -> None: ...
+
+class ResetRequest(_message.Message):
+    __slots__ = ("session_id", "sequence", "agents", "seed", "seeds", "wire")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    SEEDS_FIELD_NUMBER: _ClassVar[int]
+    WIRE_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    sequence: int
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    seed: int
+    seeds: _containers.RepeatedCompositeFieldContainer[Seed]
+    wire: _outcome_pb2.Wire
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., seed: _Optional[int] = ..., seeds: _Optional[_Iterable[_Union[Seed, _Mapping]]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ...) -> None: ...
+
+class ResetResponse(_message.Message):
+    __slots__ = ("sequence", "outcome", "drawn_seed")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    DRAWN_SEED_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    outcome: _outcome_pb2.Outcome
+    drawn_seed: int
+    def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ..., drawn_seed: _Optional[int] = ...) -> None: ...
+
+class StepRequest(_message.Message):
+    __slots__ = ("session_id", "sequence", "agents", "actions", "action_tensor", "periods", "wire", "replace_stacks")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    PERIODS_FIELD_NUMBER: _ClassVar[int]
+    WIRE_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_STACKS_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    sequence: int
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    actions: _containers.RepeatedScalarFieldContainer[int]
+    action_tensor: _tensor_pb2.Tensor
+    periods: _containers.RepeatedScalarFieldContainer[int]
+    wire: _outcome_pb2.Wire
+    replace_stacks: bool
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: _Optional[bool] = ...) -> None: ...
+
+class StepResponse(_message.Message):
+    __slots__ = ("sequence", "outcome")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    outcome: _outcome_pb2.Outcome
+    def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ...) -> None: ...
+
+class SetPeriodsRequest(_message.Message):
+    __slots__ = ("session_id", "sequence", "agents", "periods")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    PERIODS_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    sequence: int
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    periods: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., periods: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SetPeriodsResponse(_message.Message):
+    __slots__ = ("sequence",)
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    def __init__(self, sequence: _Optional[int] = ...) -> None: ...
+
+class ObserveRequest(_message.Message):
+    __slots__ = ("session_id", "agents")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ObserveResponse(_message.Message):
+    __slots__ = ("observations",)
+    OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    observations: _tensor_pb2.Tensor
+    def __init__(self, observations: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
+
+class RenderRequest(_message.Message):
+    __slots__ = ("session_id", "agents")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class RenderResponse(_message.Message):
+    __slots__ = ("images",)
+    IMAGES_FIELD_NUMBER: _ClassVar[int]
+    images: _tensor_pb2.Tensor
+    def __init__(self, images: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
+
+class SnapshotRequest(_message.Message):
+    __slots__ = ("session_id", "agents")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SnapshotResponse(_message.Message):
+    __slots__ = ("snapshots",)
+    SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    snapshots: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, snapshots: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class RestoreRequest(_message.Message):
+    __slots__ = ("session_id", "sequence", "agents", "snapshots", "wire", "check_only")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    WIRE_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    sequence: int
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    snapshots: _containers.RepeatedScalarFieldContainer[bytes]
+    wire: _outcome_pb2.Wire
+    check_only: bool
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., check_only: _Optional[bool] = ...) -> None: ...
+
+class RestoreResponse(_message.Message):
+    __slots__ = ("sequence", "outcome", "periods")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    PERIODS_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    outcome: _outcome_pb2.Outcome
+    periods: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class ListSessionsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListSessionsResponse(_message.Message):
+    __slots__ = ("sessions",)
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    sessions: _containers.RepeatedCompositeFieldContainer[SessionSummary]
+    def __init__(self, sessions: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ...) -> None: ...
+
+class SessionSummary(_message.Message):
+    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached")
+    WATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    ENV_ID_FIELD_NUMBER: _ClassVar[int]
+    NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    TICKS_FIELD_NUMBER: _ClassVar[int]
+    AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    ATTACHED_FIELD_NUMBER: _ClassVar[int]
+    watch_id: str
+    env_id: str
+    num_agents: int
+    options: _options_pb2.Options
+    decisions: int
+    ticks: int
+    age_seconds: float
+    attached: bool
+    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: _Optional[bool] = ...) -> None: ...
+
+class AttachRequest(_message.Message):
+    __slots__ = ("session_id",)
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    def __init__(self, session_id: _Optional[str] = ...) -> None: ...
+
+class AttachResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PlayRequest(_message.Message):
+    __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach")
+    TAG_FIELD_NUMBER: _ClassVar[int]
+    CREATE_SESSION_FIELD_NUMBER: _ClassVar[int]
+    CLOSE_SESSION_FIELD_NUMBER: _ClassVar[int]
+    RESET_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    SET_PERIODS_FIELD_NUMBER: _ClassVar[int]
+    OBSERVE_FIELD_NUMBER: _ClassVar[int]
+    RENDER_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_FIELD_NUMBER: _ClassVar[int]
+    ATTACH_FIELD_NUMBER: _ClassVar[int]
+    tag: int
+    create_session: CreateSessionRequest
+    close_session: CloseSessionRequest
+    reset: ResetRequest
+    step: StepRequest
+    set_periods: SetPeriodsRequest
+    observe: ObserveRequest
+    render: RenderRequest
+    snapshot: SnapshotRequest
+    restore: RestoreRequest
+    attach: AttachRequest
+    def __init__(self, tag: _Optional[int] = ..., create_session: _Optional[_Union[CreateSessionRequest, _Mapping]] = ..., close_session: _Optional[_Union[CloseSessionRequest, _Mapping]] = ..., reset: _Optional[_Union[ResetRequest, _Mapping]] = ..., step: _Optional[_Union[StepRequest, _Mapping]] = ..., set_periods: _Optional[_Union[SetPeriodsRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., render: _Optional[_Union[RenderRequest, _Mapping]] = ..., snapshot: _Optional[_Union[SnapshotRequest, _Mapping]] = ..., restore: _Optional[_Union[RestoreRequest, _Mapping]] = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ...) -> None: ...
+
+class PlayResponse(_message.Message):
+    __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach", "failure")
+    TAG_FIELD_NUMBER: _ClassVar[int]
+    CREATE_SESSION_FIELD_NUMBER: _ClassVar[int]
+    CLOSE_SESSION_FIELD_NUMBER: _ClassVar[int]
+    RESET_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    SET_PERIODS_FIELD_NUMBER: _ClassVar[int]
+    OBSERVE_FIELD_NUMBER: _ClassVar[int]
+    RENDER_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_FIELD_NUMBER: _ClassVar[int]
+    ATTACH_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    tag: int
+    create_session: CreateSessionResponse
+    close_session: CloseSessionResponse
+    reset: ResetResponse
+    step: StepResponse
+    set_periods: SetPeriodsResponse
+    observe: ObserveResponse
+    render: RenderResponse
+    snapshot: SnapshotResponse
+    restore: RestoreResponse
+    attach: AttachResponse
+    failure: Failure
+    def __init__(self, tag: _Optional[int] = ..., create_session: _Optional[_Union[CreateSessionResponse, _Mapping]] = ..., close_session: _Optional[_Union[CloseSessionResponse, _Mapping]] = ..., reset: _Optional[_Union[ResetResponse, _Mapping]] = ..., step: _Optional[_Union[StepResponse, _Mapping]] = ..., set_periods: _Optional[_Union[SetPeriodsResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., render: _Optional[_Union[RenderResponse, _Mapping]] = ..., snapshot: _Optional[_Union[SnapshotResponse, _Mapping]] = ..., restore: _Optional[_Union[RestoreResponse, _Mapping]] = ..., attach: _Optional[_Union[AttachResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("code", "message")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    message: str
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,59 @@
+from tickwire.v1 import options_pb2 as _options_pb2
+from tickwire.v1 import simulation_service_pb2 as _simulation_service_pb2
+from tickwire.v1 import tensor_pb2 as _tensor_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class SavedAgent(_message.Message):
+    __slots__ = ("game", "emulator", "rom_hash", "options", "state")
+    class StateEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _tensor_pb2.Tensor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
+    GAME_FIELD_NUMBER: _ClassVar[int]
+    EMULATOR_FIELD_NUMBER: _ClassVar[int]
+    ROM_HASH_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    game: str
+    emulator: str
+    rom_hash: str
+    options: _options_pb2.Options
+    state: _containers.MessageMap[str, _tensor_pb2.Tensor]
+    def __init__(self, game: _Optional[str] = ..., emulator: _Optional[str] = ..., rom_hash: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., state: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
+
+class SavedSession(_message.Message):
+    __slots__ = ("session_id", "request", "snapshots", "sequence", "replies")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    REPLIES_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    request: _simulation_service_pb2.CreateSessionRequest
+    snapshots: _containers.RepeatedScalarFieldContainer[bytes]
+    sequence: int
+    replies: _containers.RepeatedCompositeFieldContainer[SavedReply]
+    def __init__(self, session_id: _Optional[str] = ..., request: _Optional[_Union[_simulation_service_pb2.CreateSessionRequest, _Mapping]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[SavedReply, _Mapping]]] = ...) -> None: ...
+
+class SavedReply(_message.Message):
+    __slots__ = ("sequence", "request", "agents", "response", "failure")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    request: bytes
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    response: bytes
+    failure: _simulation_service_pb2.Failure
+    def __init__(self, sequence: _Optional[int] = ..., request: _Optional[bytes] = ..., agents: _Optional[_Iterable[int]] = ..., response: _Optional[bytes] = ..., failure: _Optional[_Union[_simulation_service_pb2.Failure, _Mapping]] = ...) -> None: ...
