@@ -1,0 +1,8 @@
+"""Record episodes as seeds and actions, replay them exactly, and export them."""
+
+from tickwire.recording._file import Episode, Recording, read
+from tickwire.recording._minari import write_minari
+from tickwire.recording._recorder import Recorder
+from tickwire.recording._replay import Replay, Trajectory
+
+__all__ = ["Episode", "Recorder", "Recording", "Replay", "Trajectory", "read", "write_minari"]

@@ -1,0 +1,98 @@
+"""Export to Minari, the Farama Foundation's format for offline learning."""
+
+import os
+import re
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+import tickwire
+from tickwire.recording._file import Recording
+from tickwire.recording._replay import Replay, Trajectory
+
+
+def write_minari(
+    recording: Recording | str | os.PathLike[str], dataset_id: str, **arguments: Any
+) -> Path:
+    """Replay a recording into a new local Minari dataset, and return the dataset's folder.
+
+    `arguments` are those of `Replay`. Screens are stored without loss.
+    """
+    try:
+        import h5py  # noqa: F401
+        import minari
+        from minari.storage import get_dataset_path
+    except ImportError as error:
+        raise tickwire.TickwireError(
+            "exporting to Minari needs the extra `minari`: install Tickwire with it"
+        ) from error
+    if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id):
+        raise tickwire.InvalidRequest(
+            f"{dataset_id!r} is not a Minari dataset id; use NAME-vN or NAMESPACE/NAME-vN, "
+            "such as cartpole/scripted-v0"
+        )
+    folder = Path(get_dataset_path(dataset_id))
+    if folder.exists():
+        raise tickwire.InvalidRequest(
+            f"the Minari dataset {dataset_id} exists already, in {folder}; use another version"
+        )
+    with Replay(recording, **arguments) as replay:
+        if not len(replay):
+            raise tickwire.InvalidRequest("the recording has no finished episode to export")
+        env = replay.env
+        try:
+            with warnings.catch_warnings():
+                # Minari asks for an author and a link, which a recording does not hold.
+                warnings.filterwarnings("ignore", "`.*` is set to None")
+                dataset = minari.create_dataset_from_buffers(
+                    dataset_id,
+                    [],
+                    env=_with_spec(env),
+                    algorithm_name=replay.recording.source,
+                    description=f"A Tickwire recording of {env.env_id}",
+                    data_format="hdf5",
+                    jpeg_encoding=False,
+                )
+            # One episode at a time: an Atari game's screens can fill gigabytes.
+            for trajectory in replay:
+                dataset.update_dataset_from_buffer([_buffer(trajectory)])
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    return folder
+
+
+def _with_spec(env: tickwire.Env) -> tickwire.Env:
+    """The environment, with a spec from which Minari's `recover_environment` makes it again."""
+    env.spec = EnvSpec(
+        "Tickwire/Env-v0", "tickwire:make", kwargs={"env_id": env.env_id, **env.options}
+    )
+    return env
+
+
+def _buffer(trajectory: Trajectory) -> Any:
+    from minari.data_collector import EpisodeBuffer
+
+    last = np.arange(len(trajectory.actions)) == len(trajectory.actions) - 1
+    infos = {
+        name: np.array([info[name] for info in trajectory.infos])
+        for name in trajectory.infos[0]
+        if name != "tick_rewards"
+    }
+    if "tick_rewards" in trajectory.infos[-1]:
+        infos["tick_rewards"] = np.zeros((len(trajectory.infos), trajectory.periods.max()))
+        for row, info in zip(infos["tick_rewards"][1:], trajectory.infos[1:], strict=True):
+            row[: len(info["tick_rewards"])] = info["tick_rewards"]
+    return EpisodeBuffer(
+        seed=trajectory.seed,
+        observations=trajectory.observations,
+        actions=trajectory.actions,
+        rewards=trajectory.rewards,
+        terminations=last & trajectory.terminated,
+        truncations=last & trajectory.truncated,
+        infos=infos,
+    )

@@ -1,0 +1,42 @@
+"""Scores a fixed policy."""
+
+import numpy as np
+
+import tickwire
+from tickwire.sweep._scores import Scorekeeper, step_info
+from tickwire.sweep._training import Policy
+
+
+def decide(policy: Policy, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """A policy's actions, and its periods if it chooses them."""
+    decision = policy(observations)
+    actions, periods = decision if isinstance(decision, tuple) else (decision, None)
+    return np.asarray(actions), None if periods is None else np.asarray(periods)
+
+
+def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> dict[str, float]:
+    """Means over one episode of each agent.
+
+    Counting the first episodes to end, from whichever agents, would favour short ones.
+    """
+    # A seeded reset zeroes the academy clock, so only a later episode shows its effect.
+    counted = 1 if envs.options.get("clock") == "academy" else 0
+    played = np.zeros(envs.num_envs, int)
+    scores, decisions, ticks = np.zeros((3, envs.num_envs))
+    scorekeeper = Scorekeeper(envs.num_envs)
+    observations, _ = envs.reset(seed=seed)
+    while (played <= counted).any():
+        actions, periods = decide(policy, observations)
+        observations, rewards, terminated, truncated, info = envs.step(actions, periods=periods)
+        ended = terminated | truncated
+        finished, totals = scorekeeper.add(rewards, ended, info)
+        counting = played == counted
+        decisions += counting
+        ticks += counting * step_info(info, ended, "ticks")
+        scores = np.where(counting & finished, totals, scores)
+        played += finished
+    return {
+        "score": float(scores.mean()),
+        "decisions_per_episode": float(decisions.mean()),
+        "ticks_per_episode": float(ticks.mean()),
+    }

@@ -1,0 +1,106 @@
+"""A sweep's folder. Each file appears whole or not at all, so a sweep can be killed at any time."""
+
+import contextlib
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tickwire import InvalidRequest
+from tickwire.sweep._manifest import FORMAT, VERSION
+from tickwire.sweep._trial import Result, Trial
+
+_MANIFEST = "manifest.json"
+_PARTIAL = ".partial"
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextlib.contextmanager
+    def claimed(self, manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Hold the folder, if it is empty or has this very sweep. Give the manifest in force."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise InvalidRequest(f"cannot use {self.path} as a folder: {error.strerror}") from error
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InvalidRequest(
+                    f"another sweep is running in {self.path}; wait for it, or name another folder"
+                ) from None
+            if all(entry.name.startswith(".") for entry in self.path.iterdir()):
+                self.write(_MANIFEST, json.dumps(manifest, indent=1).encode())
+            yield self._matching(manifest)
+        finally:
+            os.close(descriptor)
+
+    def load(self, trial: Trial) -> Result | None:
+        """The trial's result, if it has finished."""
+        try:
+            stored = json.loads((self.path / _result_name(trial)).read_bytes())
+            return Result(stored["measures"], stored["curve"])
+        except (FileNotFoundError, ValueError, KeyError):
+            return None
+
+    def save(self, trial: Trial, result: Result) -> None:
+        if result.policy:
+            suffix, data = result.policy
+            self.write(f"policies/{trial.number}{suffix}", data)
+        stored = {
+            "values": trial.condition,
+            "seed": trial.seed,
+            "measures": result.measures,
+            "curve": result.curve,
+        }
+        self.write(_result_name(trial), json.dumps(stored).encode())
+
+    def write(self, name: str, data: bytes) -> None:
+        target = self.path / name
+        try:
+            target.parent.mkdir(exist_ok=True)
+            with (self.path / _PARTIAL).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            (self.path / _PARTIAL).replace(target)
+        except OSError as error:
+            raise InvalidRequest(f"cannot write {target}: {error.strerror}") from error
+
+    def _matching(self, manifest: dict[str, Any]) -> dict[str, Any]:
+        try:
+            stored = json.loads((self.path / _MANIFEST).read_bytes())
+        except (OSError, ValueError):
+            stored = None
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            raise InvalidRequest(
+                f"{self.path} has files that are not a sweep's; name a new or empty folder"
+            )
+        if stored["version"] > VERSION:
+            raise InvalidRequest(
+                f"{self.path} has a sweep of format version {stored['version']}, and this "
+                f"Tickwire reads up to {VERSION}; upgrade Tickwire, or name another folder"
+            )
+        if changes := differences(stored["sweep"], manifest["sweep"]):
+            raise InvalidRequest(
+                f"{self.path} holds a different sweep ({changes}); name another folder"
+            )
+        return stored
+
+
+def differences(old: dict[str, Any], new: dict[str, Any]) -> str:
+    return "; ".join(
+        f"{name} was {json.dumps(old.get(name))} and is now {json.dumps(new.get(name))}"
+        for name in old | new
+        if old.get(name) != new.get(name)
+    )
+
+
+def _result_name(trial: Trial) -> str:
+    return f"trials/{trial.number}.json"

@@ -1,0 +1,43 @@
+"""Policies that learn nothing, to show what a score is worth."""
+
+import copy
+
+import gymnasium
+import numpy as np
+
+import tickwire
+from tickwire.sweep._training import Policy
+from tickwire.sweep._typed import parse_values, require_known
+
+
+def spaces(env: tickwire.Env | tickwire.VectorEnv) -> tuple[gymnasium.Space, gymnasium.Space]:
+    """One agent's observations and actions."""
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def random(env: tickwire.Env | tickwire.VectorEnv, rng: np.random.Generator) -> Policy:
+    space = copy.deepcopy(spaces(env)[1])
+    space.seed(int(rng.integers(2**63)))
+    return lambda observations: np.array([space.sample() for _ in observations])
+
+
+def constant(name: str, env: tickwire.Env | tickwire.VectorEnv, _: np.random.Generator) -> Policy:
+    """Always the action `name`: a name or a number, or the numbers of a continuous action."""
+    space = spaces(env)[1]
+    name = name.strip()
+    if isinstance(space, gymnasium.spaces.Discrete):
+        names = [action.upper() for action in env.action_names]
+        numbers = [str(number) for number in range(space.n)]
+        require_known([name.upper()], [*names, *numbers], f"an action of {env.env_id}")
+        action = np.array(int(name) if name in numbers else names.index(name.upper()))
+    else:
+        try:
+            action = np.array(parse_values("constant", name), space.dtype)
+            action = action.reshape(space.shape or ())
+        except ValueError:
+            action = np.empty(0, space.dtype)
+        if not space.contains(action):
+            raise tickwire.InvalidRequest(f"constant:{name} must give numbers in {space}")
+    return lambda observations: np.repeat(action[None], len(observations), 0)

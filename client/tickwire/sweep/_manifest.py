@@ -1,0 +1,65 @@
+"""The record of what a sweep ran, by which its folder is recognised."""
+
+import importlib.metadata
+import platform
+from typing import Any
+
+from tickwire.sweep._seeds import evaluation_seed, training_seed
+from tickwire.sweep._sweep import Plan, is_number, plain
+
+FORMAT = "tickwire-sweep"
+VERSION = 1
+
+
+def describe(plan: Plan, effective_options: list[dict[str, Any] | None]) -> dict[str, Any]:
+    """The manifest. Its `sweep` is everything that decides a score, besides the `versions`."""
+    sweep = plan.sweep
+    packages = ["tickwire", "numpy", "gymnasium", "ale-py"]
+    if "ppo" in plan.methods or any(name.endswith(".zip") for name in plan.methods):
+        packages += ["stable-baselines3", "torch"]
+    return plain(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "sweep": {
+                "env": sweep.env,
+                # Pairs, as their order numbers the trials.
+                "vary": list(plan.varied.items()),
+                "options": plan.options,
+                plan.role: {name: method.digest for name, method in plan.methods.items()},
+                "settings": sweep.settings,
+                "seeds": sweep.seeds,
+                "budget": plan.budget,
+                "discount": sweep.discount,
+                "agents": sweep.agents,
+                "episodes": sweep.episodes,
+                "idle_action": sweep.idle_action,
+            },
+            "conditions": [
+                {"values": condition, "options": options, "settings": _settings(plan, condition)}
+                for condition, options in zip(plan.conditions, effective_options, strict=True)
+            ],
+            "seeds": [
+                {
+                    "seed": seed,
+                    "training": [training_seed(seed), training_seed(seed) + sweep.agents - 1],
+                    "evaluation": [
+                        evaluation_seed(seed),
+                        evaluation_seed(seed) + sweep.episodes - 1,
+                    ],
+                }
+                for seed in range(sweep.seeds)
+            ],
+            "versions": {"python": platform.python_version()}
+            | {package: importlib.metadata.version(package) for package in packages},
+        }
+    )
+
+
+def _settings(plan: Plan, condition: dict[str, Any]) -> dict[str, Any]:
+    defaults = {
+        name: value
+        for name, value in plan.method(condition).defaults
+        if isinstance(value, int | str) or is_number(value)
+    }
+    return defaults | plan.settings_of(condition)

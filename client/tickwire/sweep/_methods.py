@@ -1,0 +1,183 @@
+"""Finds the learners and policies that a sweep names: built in, saved, or the user's own code."""
+
+import contextlib
+import hashlib
+import importlib.util
+import inspect
+import os
+import pkgutil
+import sys
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import tickwire
+from tickwire.sweep._learners import baselines, saved
+from tickwire.sweep._learners.ppo import ppo, require_extra
+from tickwire.sweep._learners.reinforce import reinforce
+from tickwire.sweep._learners.sarsa import sarsa
+from tickwire.sweep._training import Policy
+from tickwire.sweep._typed import require_known
+
+_LEARNERS: dict[str, Callable[..., Policy]] = {"reinforce": reinforce, "sarsa": sarsa, "ppo": ppo}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A learner or a fixed policy, in a form that can be sent to another machine.
+
+    If it `trains`, `load()` gives the learner. If not, `load(env, rng)` gives the policy.
+    """
+
+    load: Callable[..., Any]
+    trains: bool
+    # Changes with the user's code or file, so that results of two versions are never mixed.
+    digest: str = ""
+    # The learner's settings, with their defaults.
+    defaults: tuple[tuple[str, Any], ...] = ()
+
+    @property
+    def settings(self) -> set[str]:
+        return {name for name, _ in self.defaults}
+
+
+def load_policy(
+    name: str | os.PathLike[str], env: tickwire.Env | tickwire.VectorEnv, seed: int = 0
+) -> Policy:
+    """The fixed policy `name`, for the spaces of `env`. It takes and gives batches.
+
+    `name` is `random`, `constant:ACTION`, a file that a sweep saved, or `FILE.py:FUNCTION`.
+    """
+    return _find(os.fspath(name), "policy").load(env, np.random.default_rng([seed, 1]))
+
+
+def find_methods(codes: list[Any], role: str) -> dict[str, Method]:
+    """Each method by a short name. `role` is "learner" or "policy"."""
+    codes = [os.fspath(code) if isinstance(code, os.PathLike) else code for code in codes]
+    if not codes or not all(isinstance(code, str) or callable(code) for code in codes):
+        raise tickwire.InvalidRequest(f"{role}={codes!r} must be one or more names or functions")
+    names = [Path(code).name if isinstance(code, str) else _name(code) for code in codes]
+    if len(set(names)) < len(names):
+        names = [
+            code if isinstance(code, str) else name for code, name in zip(codes, names, strict=True)
+        ]
+    if len(set(names)) < len(names):
+        raise tickwire.InvalidRequest(f"{role} has a name twice, in {names}; give each its own")
+    return {name: _find(code, role) for name, code in zip(names, codes, strict=True)}
+
+
+def relative_to(folder: Path, code: Any) -> Any:
+    """`code`, with its path taken from `folder` if it has one."""
+    is_path = isinstance(code, str) and (".py:" in code or code.endswith(saved.SUFFIXES))
+    return str(folder / code) if is_path else code
+
+
+def _find(code: str | Callable[..., Any], role: str) -> Method:
+    if not isinstance(code, str):
+        return _from_function(lambda: code, _digest(_describe(code).encode()), role)
+    if code == "random":
+        return Method(baselines.random, trains=False)
+    if code.partition(":")[0] == "constant":
+        return Method(partial(baselines.constant, code.partition(":")[2]), trains=False)
+    if code.endswith(saved.SUFFIXES):
+        data = _read(code)
+        return Method(partial(saved.load, code, data), trains=False, digest=_digest(data))
+    place, colon, function = code.rpartition(":")
+    if place.endswith(".py"):
+        source = _read(place)
+        load = partial(_from_source, str(Path(place).resolve()), source, function)
+        return _from_function(load, _digest(source), role)
+    if colon:
+        load = partial(_from_module, code)
+        return _from_function(load, _digest(_describe(load()).encode()), role)
+    if code.endswith(".py"):
+        raise tickwire.InvalidRequest(f"name a function in that file, as {code}:FUNCTION")
+    known = ["random", "constant:ACTION", "FILE.py:FUNCTION"]
+    known += _LEARNERS if role == "learner" else ["FILE.npz", "FILE.zip"]
+    require_known([code], known, f"a {role}")
+    if code == "ppo":
+        require_extra()
+    return _from_function(lambda: _LEARNERS[code], "", role)
+
+
+def _from_function(load: Callable[[], Any], digest: str, role: str) -> Method:
+    function = load()
+    if not callable(function):
+        raise tickwire.InvalidRequest(f"the {role} must be a function, not {function!r}")
+    if role == "policy":
+        return Method(lambda env, rng: load(), trains=False, digest=digest)
+    settings = list(inspect.signature(function).parameters.values())[1:]
+    defaults = tuple(
+        (setting.name, setting.default)
+        for setting in settings
+        if setting.kind not in (setting.VAR_KEYWORD, setting.VAR_POSITIONAL)
+    )
+    return Method(load, trains=True, digest=digest, defaults=defaults)
+
+
+def _from_source(path: str, source: bytes, function: str) -> Any:
+    module = types.ModuleType(f"_tickwire_user_{_digest(source)}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    # As when the file is run, it can import its neighbours.
+    if os.path.dirname(path) not in sys.path:
+        sys.path.append(os.path.dirname(path))
+    try:
+        exec(compile(importlib.util.decode_source(source), path, "exec"), vars(module))
+    except Exception as error:
+        raise tickwire.InvalidRequest(f"{path} fails to load: {error!r}") from error
+    public = [name for name, value in vars(module).items() if callable(value)]
+    require_known([function], public, f"a function in {path}")
+    return getattr(module, function)
+
+
+def _from_module(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise tickwire.InvalidRequest(
+            f"cannot import {name!r}: {error}; use MODULE:FUNCTION or FILE.py:FUNCTION"
+        ) from error
+
+
+def _read(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise tickwire.InvalidRequest(f"cannot read {path}: {error.strerror}") from error
+
+
+def _name(function: Any) -> str:
+    if isinstance(function, partial):
+        return _name(function.func)
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _describe(function: Any) -> str:
+    """A callable's code and the data bound to it, as far as two runs can compare them."""
+    if isinstance(function, partial):
+        return _describe(function.func) + _data([*function.args, *function.keywords.items()])
+    if not inspect.isfunction(function):
+        owner = getattr(function, "__self__", function)
+        return _name(function) + _data(list(getattr(owner, "__dict__", {}).items()))
+    text = function.__code__.co_code.hex() + _data(function.__code__.co_consts)
+    with contextlib.suppress(OSError):
+        text = inspect.getsource(function)
+    return text + _data(list(inspect.getclosurevars(function).nonlocals.items()))
+
+
+def _data(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_data, value))}]"
+    if isinstance(value, np.ndarray):
+        return _digest(value.tobytes())
+    return repr(value) if isinstance(value, int | float | str) else type(value).__name__
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

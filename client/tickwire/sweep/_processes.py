@@ -1,0 +1,116 @@
+"""Runs trials in processes on this machine, each with a server of its own.
+
+A multiprocessing pool would need a `__main__` guard in the user's script, and would lose every
+running trial when one of them crashed.
+"""
+
+import os
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator
+from multiprocessing import connection as pipes
+from typing import Any, cast
+
+import cloudpickle
+
+from tickwire.sweep._trial import ONE_THREAD, Hosting, Result, Trial, failure
+
+
+def run_in_processes(
+    trials: list[Trial], hosting: Hosting, jobs: int, on_progress: Callable[[Trial, float], None]
+) -> Generator[tuple[Trial, Result]]:
+    waiting = deque(trials)
+    workers: dict[Any, _Worker] = {}
+    try:
+        while waiting or workers:
+            while waiting and len(workers) < jobs:
+                worker = _Worker()
+                workers[worker.pipe] = worker
+                worker.start(hosting, waiting.popleft())
+            for pipe in pipes.wait(list(workers)):
+                worker = workers[pipe]
+                message = worker.receive()
+                if not isinstance(message, Result):
+                    on_progress(worker.trial, message)
+                    continue
+                yield worker.trial, message
+                # A failure may have left the process or its server unfit for the next trial.
+                if waiting and not message.error:
+                    worker.start(hosting, waiting.popleft())
+                else:
+                    workers.pop(pipe).stop()
+    finally:
+        for worker in workers.values():
+            worker.stop()
+
+
+class _Worker:
+    trial: Trial
+
+    def __init__(self) -> None:
+        self.pipe, theirs = pipes.Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+
+    def start(self, hosting: Hosting, trial: Trial) -> None:
+        self.trial = trial
+        self.pipe.send_bytes(cloudpickle.dumps((hosting, trial)))
+
+    def receive(self) -> Result | float:
+        try:
+            return cast(Result | float, self.pipe.recv())
+        except (EOFError, OSError):
+            status = self._process.wait()
+            how = f"signal {-status}" if status < 0 else f"exit status {status}"
+            return Result(error=f"the trial's process ended with {how}")
+
+    def stop(self) -> None:
+        self.pipe.close()
+        try:
+            self._process.wait(5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+# Ctrl-C is for the parent, which then closes the pipe.
+_BOOT = f"""
+import signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+from {__name__} import work
+work()
+"""
+
+
+def work() -> None:
+    pipe = pipes.Connection(int(sys.argv[1]))
+    os.set_inheritable(pipe.fileno(), False)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pipe.recv_bytes())
+        finally:
+            # The parent is done or dead. The private server ends with this process.
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        hosting, trial = cloudpickle.loads(requests.get())
+        with hosting.open() as connection:
+            while True:
+                result = trial.run(connection, pipe.send)
+                sys.stdout.flush()
+                pipe.send(result)
+                _, trial = cloudpickle.loads(requests.get())
+    except Exception as error:
+        pipe.send(failure(error))

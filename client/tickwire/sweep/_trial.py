@@ -1,0 +1,159 @@
+"""One trial: train under one condition with one seed, then evaluate."""
+
+import contextlib
+import random
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+import tickwire
+from tickwire.sweep._evaluation import evaluate
+from tickwire.sweep._learners.arrays import ArrayPolicy
+from tickwire.sweep._learners.ppo import ModelPolicy
+from tickwire.sweep._seeds import evaluation_seed, training_seed
+from tickwire.sweep._sweep import Plan
+from tickwire.sweep._training import Policy, Training
+
+# Trials already fill the cores, and sums over several threads can differ from run to run.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CURVE_POINTS = 50
+
+
+@dataclass(frozen=True)
+class Hosting:
+    """Where environments live: on the user's server, or on a private one."""
+
+    connection: dict[str, Any]
+    allow: tuple[str, ...] = ()
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[dict[str, Any]]:
+        """Connection arguments for `make_vec`."""
+        if self.connection.get("address"):
+            yield self.connection
+        else:
+            with tickwire.LocalServer(workers=1, allow=self.allow) as server:
+                yield self.connection | {"address": server.address}
+
+
+@dataclass
+class Result:
+    """What a trial measured, or why it failed."""
+
+    measures: dict[str, float] = field(default_factory=dict)
+    # Ticks, decisions, seconds, and the mean score of the episodes ended since the last point.
+    curve: list[list[float]] = field(default_factory=list)
+    # The suffix and content of the trained policy's file.
+    policy: tuple[str, bytes] | None = None
+    error: str = ""
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    plan: Plan
+    number: int
+    condition: dict[str, Any]
+    seed: int
+
+    def run(self, connection: dict[str, Any], on_progress: Callable[[float], None]) -> Result:
+        result = Result()
+        try:
+            self._run(result, connection, on_progress)
+        except (Exception, SystemExit) as error:
+            return failure(error)
+        return result
+
+    def _run(
+        self, result: Result, connection: dict[str, Any], on_progress: Callable[[float], None]
+    ) -> None:
+        sweep, method = self.plan.sweep, self.plan.method(self.condition)
+        # Users' code may draw from these, and a process runs many trials.
+        random.seed(training_seed(self.seed))
+        np.random.seed(training_seed(self.seed))
+        spent: dict[str, float] = {"training_ticks": 0, "training_decisions": 0, "seconds": 0}
+        if method.trains:
+            with self._make(sweep.agents, connection) as envs:
+                policy, spent = self._train(envs, result, on_progress)
+        with self._make(sweep.episodes, connection) as envs:
+            seed = evaluation_seed(self.seed)
+            if not method.trains:
+                policy = method.load(envs, np.random.default_rng([seed, 1]))
+            result.measures = evaluate(policy, envs, seed) | spent
+
+    def _train(
+        self, envs: tickwire.VectorEnv, result: Result, on_progress: Callable[[float], None]
+    ) -> tuple[Policy, dict[str, float]]:
+        learner = self.plan.method(self.condition).load()
+        curve = _Curve(result.curve, on_progress)
+        training = Training(
+            envs,
+            seed=training_seed(self.seed),
+            discount=self.plan.sweep.discount,
+            on_step=curve.follow,
+            **self.plan.budget,
+        )
+        policy = learner(training, **self.plan.settings_of(self.condition))
+        if not callable(policy):
+            raise TypeError(f"the learner returned {policy!r}; it must return its policy")
+        if isinstance(policy, ArrayPolicy | ModelPolicy):
+            result.policy = policy.suffix, policy.to_bytes()
+        return policy, {
+            "training_ticks": training.ticks,
+            "training_decisions": training.decisions,
+            "seconds": curve.seconds(),
+        }
+
+    def _make(self, agents: int, connection: dict[str, Any]) -> Any:
+        envs = tickwire.make_vec(
+            self.plan.sweep.env,
+            agents,
+            autoreset_mode=AutoresetMode.SAME_STEP,
+            **self.plan.options_of(self.condition),
+            **connection,
+        )
+        return contextlib.closing(envs)
+
+
+def failure(error: BaseException) -> Result:
+    ours = isinstance(error, tickwire.TickwireError)
+    return Result(
+        error=str(error) if ours else f"{type(error).__name__}: {error}",
+        traceback="".join(traceback.format_exception(error)),
+    )
+
+
+def list_trials(plan: Plan) -> list[Trial]:
+    cells = [(condition, seed) for condition in plan.conditions for seed in range(plan.sweep.seeds)]
+    return [Trial(plan, number, *cell) for number, cell in enumerate(cells)]
+
+
+class _Curve:
+    def __init__(self, points: list[list[float]], on_progress: Callable[[float], None]) -> None:
+        self._points = points
+        self._on_progress = on_progress
+        self._started: float | None = None
+        self._stage = 0
+        self._counted = 0
+
+    def seconds(self) -> float:
+        """Since the first step, so that importing a library does not count against a trial."""
+        if self._started is None:
+            self._started = time.perf_counter()
+        return round(time.perf_counter() - self._started, 3)
+
+    def follow(self, training: Training) -> None:
+        seconds = self.seconds()
+        stage = int(training.progress * _CURVE_POINTS)
+        if stage > self._stage:
+            self._stage = stage
+            self._on_progress(training.progress)
+            if scores := training.scores[self._counted :]:
+                self._counted = len(training.scores)
+                mean = float(np.mean(scores))
+                self._points.append([training.ticks, training.decisions, seconds, mean])
