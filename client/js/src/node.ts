@@ -1,0 +1,25 @@
+import { Client } from "./client.js";
+import { InvalidRequest } from "./errors.js";
+import { GrpcTransport } from "./grpc-transport.js";
+import type { ConnectOptions } from "./transport.js";
+import { isWebAddress, webTransport } from "./web-transport.js";
+
+export * from "./exports.js";
+
+export interface NodeConnectOptions extends ConnectOptions {
+  /** For the gRPC port: true to trust the system's certificates, or a PEM file's bytes. */
+  tls?: boolean | Uint8Array;
+}
+
+/** Makes a client of the gRPC port at HOST:PORT, or of a web port's URL. The first call connects. */
+export function connect(address = "127.0.0.1:50051", options: NodeConnectOptions = {}): Client {
+  const { token = process.env.TICKWIRE_TOKEN, timeout, tls = false } = options;
+  if (!isWebAddress(address)) return new Client(new GrpcTransport(address, token, tls), timeout);
+  if (tls) {
+    throw new InvalidRequest(
+      "tls is for the gRPC port; for the web port use an https URL, " +
+        "with NODE_EXTRA_CA_CERTS if its certificate is private",
+    );
+  }
+  return new Client(webTransport(address, token), timeout);
+}

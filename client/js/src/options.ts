@@ -1,0 +1,79 @@
+import { type DescEnum, fromJson, type JsonObject, type JsonValue } from "@bufbuild/protobuf";
+import { InvalidRequest } from "./errors.js";
+import * as pb from "./gen/tickwire/v1/options_pb.js";
+
+/** An enum's values as lower-case words, such as "next_step". */
+export type Word<Enum> = Lowercase<Exclude<keyof Enum & string, "UNSPECIFIED">>;
+
+interface Friendly {
+  decisionPeriod?: number | number[];
+  decisionStep?: number | number[];
+  clock?: Word<typeof pb.Clock>;
+  observation?: Word<typeof pb.Observation>;
+  /** A side, or [width, height]. `null` turns off a preset's. */
+  screenSize?: number | [number, number] | null;
+  /** `null` turns off a preset's. */
+  stack?: number | null;
+  stackOver?: Word<typeof pb.StackOver>;
+  stackPadding?: Word<typeof pb.StackPadding>;
+  preset?: Word<typeof pb.Preset>;
+}
+
+/** Every field of the protocol's `Options`, with words for enums and single values for lists. */
+export type Options = Friendly & Partial<Omit<pb.Options, keyof Friendly | `$${string}`>>;
+
+export function optionsToMessage(options: Options): pb.Options {
+  const json: JsonObject = {};
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined) continue;
+    json[name] = toJsonValue(name, value);
+  }
+  try {
+    return fromJson(pb.OptionsSchema, json);
+  } catch (error) {
+    throw new InvalidRequest((error as Error).message);
+  }
+}
+
+export function optionsFromMessage(message: pb.Options): Options {
+  const options: Record<string, unknown> = {};
+  for (const field of pb.OptionsSchema.fields) {
+    const value = message[field.localName as keyof pb.Options];
+    if (Array.isArray(value)) {
+      if (value.length) options[field.localName] = value.length > 1 ? value : value[0];
+    } else if (value !== undefined) {
+      options[field.localName] =
+        field.enum?.value[value as number].localName.toLowerCase() ?? value;
+    }
+  }
+  const size = message.screenSize;
+  if (size) options.screenSize = size.width ? [size.width, size.height] : null;
+  return options;
+}
+
+/** The number of the enum value that `word` names. */
+export function enumNumber(schema: DescEnum, name: string, word: unknown): number {
+  const words = schema.values.slice(1).map((value) => value.localName.toLowerCase());
+  const index = words.indexOf(word as string);
+  if (index < 0) {
+    throw new InvalidRequest(`${name}=${JSON.stringify(word)} must be one of ${words.join(", ")}`);
+  }
+  return schema.values[index + 1].number;
+}
+
+function toJsonValue(name: string, value: JsonValue): JsonValue {
+  const field = pb.OptionsSchema.fields.find((field) => field.localName === name);
+  if (!field) {
+    const known = pb.OptionsSchema.fields.map((field) => field.localName);
+    throw new InvalidRequest(`${name} is not an option; the options are ${known.join(", ")}`);
+  }
+  if (field.enum) return enumNumber(field.enum, name, value);
+  if (field.fieldKind === "list") return Array.isArray(value) ? value : [value];
+  if (name === "stack") return value ?? 0;
+  if (name !== "screenSize") return value;
+  const sides = Array.isArray(value) ? value : [value ?? 0, value ?? 0];
+  if (sides.length !== 2) {
+    throw new InvalidRequest(`screenSize=[${sides}] must be one side, or [width, height]`);
+  }
+  return { width: sides[0], height: sides[1] };
+}

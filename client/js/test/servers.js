@@ -1,0 +1,43 @@
+// tests/languages/test_js_client.py starts a real server and runs these files against it.
+import { once } from "node:events";
+import { createConnection, createServer } from "node:net";
+
+export const PORTS = { gRPC: process.env.GRPC_ADDRESS, web: process.env.WEB_URL };
+if (!PORTS.gRPC || !PORTS.web) throw new Error("run this with: pytest tests/languages");
+
+/** A TCP relay to `address` that can lose the next request or reply, or every reply. */
+export async function faultyRelay(address) {
+  const [, scheme, host, port] = address.match(/^(http:\/\/)?(.+):(\d+)$/);
+  const sockets = new Set();
+  const relay = { lose: undefined, cuts: 0, cut, close };
+
+  function cut() {
+    relay.cuts++;
+    for (const socket of sockets) socket.destroy();
+    sockets.clear();
+  }
+  function close() {
+    server.close();
+    cut();
+  }
+  function forward(from, to, kind) {
+    sockets.add(from);
+    from.setNoDelay().on("error", () => {});
+    from.on("close", () => to.destroy());
+    from.on("data", (bytes) => {
+      if (relay.lose === "every reply" && kind === "reply") return;
+      if (relay.lose !== kind) return void to.write(bytes);
+      relay.lose = undefined;
+      cut();
+    });
+  }
+
+  const server = createServer((near) => {
+    const far = createConnection(port, host);
+    forward(near, far, "request");
+    forward(far, near, "reply");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  relay.address = `${scheme ?? ""}127.0.0.1:${server.address().port}`;
+  return relay;
+}

@@ -1,0 +1,172 @@
+import assert from "node:assert/strict";
+import { after, describe, test } from "node:test";
+import { connect, InvalidRequest, SessionLost } from "tickwire";
+import { OptionsSchema } from "tickwire/v1/options_pb";
+import { PORTS } from "./servers.js";
+
+for (const [port, address] of Object.entries(PORTS)) {
+  describe(`on the ${port} port`, () => {
+    const client = connect(address);
+    after(() => client.close());
+
+    async function started(envId, options) {
+      const session = await client.createSession(envId, options);
+      return [session, await session.reset({ seed: 0 })];
+    }
+
+    test("every option reaches the server, and the effective ones make the same session", async () => {
+      const options = {
+        decisionPeriod: [3, 4],
+        decisionPeriodMax: 6,
+        actBetweenDecisions: false,
+        decisionStep: [1, 2],
+        clock: "episode",
+        maxEpisodeTicks: 900,
+        observation: "grayscale",
+        screenSize: [40, 30],
+        maxPool: false,
+        noopMax: 0,
+        episodicLife: true,
+        fireReset: true,
+        clipReward: true,
+        repeatActionProbability: 0,
+        fullActionSpace: true,
+        mode: 4,
+        difficulty: 1,
+        stack: 2,
+        stackOver: "ticks",
+        stackPadding: "zero",
+        tickRewards: true,
+      };
+      const names = OptionsSchema.fields.map((field) => field.localName);
+      assert.deepEqual([...Object.keys(options), "preset"], names);
+      const make = (given) => client.createSession("ALE/Breakout-v5", { ...given, numAgents: 2 });
+      const session = await make({ ...options, preset: "dqn" });
+      assert.deepEqual(session.options, options);
+      assert.deepEqual(session.observationSpace.shape, [2, 30, 40]);
+      assert.equal(session.actionSpace, 18);
+      assert.deepEqual((await make(session.options)).options, options);
+    });
+
+    test("null turns off a preset's size and stack", async () => {
+      const options = { preset: "dqn", screenSize: null, stack: null };
+      const session = await client.createSession("ALE/Pong-v5", options);
+      assert.deepEqual(session.observationSpace.shape, [210, 160]);
+    });
+
+    test("observations are typed arrays that later calls leave alone", async () => {
+      const [session, { observations }] = await started("CartPole-v1", { numAgents: 2, stack: 3 });
+      assert.ok(observations.data instanceof Float32Array);
+      assert.deepEqual([observations.dtype, observations.shape], ["float32", [2, 3, 4]]);
+      const before = observations.data.slice();
+      const next = await session.step(new Int32Array([0, 1]));
+      assert.deepEqual(observations.data, before);
+      next.observations.data.fill(7);
+      assert.deepEqual((await session.step([0, 1])).observations, await session.observe());
+    });
+
+    test("calls made at once run in the order made", async () => {
+      const [session] = await started("CartPole-v1");
+      const steps = await Promise.all([1, 2, 3].map((periods) => session.step([1], { periods })));
+      assert.deepEqual(
+        steps.map(({ info }) => info.episodeTicks[0]),
+        [1, 3, 6],
+      );
+    });
+
+    test("setPeriods lasts, and applies to the agents named", async () => {
+      const [session] = await started("CartPole-v1", { numAgents: 2 });
+      await session.setPeriods(3, { agents: [1] });
+      await session.step([0, 0]);
+      assert.deepEqual((await session.step([1, 1])).info.episodeTicks, [2, 6]);
+    });
+
+    test("a drawn seed repeats the episode", async () => {
+      const session = await client.createSession("CartPole-v1", { numAgents: 2 });
+      const { drawnSeed, observations } = await session.reset();
+      const again = await session.reset({ seed: [drawnSeed, drawnSeed + 1n] });
+      assert.deepEqual(again.observations, observations);
+    });
+
+    test("a restored snapshot goes on as the original did", async () => {
+      const [session] = await started("ALE/Breakout-v5", { preset: "dqn" });
+      await session.step([1]);
+      const [snapshot] = await session.snapshot();
+      const original = await session.step([2], { periods: 20 });
+      await session.restore(snapshot);
+      assert.deepEqual(await session.step([2], { periods: 20 }), original);
+    });
+
+    test("continuous actions arrive unchanged", async () => {
+      const [session, { observations }] = await started("Pendulum-v1");
+      const { rewards } = await session.step([1.5]);
+      const [cos, sin, speed] = observations.data;
+      const cost = Math.atan2(sin, cos) ** 2 + 0.1 * speed ** 2 + 0.001 * 1.5 ** 2;
+      assert.ok(Math.abs(rewards[0] + cost) < 1e-5);
+    });
+
+    test("a reply past gRPC's default of 4 MiB arrives", async () => {
+      const [, { observations }] = await started("ALE/Pong-v5", { stack: 64, wire: "full" });
+      assert.equal(observations.data.length, 64 * 210 * 160 * 3);
+    });
+
+    test("a listed session can be watched", async () => {
+      const [session] = await started("CartPole-v0", { numAgents: 3 });
+      const { watchId } = (await client.listSessions()).findLast((s) => s.envId === "CartPole-v0");
+      const agents = [2];
+      assert.deepEqual(
+        await client.observe(watchId, { agents }),
+        await session.observe({ agents }),
+      );
+      assert.deepEqual(await client.render(watchId, { agents }), await session.render({ agents }));
+    });
+
+    test("environments are listed with their defaults", async () => {
+      const found = await client.listEnvironments("PongDeterministic-v4");
+      assert.equal(found.get("PongDeterministic-v4").decisionPeriod, 4);
+    });
+
+    test("bad settings are refused by name", async () => {
+      for (const [settings, message] of [
+        [{ decision_period: 2 }, /decision_period is not an option.*decisionPeriod/],
+        [{ clock: "wall" }, /clock="wall" must be one of episode, academy/],
+        [{ wire: "zip" }, /wire="zip"/],
+        [{ decisionPeriod: 1.5 }, /decision_period.*1\.5/],
+        [{ screenSize: [1, 2, 3] }, /screenSize=\[1,2,3\]/],
+        [{ decisionPeriod: 0 }, /decision_period/],
+        [{ numAgents: 0 }, /num_agents/],
+      ]) {
+        const refusal = { name: "InvalidRequest", message };
+        await assert.rejects(client.createSession("CartPole-v1", settings), refusal);
+      }
+    });
+
+    test("a refused call changes nothing, and the session goes on", async () => {
+      const [session] = await started("CartPole-v1");
+      for (const call of [
+        () => session.step([2]),
+        () => session.step([0.5]),
+        () => session.step([0, 1]),
+        () => session.step(1),
+        () => session.step([1], { agents: [] }),
+        () => session.reset({ seed: -1 }),
+        () => session.reset({ seed: 2 ** 60 }),
+        () => session.restore(new Uint8Array(8)),
+        () => session.retry(),
+      ]) {
+        await assert.rejects(call, InvalidRequest);
+      }
+      assert.deepEqual((await session.step([1])).info.episodeTicks, [1]);
+    });
+
+    test("a closed session is gone from the server", async () => {
+      const isListed = async () => (await client.listSessions()).some((s) => s.numAgents === 77);
+      const [session] = await started("CartPole-v1", { numAgents: 77 });
+      assert.ok(await isListed());
+      await session.close();
+      await session.close();
+      assert.ok(!(await isListed()));
+      await assert.rejects(session.observe(), SessionLost);
+    });
+  });
+}
