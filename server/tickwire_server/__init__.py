@@ -1,0 +1,1 @@
+"""The Tickwire server. Run it with `tickwire serve`; nothing in here is public."""

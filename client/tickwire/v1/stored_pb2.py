@@ -27,7 +27,7 @@ from tickwire.v1 import simulation_service_pb2 as tickwire_dot_v1_dot_simulation
 from tickwire.v1 import tensor_pb2 as tickwire_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tickwire/v1/stored.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a$tickwire/v1/simulation_service.proto\x1a\x18tickwire/v1/tensor.proto\"\xdb\x01\n\nSavedAgent\x12\x0c\n\x04game\x18\x01 \x01(\t\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x31\n\x05state\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedAgent.StateEntry\x1a\x41\n\nStateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\"\xa5\x01\n\x0cSavedSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x11\n\tsnapshots\x18\x03 \x03(\x0c\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12(\n\x07replies\x18\x05 \x03(\x0b\x32\x17.tickwire.v1.SavedReply\"x\n\nSavedReply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07request\x18\x02 \x01(\x0c\x12\x0e\n\x06\x61gents\x18\x03 \x03(\x05\x12\x10\n\x08response\x18\x04 \x01(\x0c\x12%\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x14.tickwire.v1.FailureB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tickwire/v1/stored.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a$tickwire/v1/simulation_service.proto\x1a\x18tickwire/v1/tensor.proto\"\xdb\x01\n\nSavedAgent\x12\x0c\n\x04game\x18\x01 \x01(\t\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x31\n\x05state\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedAgent.StateEntry\x1a\x41\n\nStateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\"\xea\x01\n\x0cSavedSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x11\n\tsnapshots\x18\x03 \x03(\x0c\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12(\n\x07replies\x18\x05 \x03(\x0b\x32\x17.tickwire.v1.SavedReply\x12\x0e\n\x06\x61gents\x18\x06 \x03(\x05\x12\x33\n\x0bset_periods\x18\x07 \x01(\x0b\x32\x1e.tickwire.v1.SetPeriodsRequest\"x\n\nSavedReply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07request\x18\x02 \x01(\x0c\x12\x0e\n\x06\x61gents\x18\x03 \x03(\x05\x12\x10\n\x08response\x18\x04 \x01(\x0c\x12%\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x14.tickwire.v1.FailureB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,7 +42,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_start=287
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_end=352
   _globals['_SAVEDSESSION']._serialized_start=355
-  _globals['_SAVEDSESSION']._serialized_end=520
-  _globals['_SAVEDREPLY']._serialized_start=522
-  _globals['_SAVEDREPLY']._serialized_end=642
+  _globals['_SAVEDSESSION']._serialized_end=589
+  _globals['_SAVEDREPLY']._serialized_start=591
+  _globals['_SAVEDREPLY']._serialized_end=711
 # @@protoc_insertion_point(module_scope)

@@ -31,18 +31,22 @@ class SavedAgent(_message.Message):
     def __init__(self, game: _Optional[str] = ..., emulator: _Optional[str] = ..., rom_hash: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., state: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class SavedSession(_message.Message):
-    __slots__ = ("session_id", "request", "snapshots", "sequence", "replies")
+    __slots__ = ("session_id", "request", "snapshots", "sequence", "replies", "agents", "set_periods")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     REPLIES_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    SET_PERIODS_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     request: _simulation_service_pb2.CreateSessionRequest
     snapshots: _containers.RepeatedScalarFieldContainer[bytes]
     sequence: int
     replies: _containers.RepeatedCompositeFieldContainer[SavedReply]
-    def __init__(self, session_id: _Optional[str] = ..., request: _Optional[_Union[_simulation_service_pb2.CreateSessionRequest, _Mapping]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[SavedReply, _Mapping]]] = ...) -> None: ...
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    set_periods: _simulation_service_pb2.SetPeriodsRequest
+    def __init__(self, session_id: _Optional[str] = ..., request: _Optional[_Union[_simulation_service_pb2.CreateSessionRequest, _Mapping]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[SavedReply, _Mapping]]] = ..., agents: _Optional[_Iterable[int]] = ..., set_periods: _Optional[_Union[_simulation_service_pb2.SetPeriodsRequest, _Mapping]] = ...) -> None: ...
 
 class SavedReply(_message.Message):
     __slots__ = ("sequence", "request", "agents", "response", "failure")

@@ -1,0 +1,1 @@
+"""The subcommands of `tickwire`. Each offers `add_arguments(parser)` and `run(args)`."""

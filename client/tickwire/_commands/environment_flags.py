@@ -1,0 +1,63 @@
+"""Command-line flags for `make`'s arguments, derived from the protocol's options."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from tickwire.v1.options import FIELDS, choices
+
+
+def add_connection_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("server", "A token comes from TICKWIRE_TOKEN.")
+    unset = argparse.SUPPRESS
+    group.add_argument(
+        "--address", default=unset, metavar="HOST:PORT", help="by default, a private server"
+    )
+    group.add_argument(
+        "--tls",
+        nargs="?",
+        const=True,
+        type=Path,
+        default=unset,
+        metavar="CERTIFICATE",
+        help="use TLS, trusting this file or else the system's authorities",
+    )
+
+
+def add_environment_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("environment", "docs/options.md explains each of these.")
+    for name, field in FIELDS.items():
+        settings: dict[str, Any] = {"type": int, "metavar": "N"}
+        if words := choices(name):
+            settings = {"choices": list(words)}
+        elif field.type == field.TYPE_BOOL:
+            settings = {"action": argparse.BooleanOptionalAction}
+        elif field.type == field.TYPE_DOUBLE:
+            settings = {"type": float, "metavar": "P"}
+        elif name == "screen_size":
+            settings = {"type": _size, "metavar": "SIDE|WxH|none"}
+        elif name == "stack":
+            settings = {"type": _depth, "metavar": "N|none"}
+        group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
+    add_connection_flags(parser)
+
+
+def environment_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags that were given, as keyword arguments."""
+    return {k: v for k, v in vars(args).items() if k in FIELDS or k in ("address", "tls")}
+
+
+def _size(text: str) -> int | tuple[int, int] | None:
+    width, by, height = text.lower().partition("x")
+    return (_number(width), _number(height)) if by else _depth(text)
+
+
+def _depth(text: str) -> int | None:
+    return None if text.lower() == "none" else _number(text)
+
+
+def _number(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number") from None

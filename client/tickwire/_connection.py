@@ -1,0 +1,31 @@
+"""The connection options of `make`, checked and turned into endpoints."""
+
+import os
+from collections.abc import Sequence
+
+from tickwire._errors import InvalidRequest
+from tickwire._local import server_at, shared_server
+from tickwire._wire.endpoint import Endpoint, Tls, tls_context
+
+Address = str | Sequence[str] | None
+DEFAULT_TIMEOUT = 60.0
+
+
+def endpoints(address: Address, timeout: float, token: str | None, tls: Tls) -> list[Endpoint]:
+    if address is None:
+        if token is not None or tls:
+            raise InvalidRequest("token and tls mean nothing without an address; give one")
+        address = shared_server().address
+    addresses = list(address) if isinstance(address, list | tuple) else [address]
+    if not addresses:
+        raise InvalidRequest("address is an empty list; name a server, or leave it out")
+    if token is None:
+        token = os.environ.get("TICKWIRE_TOKEN", "").strip() or None
+    context = tls_context(tls)
+    return [
+        # This also keeps a LocalServer running for as long as an environment uses it.
+        Endpoint(each, timeout, is_gone=server._has_ended)
+        if (server := server_at(each))
+        else Endpoint(each, timeout, token, context)
+        for each in addresses
+    ]

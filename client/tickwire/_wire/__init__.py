@@ -1,0 +1,1 @@
+"""From a socket up to one remote session: HTTP/2, reconnection, and decoding."""

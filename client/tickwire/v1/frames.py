@@ -1,0 +1,69 @@
+"""Stacks of frames, and the delta encoding that keeps a client's copy of them in step."""
+
+import math
+
+import lz4.block
+import numpy as np
+
+Rows = slice | np.ndarray
+"""Some agents of a batch. A slice is the fast case: it reads and writes without copying."""
+
+
+class FrameStacks:
+    """The last `depth` frames of each agent, in rings, so that a push moves only one frame."""
+
+    def __init__(self, agents: int, depth: int, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self.depth = depth
+        self.shape = shape
+        self.dtype = dtype
+        self.frame_bytes = math.prod(shape) * dtype.itemsize
+        self._frames = np.zeros((agents * depth, *shape), dtype)
+        self._ring_start = np.arange(agents) * depth
+        self._newest = np.zeros(agents, np.intp)
+        slots = np.arange(depth)
+        self._next = (slots + 1) % depth
+        self._oldest_first = (slots[:, None] + slots + 1) % depth
+
+    def push(self, rows: Rows, frames: np.ndarray) -> None:
+        if self.depth == 1:
+            self._frames[rows] = frames
+            return
+        self._newest[rows] = newest = self._next[self._newest[rows]]
+        self._frames[self._ring_start[rows] + newest] = frames
+
+    def replace(self, rows: Rows, stacks: np.ndarray) -> None:
+        """Set whole stacks, oldest frame first. They broadcast along the stack's axis."""
+        self._frames.reshape(-1, self.depth, *self.shape)[rows] = stacks
+        self._newest[rows] = self.depth - 1
+
+    def last(self, rows: Rows, count: int) -> np.ndarray:
+        """A new array of each agent's last `count` frames, oldest first."""
+        if self.depth == 1:
+            return self._frames.take(self._ring_start[rows], axis=0)[:, None]
+        slots = self._oldest_first[self._newest[rows], self.depth - count :]
+        return self._frames.take(slots + self._ring_start[rows, None], axis=0)
+
+
+def encode_delta(frames: np.ndarray, base: np.ndarray | None) -> bytes:
+    """One agent's block. `frames` is bytes of shape (count, frame); no `base` means zeros."""
+    changes = np.empty_like(frames)
+    np.bitwise_xor(frames[0], np.uint8(0) if base is None else base, out=changes[0])
+    if len(frames) > 1:
+        np.bitwise_xor(frames[1:], frames[:-1], out=changes[1:])
+    return lz4.block.compress(changes, store_size=False)  # type: ignore[no-any-return]
+
+
+def longest_delta(size: int) -> int:
+    """The most that LZ4 can make of `size` bytes."""
+    return size + size // 255 + 16
+
+
+def unpack_block(block: bytes, size: int) -> bytes:
+    """Undo LZ4. Raises ValueError unless the block holds exactly `size` bytes."""
+    try:
+        data: bytes = lz4.block.decompress(block, uncompressed_size=size)
+    except lz4.block.LZ4BlockError as error:
+        raise ValueError(f"a block does not unpack to {size} bytes") from error
+    if len(data) != size:
+        raise ValueError(f"a block unpacks to {len(data)} bytes, not {size}")
+    return data

@@ -1,0 +1,115 @@
+"""Between options as Python values and the `Options` message.
+
+This checks only that each value fits its field. The server judges whether it makes sense.
+"""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from google.protobuf.descriptor import FieldDescriptor
+
+from tickwire.v1.options_pb2 import Options
+
+FIELDS: Mapping[str, FieldDescriptor] = Options.DESCRIPTOR.fields_by_name  # type: ignore[assignment]
+# What other tools call the same thing.
+_FOREIGN_NAMES = {
+    "frameskip": "decision_period",
+    "frame_skip": "decision_period",
+    "obs_type": "observation",
+    "stack_num": "stack",
+    "stack_size": "stack",
+    "max_episode_steps": "max_episode_ticks",
+    "max_num_frames_per_episode": "max_episode_ticks",
+}
+
+
+def choices(name: str) -> dict[str, int]:
+    """The words that an option takes, with their numbers. Empty if it takes none."""
+    enum = FIELDS[name].enum_type
+    if enum is None:
+        return {}
+    return {value.name.rpartition("_")[2].lower(): value.number for value in enum.values[1:]}
+
+
+def to_message(options: Mapping[str, Any]) -> Options:
+    """Raises ValueError for an unknown name or a value of the wrong type."""
+    fields: dict[str, Any] = {}
+    for name, value in options.items():
+        if name not in FIELDS:
+            raise ValueError(_unknown(name))
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        fields[name] = _field_value(name, value)
+    return Options(**fields)
+
+
+def from_message(message: Options) -> dict[str, Any]:
+    """The options that are set. Raises ValueError for an enum's number that has no meaning."""
+    options: dict[str, Any] = {}
+    for field, value in message.ListFields():
+        if field.name == "screen_size":
+            value = (value.width, value.height) if value.width or value.height else None
+        elif field.name == "stack":
+            value = value or None
+        elif field.is_repeated:
+            value = value[0] if len(value) == 1 else list(value)
+        elif words := {number: word for word, number in choices(field.name).items()}:
+            if value not in words:
+                raise ValueError(f"{field.name}={value} has no meaning; use one of {words}")
+            value = words[value]
+        options[field.name] = value
+    return options
+
+
+def _unknown(name: str) -> str:
+    known = {**{field: field for field in FIELDS}, **_FOREIGN_NAMES}
+    if near := difflib.get_close_matches(name, known, n=1):
+        return f"unknown option {name!r}; did you mean {known[near[0]]!r}?"
+    return f"unknown option {name!r}; the options are {', '.join(FIELDS)}"
+
+
+def _field_value(name: str, value: Any) -> Any:
+    field = FIELDS[name]
+    if name in ("screen_size", "stack"):
+        return _size_or_none(name, value)
+    if value is None:
+        return None
+    if words := choices(name):
+        if not isinstance(value, str) or value not in words:
+            raise ValueError(f"{name}={value!r} is not known; use {' or '.join(map(repr, words))}")
+        return words[value]
+    if field.type == field.TYPE_BOOL:
+        if not isinstance(value, bool):
+            raise ValueError(f"{name}={value!r} must be True or False")
+        return value
+    if field.type == field.TYPE_DOUBLE:
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise ValueError(f"{name}={value!r} must be a number")
+        return value
+    if not field.is_repeated:
+        return _whole_number(name, value)
+    values = value if isinstance(value, list | tuple | range) else [value]
+    if not values:
+        raise ValueError(f"{name} is empty; give one value, or one for each agent")
+    return [_whole_number(name, each) for each in values]
+
+
+def _size_or_none(name: str, value: Any) -> Any:
+    """These two use zero on the wire to turn off what a preset turned on."""
+    is_pair = name == "screen_size" and isinstance(value, list | tuple) and len(value) == 2
+    first, second = value if is_pair else (value, value)
+    if value is None:
+        first = second = 0
+    elif 0 in (_whole_number(name, first), _whole_number(name, second)):
+        raise ValueError(f"{name}={value!r} must be at least 1; use None to turn it off")
+    return int(first) if name == "stack" else {"width": int(first), "height": int(second)}
+
+
+def _whole_number(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise ValueError(f"{name}={value!r} must be a whole number")
+    if not -(2**31) <= value < 2**31:
+        raise ValueError(f"{name}={value} is out of range; use a number that fits 32 bits")
+    return int(value)

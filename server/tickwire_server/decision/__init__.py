@@ -1,0 +1,1 @@
+"""When agents decide, and how their episodes open and end."""

@@ -1,0 +1,157 @@
+"""A session's effective options, and the rules that they must meet."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from tickwire.v1.checks import MAX_PERIOD, check_offsets
+from tickwire_server.limits import MAX_NOOPS, MAX_SCREEN_SIDE, MAX_STACK
+from tickwire_server.refusal import invalid
+
+ATARI_ONLY = (
+    "observation",
+    "screen_size",
+    "max_pool",
+    "noop_max",
+    "episodic_life",
+    "fire_reset",
+    "clip_reward",
+    "repeat_action_probability",
+    "full_action_space",
+    "mode",
+    "difficulty",
+)
+PERIODS = ("decision_period", "decision_period_max", "decision_step")
+PRESETS: dict[str, dict[str, Any]] = {
+    "dqn": {
+        "observation": "grayscale",
+        "screen_size": (84, 84),
+        "max_pool": True,
+        "noop_max": 30,
+        "decision_period": 4,
+        "stack": 4,
+    }
+}
+LONGEST_EPISODE = 2**31 - 1
+_RANGES: dict[str, tuple[int, int]] = {
+    "decision_period": (1, MAX_PERIOD),
+    "decision_period_max": (1, MAX_PERIOD),
+    "decision_step": (0, MAX_PERIOD - 1),
+    "max_episode_ticks": (1, LONGEST_EPISODE),
+    "screen_size": (1, MAX_SCREEN_SIDE),
+    "noop_max": (0, MAX_NOOPS),
+    "repeat_action_probability": (0, 1),
+    "stack": (1, MAX_STACK),
+}
+
+
+def _in_range(name: str) -> Any:
+    return Field(ge=_RANGES[name][0], le=_RANGES[name][1])
+
+
+_Side = Annotated[int, _in_range("screen_size")]
+
+
+class EffectiveOptions(BaseModel):
+    """proto/tickwire/v1/options.proto says what each one means."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    decision_period: tuple[Annotated[int, _in_range("decision_period")], ...]
+    decision_period_max: Annotated[int, _in_range("decision_period_max")] | None = None
+    act_between_decisions: bool = True
+    decision_step: tuple[Annotated[int, _in_range("decision_step")], ...] = (0,)
+    clock: Literal["episode", "academy"] = "episode"
+    max_episode_ticks: Annotated[int, _in_range("max_episode_ticks")]
+    observation: Literal["rgb", "grayscale", "ram"] | None = None
+    screen_size: tuple[_Side, _Side] | None = None
+    max_pool: bool = False
+    noop_max: Annotated[int, _in_range("noop_max")] = 0
+    episodic_life: bool = False
+    fire_reset: bool = False
+    clip_reward: bool = False
+    repeat_action_probability: Annotated[float, _in_range("repeat_action_probability")] = 0.0
+    full_action_space: bool = False
+    mode: int | None = None
+    difficulty: int | None = None
+    stack: Annotated[int, _in_range("stack")] | None = None
+    stack_over: Literal["decisions", "ticks"] = "decisions"
+    stack_padding: Literal["reset", "zero"] = "reset"
+    tick_rewards: bool = False
+
+    @model_validator(mode="after")
+    def _check_periods(self) -> Self:
+        check_offsets(np.array(self.decision_period), np.array(self.decision_step))
+        if self.decision_period_max is None:
+            return self
+        if self.decision_period_max < (period := max(self.decision_period)):
+            raise ValueError(
+                f"decision_period_max={self.decision_period_max} is below "
+                f"decision_period={period}; use {period} or more, or leave it out"
+            )
+        if self.clock == "academy" and self.decision_period_max > min(self.decision_period):
+            raise ValueError(
+                f"clock='academy' needs a period that never changes, but periods are drawn up to "
+                f"decision_period_max={self.decision_period_max}; give decision_period alone"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_that_none_is_ignored(self) -> Self:
+        if self.observation == "ram":
+            self._refuse_if_set(("screen_size", "max_pool"), "observation='ram'", "a screen")
+        if self.stack is None:
+            self._refuse_if_set(("stack_over", "stack_padding"), "no stack", "stack")
+        return self
+
+    def _refuse_if_set(self, names: tuple[str, ...], situation: str, remedy: str) -> None:
+        for name in names:
+            if (value := getattr(self, name)) != type(self).model_fields[name].default:
+                raise ValueError(
+                    f"{name}={value!r} means nothing with {situation}; "
+                    f"leave it out, or ask for {remedy}"
+                )
+
+    def as_dict(self) -> dict[str, Any]:
+        """The values that apply to this environment, fit to be given again."""
+        return self.model_dump(exclude=set() if self.observation else set(ATARI_ONLY))
+
+
+def resolve(
+    env_id: str, defaults: dict[str, Any], given: dict[str, Any], agents: int
+) -> EffectiveOptions:
+    """Lay the preset over the id's defaults, and the given options over both."""
+    given = dict(given)
+    preset = given.pop("preset", None)
+    observation = given.get("observation", defaults.get("observation"))
+    if preset is not None and (observation == "ram" or "observation" not in defaults):
+        raise invalid(
+            f"preset={preset!r} processes an Atari screen, which {env_id} does not show"
+            f"{' with RAM observations' if observation == 'ram' else ''}; leave it out"
+        )
+    if "observation" not in defaults and (foreign := [n for n in ATARI_ONLY if n in given]):
+        raise invalid(f"{foreign[0]} is for Atari and means nothing for {env_id}; leave it out")
+
+    values = dict(defaults)
+    for layer in (PRESETS[preset] if preset else {}, given):
+        if "decision_period" in layer:
+            values.pop("decision_period_max", None)
+        values.update(layer)
+    for name in ("decision_period", "decision_step"):
+        if isinstance(values.get(name), int):
+            values[name] = [values[name]]
+        if name in values and len(values[name]) not in (1, agents):
+            raise invalid(
+                f"{name} has {len(values[name])} values for {agents} agent(s); "
+                "give one, or one for each"
+            )
+    try:
+        return EffectiveOptions(**values)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        if not error["loc"]:
+            raise invalid(error["ctx"]["error"]) from None
+        name = str(error["loc"][0])
+        low, high = _RANGES[name]
+        raise invalid(f"{name}={error['input']} is out of range; use {low} to {high:,}") from None

@@ -1,0 +1,1 @@
+"""What agents see: screen processing and stacking."""

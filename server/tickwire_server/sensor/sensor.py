@@ -1,0 +1,74 @@
+"""Turns a simulation's frames into observations: pooled, resized and stacked."""
+
+import numpy as np
+
+from tickwire.v1.frames import FrameStacks, Rows
+from tickwire_server.options import EffectiveOptions
+from tickwire_server.simulations.simulation import Bounds, Simulation, State
+
+
+def frame_shape(raw: Bounds, options: EffectiveOptions) -> tuple[int, ...]:
+    if options.screen_size is None:
+        return raw.shape
+    width, height = options.screen_size
+    return (height, width, *raw.shape[2:])
+
+
+class Sensor:
+    def __init__(self, simulation: Simulation, raw: Bounds, options: EffectiveOptions) -> None:
+        agents = len(simulation.agents)
+        self._simulation = simulation
+        self.every_tick = options.stack_over == "ticks"
+        self.last_two_ticks = options.max_pool and not self.every_tick
+        self._pads_with_zeros = options.stack_padding == "zero"
+        self.stacks = FrameStacks(
+            agents, options.stack or 1, frame_shape(raw, options), raw.low.dtype
+        )
+        self._resizer = None
+        if options.screen_size is not None:
+            from tickwire_server.sensor.resizer import Resizer  # OpenCV is slow to import
+
+            self._resizer = Resizer(agents, raw.shape, options.screen_size)
+
+    def at_opening(self, agents: np.ndarray) -> None:
+        frames = self._resized(agents, self._simulation.frames(agents))
+        if self._pads_with_zeros:
+            self.stacks.replace(agents, np.zeros((), frames.dtype))
+            self.stacks.push(agents, frames)
+        else:
+            self.stacks.replace(agents, frames[:, None])
+
+    def after_tick(self, agents: np.ndarray) -> None:
+        if len(agents):
+            self.stacks.push(agents, self._resized(agents, self._simulation.frames(agents)))
+
+    def before_last_tick(self, rows: Rows) -> None:
+        self._tick_before = self._simulation.frames(rows)
+
+    def at_decision(self, rows: Rows, ticks: np.ndarray, ended: np.ndarray) -> None:
+        if self.every_tick:
+            return
+        frames = self._simulation.frames(rows)
+        if self.last_two_ticks:
+            if len(unpooled := (ended | (ticks < 2)).nonzero()[0]):
+                self._tick_before[unpooled] = 0
+            np.maximum(frames, self._tick_before, out=frames)
+            del self._tick_before
+        self.stacks.push(rows, self._resized(rows, frames))
+
+    def frames_added(self, ticks: np.ndarray) -> np.ndarray | int:
+        """How many frames of each stack are new after a step of these ticks."""
+        return np.minimum(ticks, self.stacks.depth) if self.every_tick else 1
+
+    def observations(self, rows: Rows) -> np.ndarray:
+        """Whole stacks. Without the option `stack`, they are one frame deep."""
+        return self.stacks.last(rows, self.stacks.depth)
+
+    def save(self, agents: np.ndarray) -> State:
+        return {"stack": self.observations(agents)}
+
+    def load(self, agents: np.ndarray, state: State) -> None:
+        self.stacks.replace(agents, state["stack"])
+
+    def _resized(self, rows: Rows, frames: np.ndarray) -> np.ndarray:
+        return frames if self._resizer is None else self._resizer.resize(rows, frames)

@@ -1,0 +1,1 @@
+"""Batches of agents that clients own. Nothing here knows a transport."""

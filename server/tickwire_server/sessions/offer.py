@@ -1,0 +1,59 @@
+"""What a new session tells its client about itself, and the limits that its shape must meet."""
+
+import math
+
+from tickwire.v1 import options as option_codec
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.tensor import CODES, pack
+from tickwire.v1.tensor_pb2 import Box
+from tickwire_server.limits import check_reply_size
+from tickwire_server.refusal import invalid
+from tickwire_server.sensor.sensor import frame_shape
+from tickwire_server.simulations.simulation import Bounds
+from tickwire_server.workers.commands import Blueprint
+
+_INFO_BYTES = 64  # for each agent, at most
+
+
+def observation_shape(blueprint: Blueprint) -> tuple[int, ...]:
+    shape = frame_shape(blueprint.description.frame, blueprint.options)
+    return (blueprint.options.stack, *shape) if blueprint.options.stack else shape
+
+
+def observation_bytes(blueprint: Blueprint) -> int:
+    return math.prod(observation_shape(blueprint)) * blueprint.description.frame.low.itemsize
+
+
+def check_outcome_size(blueprint: Blueprint, plain: bool, agents: int, period: int) -> None:
+    size = math.prod(observation_shape(blueprint)) * 8 if plain else observation_bytes(blueprint)
+    size = (size + _INFO_BYTES) * (2 if blueprint.autoreset == "same_step" else 1)
+    size += 8 * period if blueprint.options.tick_rewards else 0
+    check_reply_size(size * agents, "use fewer agents, smaller observations or a shallower stack")
+
+
+def offer(blueprint: Blueprint, session_id: str, plain: bool) -> pb.CreateSessionResponse:
+    options, description = blueprint.options, blueprint.description
+    if plain and len(description.frame.shape) > 1:
+        raise invalid("plain_observations is for small vectors, not screens; leave it out")
+    longest = options.decision_period_max or max(options.decision_period)
+    check_outcome_size(blueprint, plain, blueprint.agents, longest)
+    response = pb.CreateSessionResponse(
+        session_id=session_id,
+        num_agents=blueprint.agents,
+        options=option_codec.to_message(options.as_dict()),
+        ticks_per_second=description.ticks_per_second,
+    )
+    _write_box(response.observation_space.box, description.frame, observation_shape(blueprint))
+    if isinstance(description.actions, Bounds):
+        _write_box(response.action_space.box, description.actions, description.actions.shape)
+    else:
+        response.action_space.discrete = len(description.actions)
+        response.action_names.extend(description.actions)
+    return response
+
+
+def _write_box(into: Box, bounds: Bounds, shape: tuple[int, ...]) -> None:
+    into.dtype = CODES[bounds.low.dtype]
+    into.shape.extend(shape)
+    pack(bounds.low, into.low)
+    pack(bounds.high, into.high)

@@ -1,0 +1,289 @@
+"""One session: checks each request, has its crew carry it out, and makes the reply.
+
+A request is checked whole before any agent moves. Bad input raises ValueError or Refusal.
+"""
+
+import asyncio
+import math
+import secrets
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tickwire.v1 import checks
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.frames import Rows
+from tickwire.v1.tensor import pack
+from tickwire_server.decision.episodes import MOST_PASSED_OVER
+from tickwire_server.limits import check_reply_size
+from tickwire_server.refusal import Code, Refusal
+from tickwire_server.sessions import requests
+from tickwire_server.sessions.ledger import Kept, Ledger, Reply, Shelf
+from tickwire_server.sessions.metrics import Metrics
+from tickwire_server.sessions.offer import check_outcome_size, observation_bytes
+from tickwire_server.sessions.outcomes import OutcomeWriter
+from tickwire_server.workers import commands
+from tickwire_server.workers.crew import Crew, MakeCommand, Results
+
+# JavaScript's numbers hold such a seed exactly, with any agent's number added.
+_DRAWN_SEED_BITS = 52
+_EMULATOR_SNAPSHOT_BYTES = 32_000
+_PLAIN_SNAPSHOT_BYTES = 700
+
+
+class Session:
+    def __init__(
+        self,
+        request: pb.CreateSessionRequest,
+        offer: pb.CreateSessionResponse,
+        blueprint: commands.Blueprint,
+        crew: Crew,
+        shelf: Shelf,
+        metrics: Metrics,
+    ) -> None:
+        self.request, self.offer, self.blueprint, self.crew = request, offer, blueprint, crew
+        self.ledger = Ledger(blueprint.agents, shelf)
+        self.started = np.zeros(blueprint.agents, bool)
+        self.decisions = self.ticks = self.in_flight = 0
+        self._closed: Refusal | None = None
+        self._metrics = metrics
+        self._table = crew.table
+        self._action_space = offer.action_space
+        self._agents = np.arange(blueprint.agents)
+        self._busy = np.zeros(blueprint.agents, bool)
+        self._writer = OutcomeWriter(
+            blueprint, crew.table, request.tensors, request.plain_observations
+        )
+
+    def reset(self, request: pb.ResetRequest) -> Reply:
+        if earlier := self._earlier_reply(request):
+            return earlier
+        rows, count = self._free_rows(request)
+        wire, seeds = requests.wire_of(request), requests.seeds_of(request, self._agents[rows])
+        response = pb.ResetResponse()
+        if (unseeded := ~self.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
+            response.drawn_seed = secrets.randbits(_DRAWN_SEED_BITS)
+            seeds[unseeded] = self._agents[rows][unseeded].astype(object) + response.drawn_seed
+        self.started[rows] = True
+
+        def respond() -> pb.ResetResponse:
+            self._writer.write(response.outcome, rows, wire)
+            return response
+
+        return self._change(
+            request, rows, count, lambda own, at: commands.Reset(own, seeds[at], wire), respond
+        )
+
+    def step(self, request: pb.StepRequest) -> Reply:
+        if earlier := self._earlier_reply(request):
+            return earlier
+        began, blueprint, table = time.perf_counter(), self.blueprint, self._table
+        rows, count = self._free_rows(request)
+        self._check_started(rows, count)
+        wire, replace = requests.wire_of(request), request.replace_stacks
+        actions = requests.actions_of(request, self._action_space, count)
+        periods = self._periods(request, count) if request.periods else None
+        if blueprint.autoreset == "disabled" and np.count_nonzero(ended := table.ended[rows]):
+            raise Refusal(Code.FAILED_PRECONDITION, checks.has_ended(self._agents[rows][ended][0]))
+        if blueprint.options.tick_rewards:
+            longest = int((table.period_max[rows] if periods is None else periods).max())
+            check_outcome_size(blueprint, self.request.plain_observations, count, longest)
+
+        def command(own: Rows, at: Rows) -> commands.Step:
+            lengths = None if periods is None else periods[at]
+            return commands.Step(own, actions[at], lengths, wire, replace)
+
+        def respond() -> pb.StepResponse:
+            response, same_step = pb.StepResponse(), blueprint.autoreset == "same_step"
+            self._writer.write(response.outcome, rows, wire, with_final=same_step)
+            ticks = int(table.info["ticks"][rows].sum())
+            if response.outcome.HasField("final"):
+                ticks += int(
+                    table.final_info["ticks"][rows][response.outcome.final.positions].sum()
+                )
+            self.decisions += count
+            self.ticks += ticks
+            self._metrics.note_step(count, ticks, time.perf_counter() - began)
+            return response
+
+        return self._change(request, rows, count, command, respond)
+
+    def set_periods(self, request: pb.SetPeriodsRequest) -> Reply:
+        if earlier := self._earlier_reply(request):
+            return earlier
+        rows, count = self._free_rows(request)
+        periods = self._periods(request, count)
+        checks.check_offsets(periods, self._table.decision_step[rows])
+        return self._change(
+            request,
+            rows,
+            count,
+            lambda own, at: commands.SetPeriods(own, periods[at]),
+            pb.SetPeriodsResponse,
+        )
+
+    async def restore(self, request: pb.RestoreRequest) -> bytes:
+        self._check_can_save()
+        rows, count = requests.rows_of(request.agents, self.blueprint.agents)  # type: ignore[arg-type]
+        wire, snapshots = requests.wire_of(request), requests.snapshots_of(request, count)
+        await self._ask(rows, lambda own, at: commands.CheckSnapshots(own, snapshots[at]))
+        if request.check_only:
+            return b""
+        # Other requests may have come in during the check, so the rest is checked only now.
+        if earlier := self._earlier_reply(request):
+            return await earlier
+        self._free_rows(request)
+        self.started[rows] = True
+
+        def respond() -> pb.RestoreResponse:
+            response = pb.RestoreResponse(periods=self._table.period[rows].tolist())
+            self._writer.write(response.outcome, rows, wire)
+            return response
+
+        return await self._change(
+            request,
+            rows,
+            count,
+            lambda own, at: commands.Restore(own, snapshots[at], wire),
+            respond,
+        )
+
+    async def observe(self, request: pb.ObserveRequest) -> bytes:
+        rows, count = self._started_rows(request)
+        stacks = np.empty((count, *self._table.stacks.shape[1:]), self._table.stacks.dtype)
+        for positions, part in await self._ask(rows, lambda own, _: commands.Observe(own)):
+            stacks[positions] = part
+        response = pb.ObserveResponse()
+        self._writer.write_observations(response.observations, stacks)
+        return response.SerializeToString()
+
+    async def render(self, request: pb.RenderRequest) -> bytes:
+        rows, count = self._started_rows(request)
+        shape = self.blueprint.description.picture_shape
+        if shape is None:  # only a first picture tells its size
+            first = self._agents[rows][:1]
+            shape = (await self._gather(first, 1, commands.Render))[0].shape
+        check_reply_size(count * math.prod(shape), "ask for fewer agents at a time")
+        response = pb.RenderResponse()
+        pack(np.stack(await self._gather(rows, count, commands.Render)), response.images)
+        return response.SerializeToString()
+
+    async def snapshot(self, request: pb.SnapshotRequest) -> bytes:
+        self._check_can_save()
+        rows, count = self._started_rows(request)
+        rest = (
+            _EMULATOR_SNAPSHOT_BYTES
+            if self.blueprint.description.emulator
+            else _PLAIN_SNAPSHOT_BYTES
+        )
+        size = observation_bytes(self.blueprint) + rest
+        check_reply_size(count * size, "ask for fewer agents at a time")
+        return pb.SnapshotResponse(snapshots=await self.snapshots(rows, count)).SerializeToString()
+
+    async def snapshots(self, rows: Rows, count: int) -> list[bytes]:
+        return await self._gather(rows, count, commands.Snapshot)
+
+    def close(self, reason: Refusal) -> None:
+        self._closed = reason
+        self.crew.close(reason)
+        self.ledger.clear()
+
+    def _earlier_reply(self, request: Any) -> Reply | None:
+        if not request.HasField("sequence"):
+            return None
+        return self.ledger.earlier_reply(request.sequence, request)
+
+    def _free_rows(self, request: Any) -> tuple[Rows, int]:
+        rows, count = requests.rows_of(request.agents, self.blueprint.agents)
+        if self.in_flight and np.count_nonzero(busy := self._busy[rows]):
+            raise Refusal(
+                Code.FAILED_PRECONDITION,
+                f"agent {self._agents[rows][busy][0]} is still busy with an earlier request; "
+                "wait for that reply",
+            )
+        return rows, count
+
+    def _started_rows(self, request: Any) -> tuple[Rows, int]:
+        rows, count = requests.rows_of(request.agents, self.blueprint.agents)
+        self._check_started(rows, count)
+        return rows, count
+
+    def _check_started(self, rows: Rows, count: int) -> None:
+        if np.count_nonzero(started := self.started[rows]) < count:
+            raise Refusal(
+                Code.FAILED_PRECONDITION, checks.not_reset(self._agents[rows][~started][0])
+            )
+
+    def _check_can_save(self) -> None:
+        if not self.blueprint.description.can_save:
+            raise Refusal(
+                Code.FAILED_PRECONDITION,
+                f"{self.request.env_id} has no snapshots, since Gymnasium cannot save an "
+                "environment; replay its seed and actions instead",
+            )
+
+    def _periods(self, request: Any, count: int) -> np.ndarray:
+        return requests.periods_of(request.periods, count, self.blueprint.options.clock)
+
+    def _change(
+        self, request: Any, rows: Rows, count: int, make: MakeCommand, respond: Callable[[], Any]
+    ) -> Reply:
+        if self._closed is not None:
+            raise self._closed
+        reply = Reply()
+        kept = (
+            Kept(request.sequence, request, rows, reply) if request.HasField("sequence") else None
+        )
+        self.ledger.record(rows, count, kept)
+        self._busy[rows] = True
+        self.in_flight += 1
+
+        def on_done(results: Results, refusal: Refusal | None) -> None:
+            self._busy[rows] = False
+            self.in_flight -= 1
+            if stuck := [agent for _, agents in results if agents for agent in agents]:
+                refusal = refusal or _never_decides(stuck)
+            if refusal is not None:
+                reply.refuse(refusal)
+                return
+            response = respond()
+            if kept is not None:
+                response.sequence = kept.sequence
+            reply.set_result(data := response.SerializeToString())
+            self._metrics.reply_bytes += len(data)
+            if kept is not None:
+                self.ledger.shelve(kept, len(data))
+
+        self.crew.send(rows, make, on_done)
+        return reply
+
+    async def _ask(self, rows: Rows, make: MakeCommand) -> Results:
+        if self._closed is not None:
+            raise self._closed
+        answer: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
+
+        def on_done(results: Results, refusal: Refusal | None) -> None:
+            if not answer.cancelled():
+                answer.set_exception(refusal) if refusal else answer.set_result(results)
+
+        self.crew.send(rows, make, on_done)
+        return await answer
+
+    async def _gather(self, rows: Rows, count: int, command: Callable[[Rows], Any]) -> list[Any]:
+        """One thing for each agent, in the request's order."""
+        gathered: list[Any] = [None] * count
+        for positions, things in await self._ask(rows, lambda own, _: command(own)):
+            for position, thing in zip(np.arange(count)[positions].tolist(), things, strict=True):
+                gathered[position] = thing
+        return gathered
+
+
+def _never_decides(agents: list[int]) -> Refusal:
+    named = ", ".join(map(str, sorted(agents)[:10])) + (" and more" if len(agents) > 10 else "")
+    return Refusal(
+        Code.ABORTED,
+        f"{MOST_PASSED_OVER} episodes in a row ended before their first decision (agent {named}); "
+        "lower decision_step or decision_period, or raise max_episode_ticks",
+    )

@@ -1,0 +1,85 @@
+"""The sticky-action generator inside ale-py's serialized state.
+
+ale-py has no call that reads or sets that generator. Its state, though, holds it as the text that
+C++ prints for a `std::mt19937`, last but for two numbers.
+"""
+
+import re
+import struct
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+_INT = struct.Struct("<i")
+_HEAD_BYTES = 24  # paddles, frame numbers, mode, difficulty
+_MODE_AND_DIFFICULTY = slice(16, 24)
+_TAIL_BYTES = 8  # paddle limits
+_WORDS = 624
+_NAME = re.compile(rb"^.{36}|.\0\0\0(System|M65|TIA|Cartridge)", re.DOTALL)  # or the ROM's hash
+_GENERATOR = re.compile(rb"[0-9 ]{1000,}")
+
+
+@dataclass(frozen=True, slots=True)
+class SerializedState:
+    head: bytes
+    console: bytes
+    generator: bytes
+    tail: bytes
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        """Split what `ALEState.serialize` gave. Raises ValueError for anything else."""
+        start = _HEAD_BYTES + _INT.size
+        body = data[start:-_TAIL_BYTES]
+        if data[_HEAD_BYTES:start] != _INT.pack(len(body)):
+            raise ValueError("its length is wrong")
+        # The text's length ends in zero bytes, so the run of digits stops exactly there.
+        front = body.rstrip(b"0123456789 ")
+        generator = body[len(front) :]
+        if not generator or not front.endswith(_INT.pack(len(generator))):
+            raise ValueError("it holds no random generator")
+        return cls(data[:_HEAD_BYTES], front[: -_INT.size], generator, data[-_TAIL_BYTES:])
+
+    def __bytes__(self) -> bytes:
+        body = self.console + _INT.pack(len(self.generator)) + self.generator
+        return self.head + _INT.pack(len(body)) + body + self.tail
+
+    def check_against(self, sound: Self) -> None:
+        """Raises ValueError unless this is laid out like a sound state of the same game.
+
+        The emulator trusts the lengths inside a state, so this runs before it sees a client's.
+        """
+        if _layout(self.console) != _layout(sound.console):
+            raise ValueError("its emulator state is malformed")
+        if self.head[_MODE_AND_DIFFICULTY] != sound.head[_MODE_AND_DIFFICULTY]:
+            raise ValueError("its emulator is in another mode")
+        self.twister()
+
+    def twister(self) -> np.random.MT19937:
+        """A numpy generator that gives the draws that the emulator will make next."""
+        numbers = [int(number) for number in self.generator.split()]
+        # GNU's library prints the position after the words. The others rotate the words instead.
+        position = numbers.pop() if len(numbers) == _WORDS + 1 else _WORDS
+        if len(numbers) != _WORDS or position > _WORDS or max(numbers) >= 2**32:
+            raise ValueError("its random generator is malformed")
+        twister = np.random.MT19937(0)
+        key = np.array(numbers, np.uint32)
+        twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
+        return twister
+
+    def seeded(self, seed: int) -> Self:
+        """This state with its generator freshly seeded."""
+        words = np.random.RandomState(seed).get_state(legacy=False)["state"]["key"].tolist()
+        if self.generator.count(b" ") == _WORDS:
+            words.append(_WORDS)
+        return replace(self, generator=" ".join(map(str, words)).encode())
+
+
+def _layout(console: bytes) -> tuple[object, ...]:
+    """The size of a state and the place of its parts' names, without the console's generator."""
+    text = _GENERATOR.search(console)
+    if text is None or not console[: text.start()].endswith(_INT.pack(len(text[0]))):
+        return ()
+    rest = console[: text.start() - _INT.size] + console[text.end() :]
+    return len(rest), [(name.start(), name[0]) for name in _NAME.finditer(rest)]

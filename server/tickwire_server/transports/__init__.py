@@ -1,0 +1,1 @@
+"""The ways in: thin asyncio adapters over the sessions."""

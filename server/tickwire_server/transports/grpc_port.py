@@ -1,0 +1,118 @@
+"""The gRPC port: our service, health and reflection, behind the token."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import grpc
+from google.protobuf.message import DecodeError
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_server.limits import MAX_REQUEST_BYTES
+from tickwire_server.refusal import Refusal
+from tickwire_server.sessions.service import Service
+from tickwire_server.transports.access import Access
+from tickwire_server.transports.play import PlayStream
+
+_SERVICE = pb.DESCRIPTOR.services_by_name["SimulationService"]
+_STATUS = {status.value[0]: status for status in grpc.StatusCode}
+
+
+def _channel_options(keepalive: float) -> list[tuple[str, int]]:
+    milliseconds = max(1, int(keepalive * 1000))
+    return [
+        ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+        ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+        ("grpc.max_send_message_length", -1),
+        ("grpc.keepalive_time_ms", milliseconds),
+        ("grpc.keepalive_timeout_ms", milliseconds),
+        ("grpc.http2.ping_timeout_ms", milliseconds),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.http2.max_ping_strikes", 0),  # clients ping too, to find a dead link
+    ]
+
+
+class _TokenCheck(grpc.aio.ServerInterceptor):
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    async def intercept_service(
+        self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any
+    ) -> Any:
+        authorization = dict(handler_call_details.invocation_metadata).get("authorization")
+        is_health = handler_call_details.method.startswith(f"/{health.SERVICE_NAME}/")
+        if is_health or self._access.admits(authorization):
+            return await continuation(handler_call_details)
+        # As a stream, it is refused before a request of any size is read.
+        return grpc.stream_stream_rpc_method_handler(self._refuse)
+
+    async def _refuse(self, _: Any, context: grpc.aio.ServicerContext) -> None:
+        await context.abort(grpc.StatusCode.UNAUTHENTICATED, self._access.refusal)
+
+
+class GrpcPort:
+    def __init__(
+        self, service: Service, access: Access, keepalive: float, dm_env_rpc: bool
+    ) -> None:
+        self._service = service
+        self._access = access
+        self._server = grpc.aio.server(
+            options=_channel_options(keepalive),
+            interceptors=[_TokenCheck(access)] if access.token else [],
+        )
+        handlers = {method.name: self._handler(method) for method in _SERVICE.methods}
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)]
+        )
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._names = [_SERVICE.full_name]
+        if dm_env_rpc:
+            from tickwire_server.transports.dm_env_rpc import add_dm_env_rpc
+
+            self._names.append(add_dm_env_rpc(self._server, service))
+        reflection.enable_server_reflection(
+            [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+        )
+
+    def bind(self, address: str) -> int:
+        """Returns the port. Raises RuntimeError if the address cannot be had."""
+        cert, key = self._access.tls_cert, self._access.tls_key
+        if cert is None or key is None:
+            return self._server.add_insecure_port(address)
+        credentials = grpc.ssl_server_credentials([(key.read_bytes(), cert.read_bytes())])
+        return self._server.add_secure_port(address, credentials)
+
+    async def start(self) -> None:
+        for name in ("", *self._names):
+            await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+        await self._server.start()
+
+    async def report_stopping(self) -> None:
+        await self._health.enter_graceful_shutdown()
+
+    async def stop(self, grace: float) -> None:
+        await self._server.stop(grace)
+
+    def _handler(self, method: Any) -> grpc.RpcMethodHandler:
+        if method.client_streaming:
+            return grpc.stream_stream_rpc_method_handler(self._play)
+        name = re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()
+        request_type = getattr(pb, method.input_type.name)
+
+        async def unary(data: bytes, context: grpc.aio.ServicerContext) -> bytes:
+            try:
+                return await self._service.call(name, request_type.FromString(data))
+            except DecodeError:
+                code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {request_type.__name__}"
+            except Refusal as refusal:
+                code, message = _STATUS[refusal.code], refusal.message
+            await context.abort(code, message)
+
+        return grpc.unary_unary_rpc_method_handler(unary)
+
+    async def _play(self, _: Any, context: grpc.aio.ServicerContext) -> None:
+        await PlayStream(self._service, context).serve()

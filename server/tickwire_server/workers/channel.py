@@ -1,0 +1,35 @@
+"""Messages between the front process and a worker, over a socket that only the two of them hold."""
+
+import pickle
+import struct
+from typing import Any
+
+_LENGTH = struct.Struct("<Q")
+
+
+def encode(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return _LENGTH.pack(len(body)) + body
+
+
+class Decoder:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes | memoryview) -> list[Any]:
+        """Returns the messages that this data completes."""
+        buffer = self._buffer
+        buffer += data
+        messages = []
+        while len(buffer) >= _LENGTH.size:
+            end = _LENGTH.size + _LENGTH.unpack_from(buffer)[0]
+            if len(buffer) < end:
+                break
+            messages.append(pickle.loads(buffer[_LENGTH.size : end]))
+            del buffer[:end]
+        return messages
+
+
+PULSE_BYTES = 24
+BEATS, JOB, SLICE = range(3)
+"""A worker's pulse is three numbers in shared memory: slices begun, and where it is now."""

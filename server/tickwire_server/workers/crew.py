@@ -1,0 +1,167 @@
+"""One session's shards: where its agents live, and a command's way to them and back."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tickwire.v1.frames import Rows
+from tickwire_server.options import EffectiveOptions
+from tickwire_server.refusal import Code, Refusal
+from tickwire_server.simulations.catalogue import simulation_class
+from tickwire_server.simulations.simulation import Description, Game
+from tickwire_server.workers import commands
+from tickwire_server.workers.keeper import Keeper, OnDone
+from tickwire_server.workers.pool import Pool
+from tickwire_server.workers.shard import Shard
+from tickwire_server.workers.table import Table, shared_file, table_size
+
+# A trip to a worker takes longer than stepping this many CartPoles, so they stay in the front.
+_MOST_CARTPOLES_IN_FRONT = 64
+_LEAST_CARTPOLES_PER_WORKER = 4096
+
+Results = list[tuple[Rows, Any]]
+"""From each shard: the positions of its agents in the request, and what it returned."""
+MakeCommand = Callable[[Rows, Rows], commands.Command]
+"""Gets a shard's own rows, and their positions in the request."""
+
+
+async def describe(pool: Pool, game: Game, options: EffectiveOptions) -> Description:
+    if game.family == "cartpole":
+        return simulation_class(game).describe(game, options)
+    answer: asyncio.Future[Description] = asyncio.get_running_loop().create_future()
+
+    def on_done(result: Description, refusal: Refusal | None) -> None:
+        answer.set_exception(refusal) if refusal else answer.set_result(result)
+
+    def give_up(cause: str = "") -> None:
+        keeper.close(Refusal(Code.INTERNAL, f"the session could not be made: {cause}"))
+
+    keeper = Keeper(pool.least_loaded(1)[0], give_up)
+    keeper.submit(commands.Describe(game, options), on_done)
+    try:
+        return await asyncio.shield(answer)
+    finally:
+        give_up()
+
+
+class _InFront:
+    """Stands in for a Keeper, and runs its shard on the spot."""
+
+    def __init__(self, command: commands.Open, table: Table) -> None:
+        self._shard = Shard(command, table)
+
+    def submit(self, command: commands.Command, on_done: OnDone) -> None:
+        work, result, refusal = self._shard.run(command), None, None
+        try:
+            while True:
+                next(work)
+        except StopIteration as finished:
+            result = finished.value
+        except Refusal as refused:
+            refusal = refused
+        on_done(result, refusal)
+
+    def close(self, reason: Refusal) -> None:
+        self._shard.close()
+
+
+class Crew:
+    def __init__(
+        self, pool: Pool, blueprint: commands.Blueprint, on_failure: Callable[[str], None]
+    ) -> None:
+        self._blueprint = blueprint
+        self._shards: list[tuple[range, Keeper | _InFront]]
+        self._file: int | None = None
+        everyone = range(blueprint.agents)
+        if blueprint.game.family == "cartpole" and len(everyone) <= _MOST_CARTPOLES_IN_FRONT:
+            self.table = Table(blueprint)
+            self._shards = [(everyone, _InFront(commands.Open(blueprint, everyone), self.table))]
+        else:
+            self._file = shared_file(table_size(blueprint))
+            self.table = Table(blueprint, self._file)
+            shares = _divide(blueprint, len(pool.seats))
+            seats = pool.least_loaded(len(shares))
+            self._shards = [(a, Keeper(s, on_failure)) for a, s in zip(shares, seats, strict=True)]
+        options = blueprint.options
+        self.table.period[:] = options.decision_period
+        self.table.period_max[:] = options.decision_period_max or options.decision_period
+        self.table.decision_step[:] = options.decision_step
+
+    async def open(self) -> None:
+        opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        join = _Join(
+            len(self._shards),
+            lambda _, refusal: (
+                opened.set_exception(refusal) if refusal else opened.set_result(None)
+            ),
+        )
+        for agents, keeper in self._shards:
+            command, on_done = commands.Open(self._blueprint, agents), join.part(slice(0))
+            if isinstance(keeper, Keeper) and self._file is not None:
+                keeper.open(command, self._file, on_done)
+            else:
+                keeper.submit(command, on_done)
+        await asyncio.shield(opened)
+
+    def send(self, rows: Rows, make: MakeCommand, on_done: OnDone) -> None:
+        """Give each shard its part of a command. `on_done` gets the Results once all are in."""
+        if len(self._shards) == 1:
+            parts = [(self._shards[0][1], rows, slice(None))]
+        else:
+            parts = [(k, *found) for agents, k in self._shards if (found := _share(agents, rows))]  # type: ignore[misc]
+        join = _Join(len(parts), on_done)
+        for keeper, own_rows, positions in parts:
+            keeper.submit(make(own_rows, positions), join.part(positions))
+
+    def close(self, reason: Refusal) -> None:
+        for _, keeper in self._shards:
+            keeper.close(reason)
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+
+class _Join:
+    __slots__ = ("_missing", "_on_done", "_refusal", "_results")
+
+    def __init__(self, parts: int, on_done: OnDone) -> None:
+        self._missing, self._on_done = parts, on_done
+        self._results: Results = []
+        self._refusal: Refusal | None = None
+
+    def part(self, positions: Rows) -> OnDone:
+        def on_done(result: Any, refusal: Refusal | None) -> None:
+            self._results.append((positions, result))
+            self._refusal = self._refusal or refusal
+            self._missing -= 1
+            if not self._missing:
+                self._on_done(self._results, self._refusal)
+
+        return on_done
+
+
+def _divide(blueprint: commands.Blueprint, workers: int) -> list[range]:
+    agents = blueprint.agents
+    if blueprint.game.family == "cartpole":  # in blocks, which numpy reads fastest
+        count = max(1, min(workers, agents // _LEAST_CARTPOLES_PER_WORKER))
+        return [range(agents * i // count, agents * (i + 1) // count) for i in range(count)]
+    # Dealt like cards, so that any run of agents keeps every worker equally busy.
+    count = min(workers, agents)
+    return [range(first, agents, count) for first in range(count)]
+
+
+def _share(agents: range, rows: Rows) -> tuple[Rows, Rows] | None:
+    """Those of the rows that are a shard's: as its own rows, and as positions among `rows`."""
+    if isinstance(rows, slice):
+        start = len(range(agents.start, min(rows.start, agents.stop), agents.step))
+        stop = len(range(agents.start, min(rows.stop, agents.stop), agents.step))
+        if start == stop:
+            return None
+        first, last = agents[start] - rows.start, agents[stop - 1] - rows.start
+        return slice(start, stop), slice(first, last + 1, agents.step)
+    own, remainder = np.divmod(rows - agents.start, agents.step)
+    positions = np.flatnonzero((remainder == 0) & (own >= 0) & (own < len(agents)))
+    return (own[positions], positions) if len(positions) else None

@@ -1,0 +1,77 @@
+"""The snapshot format: one agent's State as a `SavedAgent` message in an envelope."""
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from tickwire.v1 import options as option_codec
+from tickwire.v1.stored_pb2 import SavedAgent
+from tickwire.v1.tensor import pack, unpack
+from tickwire_server.envelope import Envelope
+from tickwire_server.options import PERIODS, EffectiveOptions
+from tickwire_server.simulations.simulation import State, blobs
+from tickwire_server.workers.commands import Blueprint
+
+ENVELOPE = Envelope(b"TICKSNAP", version=1)
+# Room for the emulator's states, the stack of a session that will be refused, and a run-up.
+_MOST_BYTES = 64 * 1024 * 1024
+
+
+class SnapshotFormat:
+    def __init__(self, blueprint: Blueprint, example: State) -> None:
+        """`example` is any one agent's state, which shows the layout that the others must have."""
+        self._example = example
+        self._options = {k: v for k, v in blueprint.options.as_dict().items() if k not in PERIODS}
+        self._head = SavedAgent(
+            game=blueprint.game.name,
+            emulator=blueprint.description.emulator,
+            rom_hash=blueprint.description.rom_hash,
+            options=option_codec.to_message(self._options),
+        )
+
+    def encode(self, state: State, row: int) -> bytes:
+        saved = SavedAgent()
+        saved.CopyFrom(self._head)
+        for name, column in state.items():
+            value = column[row]
+            array = np.frombuffer(value, np.uint8) if column.dtype == object else np.asarray(value)
+            pack(array, saved.state[name])
+        return ENVELOPE.seal(saved.SerializeToString(deterministic=True))
+
+    def decode(self, snapshot: bytes) -> State:
+        """Raises ValueError with the cause, worded to follow "the snapshot"."""
+        try:
+            saved = SavedAgent.FromString(ENVELOPE.open(snapshot, _MOST_BYTES))
+        except DecodeError as error:
+            raise ValueError("is malformed: it holds no agent") from error
+        self._check_origin(saved)
+        try:
+            return {name: self._column(saved, name) for name in self._example}
+        except ValueError as error:
+            raise ValueError(f"is malformed: {error}") from error
+
+    def _check_origin(self, saved: SavedAgent) -> None:
+        for name, label in (("game", "game"), ("emulator", "emulator"), ("rom_hash", "ROM")):
+            theirs, ours = getattr(saved, name), getattr(self._head, name)
+            if theirs != ours:
+                raise ValueError(
+                    f"is from the {label} {theirs[:80]}, and this session has {ours}; "
+                    f"restore it into a session with the same {label}"
+                )
+        options = option_codec.from_message(saved.options)
+        for name, ours in self._options.items():
+            theirs = options.get(name, EffectiveOptions.model_fields[name].default)
+            if theirs != ours:
+                raise ValueError(
+                    f"was taken with {name}={theirs!r}, and this session has {name}={ours!r}; "
+                    "restore it into a session with the same options"
+                )
+
+    def _column(self, saved: SavedAgent, name: str) -> np.ndarray:
+        if name not in saved.state:
+            raise ValueError(f"it lacks its {name}")
+        array, example = unpack(saved.state[name]), self._example[name]
+        if example.dtype == object:
+            return blobs([array.tobytes()])
+        if array.dtype != example.dtype or array.shape != example.shape[1:]:
+            raise ValueError(f"its {name} has the wrong shape or type")
+        return array[None]

@@ -1,0 +1,71 @@
+"""Real servers for tests."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+
+TICKWIRE = [sys.executable, "-m", "tickwire"]
+
+
+class Server:
+    def __init__(self, *flags, env=None):
+        self._flags, self._env = [str(flag) for flag in flags], os.environ | (env or {})
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self._start("0")
+
+    def _start(self, port):
+        self.process = subprocess.Popen(
+            [*TICKWIRE, "serve", "--port", port, *self._flags],
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=self._env,
+            text=True,
+        )
+        line = self.process.stdout.readline()
+        assert line.startswith("listening on "), self.log()
+        self.address = line.split()[-1]
+        self.port = self.address.rpartition(":")[2]
+        has_web = "--web-port" in self._flags
+        self.web_url = self.process.stdout.readline().split()[-1] if has_web else None
+
+    def restart(self, how=signal.SIGTERM):
+        self.end(how)
+        self._start(self.port)
+
+    def end(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.stdout.close()
+        return self.process.wait(60)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGCONT)
+        self.end(signal.SIGKILL)
+        print(self.log(), file=sys.stderr)  # pytest shows it if the test failed
+        self._log.close()
+
+    def workers(self):
+        return [child for child in psutil.Process(self.process.pid).children() if is_alive(child)]
+
+    def log(self):
+        self._log.seek(0)
+        return self._log.read()
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.02)
+    return result
