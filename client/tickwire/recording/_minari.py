@@ -1,5 +1,7 @@
 """Export to Minari, the Farama Foundation's format for offline learning."""
 
+import dataclasses
+import importlib.util
 import os
 import re
 import shutil
@@ -8,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 import tickwire
 from tickwire.recording._file import Recording
@@ -22,14 +23,13 @@ def write_minari(
 
     `arguments` are those of `Replay`. Screens are stored without loss.
     """
-    try:
-        import h5py  # noqa: F401
-        import minari
-        from minari.storage import get_dataset_path
-    except ImportError as error:
+    if not all(map(importlib.util.find_spec, ("minari", "h5py"))):
         raise tickwire.TickwireError(
             "exporting to Minari needs the extra `minari`: install Tickwire with it"
-        ) from error
+        )
+    import minari
+    from minari.storage import get_dataset_path
+
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id):
         raise tickwire.InvalidRequest(
             f"{dataset_id!r} is not a Minari dataset id; use NAME-vN or NAMESPACE/NAME-vN, "
@@ -67,10 +67,9 @@ def write_minari(
 
 
 def _with_spec(env: tickwire.Env) -> tickwire.Env:
-    """The environment, with a spec from which Minari's `recover_environment` makes it again."""
-    env.spec = EnvSpec(
-        "Tickwire/Env-v0", "tickwire:make", kwargs={"env_id": env.env_id, **env.options}
-    )
+    """Minari's `recover_environment` makes it again from its spec, which must name no server."""
+    assert env.spec is not None
+    env.spec = dataclasses.replace(env.spec, kwargs={"env_id": env.env_id, **env.options})
     return env
 
 
@@ -80,7 +79,7 @@ def _buffer(trajectory: Trajectory) -> Any:
     last = np.arange(len(trajectory.actions)) == len(trajectory.actions) - 1
     infos = {
         name: np.array([info[name] for info in trajectory.infos])
-        for name in trajectory.infos[0]
+        for name in trajectory.infos[-1]
         if name != "tick_rewards"
     }
     if "tick_rewards" in trajectory.infos[-1]:

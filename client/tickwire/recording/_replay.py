@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -84,8 +84,9 @@ class Replay:
                         f"recorded as {recorded}; the file was changed, or made with another "
                         "version of the environment"
                     )
-        fields = vars(episode) | {"truncated": episode.truncated or not episode.terminated}
-        return Trajectory(**fields, observations=observations, infos=infos)
+        if not episode.terminated:
+            episode = replace(episode, truncated=True)
+        return Trajectory(**vars(episode), observations=observations, infos=infos)
 
     def close(self) -> None:
         """Close the environment."""

@@ -1,6 +1,7 @@
 """Runs trials on a Ray cluster, each beside a server of its own."""
 
 import contextlib
+import logging
 from collections import deque
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -24,7 +25,7 @@ def joined(address: str) -> Iterator[None]:
         yield
         return
     try:
-        ray.init(address=address, logging_level="warning")
+        ray.init(address=address, logging_level=logging.WARNING)
     except (ConnectionError, ValueError) as error:
         raise TickwireError(
             f"no Ray cluster answers at {address!r}; start one with `ray start --head`"

@@ -1,15 +1,15 @@
 """Asks a server about every condition, so that a mistake shows before any trial runs."""
 
-import contextlib
-import json
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 import tickwire
-from tickwire.sweep._sweep import Plan
+from tickwire.sweep._sweep import Plan, Sweep
 from tickwire.sweep._trial import Hosting, Result
+
+_ENDLESS = 10**9
 
 
 def check(
@@ -19,20 +19,8 @@ def check(
 
     One refused condition does not stop the others. If all are refused, this raises.
     """
-    sweep = plan.sweep
-    hosting = Hosting(connection)
-    with contextlib.ExitStack() as servers:
-        arguments = servers.enter_context(hosting.open())
-        if not connection.get("address") and _needs_allowing(sweep.env, arguments["address"]):
-            servers.close()
-            idle = "" if sweep.idle_action is None else f"={_as_flag(sweep.idle_action)}"
-            hosting = Hosting(connection, (sweep.env + idle,))
-            arguments = servers.enter_context(hosting.open())
-        elif sweep.idle_action is not None:
-            raise tickwire.InvalidRequest(
-                f"idle_action={sweep.idle_action!r} is only for a Gymnasium environment that the "
-                "sweep's private server hosts; leave it out"
-            )
+    hosting = Hosting(connection, _allowances(plan.sweep, private=not connection.get("address")))
+    with hosting.open() as arguments:
         effective: list[dict[str, Any] | None] = []
         refusals: list[Result | None] = []
         for condition in plan.conditions:
@@ -40,26 +28,33 @@ def check(
                 effective.append(_try(plan, condition, arguments))
                 refusals.append(None)
             except tickwire.InvalidRequest as error:
+                # The server's advice is for an operator, which here the sweep is.
+                ours = hosting.allow and "--allow" in str(error)
+                advice = " (in a sweep: --idle-action ACTION)" if ours else ""
                 effective.append(None)
-                refusals.append(Result(error=str(error)))
+                refusals.append(Result(error=f"{error}{advice}"))
     if refusals[0] and all(refusals):
         raise tickwire.InvalidRequest(refusals[0].error)
     return hosting, effective, refusals
 
 
-def _needs_allowing(env_id: str, address: str) -> bool:
+def _allowances(sweep: Sweep, private: bool) -> tuple[str, ...]:
     # A mistyped id is left to the server, which knows the nearest right ones.
-    known = env_id in gymnasium.registry or ":" in env_id
-    return known and env_id not in tickwire.list_environments(env_id, address=address)
-
-
-def _as_flag(action: Any) -> str:
-    return ",".join(map(json.dumps, np.ravel(action).tolist()))
+    if private and (sweep.env in gymnasium.registry or ":" in sweep.env):
+        if sweep.idle_action is None:
+            return (sweep.env,)
+        return (f"{sweep.env}={np.ravel(sweep.idle_action).tolist()}",)
+    if sweep.idle_action is not None:
+        raise tickwire.InvalidRequest(
+            f"idle_action={sweep.idle_action!r} is only for a Gymnasium environment that the "
+            "sweep's private server hosts; leave it out"
+        )
+    return ()
 
 
 def _try(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> dict[str, Any]:
-    with tickwire.make(plan.sweep.env, **plan.options_of(condition), **connection) as env:
-        if not env.options.get("max_episode_ticks"):
+    with tickwire.make(plan.env_id, **plan.options_of(condition), **connection) as env:
+        if env.options["max_episode_ticks"] >= _ENDLESS:
             raise tickwire.InvalidRequest(
                 f"{env.env_id} has no time limit, so an evaluation might never end; set the "
                 "option max_episode_ticks"
@@ -67,4 +62,4 @@ def _try(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> d
         method = plan.method(condition)
         if not method.trains:
             method.load(env, np.random.default_rng(0))
-        return dict(env.options)
+    return dict(env.options)

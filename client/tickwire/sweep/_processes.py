@@ -6,9 +6,11 @@ running trial when one of them crashed.
 
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator
 from multiprocessing import connection as pipes
@@ -17,6 +19,8 @@ from typing import Any, cast
 import cloudpickle
 
 from tickwire.sweep._trial import ONE_THREAD, Hosting, Result, Trial, failure
+
+_GRACE_SECONDS = 2
 
 
 def run_in_processes(
@@ -75,7 +79,7 @@ class _Worker:
     def stop(self) -> None:
         self.pipe.close()
         try:
-            self._process.wait(5)
+            self._process.wait(2 * _GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
@@ -93,16 +97,20 @@ work()
 def work() -> None:
     pipe = pipes.Connection(int(sys.argv[1]))
     os.set_inheritable(pipe.fileno(), False)
+    main = threading.get_ident()
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
                 requests.put(pipe.recv_bytes())
-        finally:
-            # The parent is done or dead. The private server ends with this process.
+        except (EOFError, OSError):
+            # The parent is done or dead. Unwind, to clear the server's files away, or else go.
+            signal.pthread_kill(main, signal.SIGTERM)
+            time.sleep(_GRACE_SECONDS)
             os._exit(0)
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=listen, daemon=True).start()
     try:
         hosting, trial = cloudpickle.loads(requests.get())
@@ -112,5 +120,7 @@ def work() -> None:
                 sys.stdout.flush()
                 pipe.send(result)
                 _, trial = cloudpickle.loads(requests.get())
+    except (KeyboardInterrupt, BrokenPipeError):
+        pass
     except Exception as error:
         pipe.send(failure(error))

@@ -101,6 +101,8 @@ class Plan:
 
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
+        # In Gymnasium's MODULE:ID, the module is only there to register the id.
+        self.env_id = sweep.env.rpartition(":")[2]
         if sweep.learner is not None and sweep.policy is not None:
             raise InvalidRequest("give a learner to train or a fixed policy to evaluate, not both")
         self.role = "learner" if sweep.policy is None else "policy"

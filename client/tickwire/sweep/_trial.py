@@ -111,7 +111,7 @@ class Trial:
 
     def _make(self, agents: int, connection: dict[str, Any]) -> Any:
         envs = tickwire.make_vec(
-            self.plan.sweep.env,
+            self.plan.env_id,
             agents,
             autoreset_mode=AutoresetMode.SAME_STEP,
             **self.plan.options_of(self.condition),

@@ -61,7 +61,8 @@ def require_known(names: Iterable[str], known: Collection[str], what: str) -> No
     """Refuse the first of `names` that is not known, with the nearest one that is."""
     for name in names:
         if name not in known:
-            nearest = difflib.get_close_matches(str(name).lower(), known, 1, 0.5)
+            spellings = {each.lower(): each for each in known}
+            nearest = difflib.get_close_matches(str(name).lower(), spellings, 1, 0.5)
             choices = f"use one of {', '.join(sorted(known))}" if known else "there are none"
-            advice = f"did you mean {nearest[0]!r}?" if nearest else choices
+            advice = f"did you mean {spellings[nearest[0]]!r}?" if nearest else choices
             raise InvalidRequest(f"{name!r} is not {what}; {advice}")

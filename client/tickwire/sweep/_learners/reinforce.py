@@ -11,8 +11,9 @@ from tickwire.sweep._training import Policy, Training
 
 _BASELINE_STEPS = 4
 _BASELINE_RATE = 0.02
-# The standard deviation of continuous actions in training, as a share of half their range.
-_NOISE = 1.0
+# The standard deviation of continuous actions in training, as a share of half their range. Much
+# noise finds Pendulum's swing, but it favours the ends of the range, so it falls over the budget.
+_FIRST_NOISE, _LAST_NOISE = 1.0, 0.1
 
 
 @dataclass(eq=False)
@@ -87,6 +88,7 @@ class _Agent:
             outputs, bounds = actions.low.size, np.stack([actions.low, actions.high])
         else:
             outputs, bounds = gymnasium.spaces.flatdim(actions), np.empty(0)
+        self._training = training
         self._rng = training.rng
         self._actor = Network(inputs, hidden, outputs, self._rng)
         self._baseline = Network(inputs, hidden, 1, self._rng)
@@ -101,7 +103,7 @@ class _Agent:
         """What the policy drew, and the actions that this stands for."""
         outputs = self._actor(self.policy.standardise(inputs))
         if self.policy.bounds.size:
-            choices = self._rng.normal(outputs, _NOISE)
+            choices = self._rng.normal(outputs, self._noise())
             return choices, self.policy.to_range(choices)
         choices = (outputs + self._rng.gumbel(size=outputs.shape)).argmax(1)
         return choices, choices
@@ -128,9 +130,12 @@ class _Agent:
             gradients = self._baseline.gradients(inputs, errors / len(inputs))
             self._baseline_adam.ascend(gradients, _BASELINE_RATE)
 
+    def _noise(self) -> float:
+        return _FIRST_NOISE + (_LAST_NOISE - _FIRST_NOISE) * self._training.progress
+
     def _log_probability_slopes(self, inputs: np.ndarray, choices: np.ndarray) -> np.ndarray:
         outputs = self._actor(inputs)
         if self.policy.bounds.size:
-            return (choices - outputs) / _NOISE**2
+            return (choices - outputs) / self._noise() ** 2
         odds = np.exp(outputs - outputs.max(1, keepdims=True))
         return np.eye(outputs.shape[1])[choices] - odds / odds.sum(1, keepdims=True)

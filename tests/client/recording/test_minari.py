@@ -1,0 +1,61 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import minari
+import numpy as np
+import pytest
+
+import tickwire
+from tickwire import recording
+from tickwire._cli import main
+from tickwire.v1 import recording_pb2
+
+ROOT = Path(__file__).parents[3]
+SAMPLE = ROOT / "tests" / "samples" / "recording-v1.tickwire"
+
+
+@pytest.fixture(autouse=True)
+def datasets(monkeypatch, tmp_path):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+
+
+def test_minari_loads_the_exact_screens_of_a_replay(address):
+    flags = "--minari breakout/random-v0 --observation grayscale --screen-size 84 --tick-rewards"
+    assert main(["record", "--replay", str(SAMPLE), "--address", address, *flags.split()]) == 0
+    dataset = minari.load_dataset("breakout/random-v0")
+    assert dataset.observation_space.shape == (84, 84)
+    with recording.Replay(
+        SAMPLE, address=address, observation="grayscale", screen_size=84
+    ) as replay:
+        for episode, trajectory in zip(dataset.iterate_episodes(), replay, strict=True):
+            assert np.array_equal(episode.observations, trajectory.observations)
+            assert np.array_equal(episode.actions, trajectory.actions)
+            assert np.array_equal(episode.infos["ticks"][1:], trajectory.periods)
+            assert np.array_equal(episode.infos["tick_rewards"][1:].sum(1), episode.rewards)
+            assert np.flatnonzero(episode.terminations).tolist() == [len(episode) - 1]
+    with pytest.raises(tickwire.InvalidRequest, match="exists already"):
+        recording.write_minari(SAMPLE, "breakout/random-v0", address=address)
+
+
+def test_a_failed_export_leaves_no_dataset(address, tmp_path):
+    message = recording_pb2.Recording.FromString(SAMPLE.read_bytes())
+    message.episodes[1].rewards[0] = 9
+    (tmp_path / "bad.tickwire").write_bytes(message.SerializeToString())
+    with pytest.raises(tickwire.TickwireError, match="episode 1 does not replay"):
+        recording.write_minari(
+            tmp_path / "bad.tickwire", "bad-v0", address=address, observation="ram"
+        )
+    assert minari.list_local_datasets() == {}
+
+
+@pytest.mark.parametrize("dataset_id", ["no-version", "../outside-v0", "two words-v0"])
+def test_a_malformed_id_is_refused(dataset_id):
+    with pytest.raises(tickwire.InvalidRequest, match="NAME-vN"):
+        recording.write_minari(SAMPLE, dataset_id)
+
+
+def test_the_cloned_cartpole_policy_scores_at_least_400():
+    output = subprocess.check_output([sys.executable, ROOT / "examples" / "clone_behaviour.py"])
+    assert float(re.search(rb"new seeds: (\S+)", output)[1]) >= 400

@@ -1,0 +1,270 @@
+import csv
+import dataclasses
+import json
+import os
+import shutil
+import signal
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import psutil
+import pytest
+
+from tests.servers import TICKWIRE, eventually, is_alive
+from tickwire import InvalidRequest, sweep
+from tickwire.sweep import Sweep
+from tickwire.sweep._folder import Folder
+
+ROOT = Path(__file__).parents[3]
+SMALL = Sweep("CartPole-v1", periods="1,3", seeds=2, ticks=3000, agents=8, episodes=3)
+
+
+def read_rows(folder):
+    with (folder / "results.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_sweep_gives_rows_a_manifest_and_a_report_and_the_same_scores_again(address, tmp_path):
+    first = sweep.run(SMALL, tmp_path / "a", jobs=2, address=address)
+    rows = read_rows(tmp_path / "a")
+    assert [(row["decision_period"], row["seed"]) for row in rows] == [
+        (period, seed) for period in "13" for seed in "01"
+    ]
+    assert all(3000 <= int(row["training_ticks"]) < 3000 + 8 * 3 for row in rows)
+    assert float(rows[2]["decisions_per_episode"]) < float(rows[2]["score"]) / 2
+    manifest = json.loads((tmp_path / "a" / "manifest.json").read_text())
+    assert (manifest["version"], manifest["versions"]["numpy"]) == (1, np.__version__)
+    assert manifest["conditions"][1]["options"]["max_episode_ticks"] == 500
+
+    page = Page(first.report)
+    assert [link[:19] for link in page.links] == ["data:,", *["data:image/svg+xml;"] * 2]
+    assert "Periods 1 and 3 cannot be told apart" in page.text
+    assert "The budget counts ticks: 3,000" in page.text
+
+    # The other way in, with another number of jobs, and private servers.
+    flags = "--periods 1, 3 --seeds 2 --ticks 3e3 --agents 8 --episodes 3 --jobs 1 --out b"
+    again = subprocess.run(
+        [*TICKWIRE, "sweep", "CartPole-v1", *flags.split()],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert again.returncode == 0, again.stderr
+    assert "4/4 trials" in again.stderr and "left" in again.stderr
+    assert [row["score"] for row in read_rows(tmp_path / "b")] == [row["score"] for row in rows]
+    assert len({row["score"] for row in rows}) == 4
+
+
+def test_trials_share_no_start_with_each_other_or_with_evaluation(address, tmp_path):
+    def peek(training):
+        seed = len(list(tmp_path.glob("training*")))
+        np.save(tmp_path / f"training{seed}", training.observations)
+
+        def policy(observations):
+            if not (tmp_path / f"evaluation{seed}.npy").exists():
+                np.save(tmp_path / f"evaluation{seed}", observations)
+            return np.zeros(len(observations), int)
+
+        return policy
+
+    described = dataclasses.replace(SMALL, periods=1, learner=peek)
+    sweep.run(described, tmp_path / "out", jobs=1, address=address)
+    starts, reference = [], gymnasium.make("CartPole-v1")
+    for entry in json.loads((tmp_path / "out" / "manifest.json").read_text())["seeds"]:
+        for use in ("training", "evaluation"):
+            first, last = entry[use]
+            seen = np.load(tmp_path / f"{use}{entry['seed']}.npy")
+            assert np.array_equal(
+                seen, [reference.reset(seed=s)[0] for s in range(first, last + 1)]
+            )
+            starts += map(tuple, seen)
+    assert len(set(starts)) == 2 * (8 + 3)
+
+
+def test_failed_trials_are_reported_as_text_and_the_others_finish(address, tmp_path):
+    markup = '=HYPERLINK("x"),\n<script>$\\frac$ 日本'
+
+    def fragile(training, note=""):
+        period = training.envs.options["decision_period"]
+        if period == 3 and not (tmp_path / "mended").exists():
+            raise InvalidRequest(note)
+        if period == 4 and not (tmp_path / "mended").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
+        return lambda observations: np.zeros(len(observations), int)
+
+    described = Sweep(
+        "CartPole-v1",
+        periods=[1, 2, 3, 4, 5],
+        vary={"note": [markup]},
+        options={"decision_step": 1},
+        learner=fragile,
+        seeds=1,
+        title=f"</title>{markup}",
+    )
+    results = sweep.run(described, tmp_path / "out", jobs=1, address=address)
+    rows = read_rows(tmp_path / "out")
+    assert [bool(row["score"]) for row in rows] == [False, True, False, False, True]
+    assert "decision_step=1 must be below" in rows[0]["error"]
+    assert rows[2]["error"] == rows[2]["note"] == f"'{markup}"
+    assert "signal 9" in rows[3]["error"]
+    page = Page(results.report)
+    assert "script" not in page.tags
+    assert f"</title>{markup}" in page.text and "3 of 5 trials failed" in page.text
+
+    (tmp_path / "mended").touch()
+    rows = sweep.run(described, tmp_path / "out", jobs=1, address=address).rows
+    assert [bool(row["error"]) for row in rows] == [True, False, False, False, False]
+
+
+STALLING = """
+import pathlib, time
+from tickwire import sweep
+
+def learn(training):
+    with open("started", "a") as log:
+        print(training.envs.options["decision_period"], file=log)
+    while training.envs.options["decision_period"] == 2 and pathlib.Path("stall").exists():
+        time.sleep(0.05)
+    return sweep.reinforce(training)
+"""
+
+
+def test_a_killed_sweep_leaves_no_process_and_resumes_where_it_was(tmp_path, address):
+    (tmp_path / "mine.py").write_text(STALLING)
+    (tmp_path / "stall").touch()
+    (tmp_path / "started").touch()
+    flags = "--periods 1-3 --seeds 1 --ticks 500 --learner mine.py:learn --jobs 1 --out out"
+    command = [*TICKWIRE, "sweep", "CartPole-v1", *flags.split()]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        eventually(lambda: (tmp_path / "started").read_text().split() == ["1", "2"], 120)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+    assert len(children) >= 2
+    eventually(lambda: not any(map(is_alive, children)))
+
+    (tmp_path / "stall").unlink()
+    subprocess.run([*command, "--address", address], cwd=tmp_path, check=True)
+    assert (tmp_path / "started").read_text().split() == ["1", "2", "2", "3"]
+    assert all(row["score"] for row in read_rows(tmp_path / "out"))
+
+    (tmp_path / "mine.py").write_text(STALLING.replace("reinforce", "sarsa"))
+    changed = subprocess.run(
+        [*command, "--address", address], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert changed.returncode == 1 and "holds a different sweep (learner was" in changed.stderr
+
+
+SAMPLE = Sweep("CartPole-v1", periods=[2], seeds=1)
+
+
+@pytest.fixture
+def sample(tmp_path):
+    return Path(shutil.copytree(ROOT / "tests" / "samples" / "sweep-v1", tmp_path / "sample"))
+
+
+def test_the_sample_folder_is_reported_without_running_again(address, sample):
+    stored = json.loads((sample / "trials" / "0.json").read_text())["measures"]
+    (row,) = sweep.run(SAMPLE, sample, address=address).rows
+    assert stored.items() <= row.items()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"seeds": 2}, {"periods": [3]}, {"options": {"stack": 2}}, {"decisions": 300_000}],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_folder_with_a_different_sweep_is_left_alone(address, sample, change):
+    before = contents(sample)
+    with pytest.raises(InvalidRequest, match="holds a different sweep"):
+        sweep.run(dataclasses.replace(SAMPLE, **change), sample, address=address)
+    assert contents(sample) == before
+
+
+def test_a_folder_with_other_files_is_left_alone(address, tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(InvalidRequest, match="not a sweep's"):
+        sweep.run(SAMPLE, tmp_path, address=address)
+    assert contents(tmp_path) == {tmp_path / "results.csv": b"mine"}
+
+
+def test_a_folder_in_use_is_refused(address, sample):
+    manifest = json.loads((sample / "manifest.json").read_text())
+    with Folder(sample).claimed(manifest), pytest.raises(InvalidRequest, match="is running"):
+        sweep.run(SAMPLE, sample, address=address)
+
+
+def test_trials_of_different_versions_are_not_mixed(address, sample):
+    manifest = json.loads((sample / "manifest.json").read_text())
+    manifest["versions"]["numpy"] = "1.0"
+    (sample / "manifest.json").write_text(json.dumps(manifest))
+    (sample / "trials" / "0.json").unlink()
+    with pytest.raises(InvalidRequest, match=r'numpy was "1\.0"'):
+        sweep.run(SAMPLE, sample, address=address)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"env": "CartPol-v1"}, "CartPole-v1"),
+        ({"options": {"observation": "ram"}}, "observation"),
+        ({"idle_action": 0}, "leave it out"),
+    ],
+)
+def test_a_sweep_that_cannot_run_makes_no_folder(address, tmp_path, change, message):
+    with pytest.raises(InvalidRequest, match=message):
+        sweep.run(dataclasses.replace(SMALL, **change), tmp_path / "out", address=address)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_saved_policy_is_evaluated_across_periods_without_training(address, sample, tmp_path):
+    described = Sweep("CartPole-v1", [2, 8], policy=sample / "policies" / "0.npz", seeds=1)
+    results = sweep.run(described, tmp_path / "out", jobs=1, address=address)
+    assert results.rows[0]["score"] > 450 > 100 > results.rows[1]["score"]
+    assert "Nothing was trained" in Page(results.report).text
+
+
+def test_the_example_learner_chooses_longer_periods_when_decisions_have_a_price(address, tmp_path):
+    example = Sweep.from_file(ROOT / "examples" / "sweeps" / "choosing.toml")
+    described = dataclasses.replace(example, vary={"price": [0, 1]}, seeds=1, ticks=60_000)
+    free, dear = sweep.run(described, tmp_path, jobs=1, address=address).rows
+    lengths = [row["ticks_per_episode"] / row["decisions_per_episode"] for row in (free, dear)]
+    assert lengths[0] < lengths[1]
+    assert min(free["score"], dear["score"]) > 60
+
+
+def test_a_sweep_hosts_its_own_gymnasium_environment_with_an_idle_action(tmp_path):
+    described = Sweep(
+        "Pendulum-v1",
+        periods=[2],
+        act_between="off",
+        idle_action=[-0.5],
+        learner="constant:1.5",
+        seeds=1,
+        episodes=1,
+    )
+    (row,) = sweep.run(described, tmp_path).rows
+    reference = gymnasium.make("Pendulum-v1")
+    reference.reset(seed=1_000_000)
+    torques = np.float32([[1.5], [-0.5]] * 100)
+    assert row["score"] == pytest.approx(sum(reference.step(torque)[1] for torque in torques))
