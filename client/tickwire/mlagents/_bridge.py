@@ -1,0 +1,42 @@
+"""Stands where a Unity build would, until the trainer ends."""
+
+import contextlib
+import logging
+from typing import Any
+
+from gymnasium.vector import AutoresetMode
+
+import tickwire
+from tickwire.mlagents import _protocol_pb2 as protocol
+from tickwire.mlagents._areas import Areas
+from tickwire.mlagents._behavior import Behavior
+from tickwire.mlagents._trainer import Trainer, TrainerEnded
+
+_log = logging.getLogger(__name__)
+
+
+def serve_trainer(
+    env_id: str, port: int, wait: float, behavior_name: str | None, arguments: dict[str, Any]
+) -> None:
+    """`arguments` are for `make_vec`. The trainer chooses the number of agents and the seed."""
+
+    def make(num_agents: int) -> tickwire.VectorEnv:
+        return tickwire.make_vec(
+            env_id, num_agents, autoreset_mode=AutoresetMode.SAME_STEP, **arguments
+        )
+
+    # A mistake in the id or the options shows now, before it uses up the trainer's handshake.
+    make(1).close()
+
+    _log.info("waiting for a trainer on port %d", port)
+    with contextlib.closing(Trainer(port)) as trainer, contextlib.suppress(TrainerEnded):
+        setup = trainer.greet(wait)
+        # The trainer discards the second message, whatever it says.
+        order = trainer.exchange(protocol.ToTrainer())
+        with contextlib.closing(make(max(1, setup.num_areas))) as envs:
+            behavior = Behavior(envs, behavior_name)
+            _log.info("serving %d × %s as %s", envs.num_envs, env_id, behavior.name)
+            areas = Areas(envs, behavior, setup.seed)
+            while True:
+                order = trainer.exchange(areas.carry_out(order))
+    _log.info("the trainer has ended")

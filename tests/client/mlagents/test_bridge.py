@@ -1,0 +1,228 @@
+"""`tickwire mlagents` against the real `mlagents_envs`. Gymnasium gives the expected values."""
+
+import subprocess
+
+import ale_py
+import gymnasium
+import numpy as np
+import psutil
+import pytest
+from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.client.mlagents.tools import ISOLATED, TICKWIRE, UnityError
+from tests.servers import eventually, is_alive
+
+gymnasium.register_envs(ale_py)
+
+
+@pytest.fixture
+def shared(socket_address):
+    """Flags that spare the bridge the start of a private server."""
+    return "--address", socket_address
+
+
+def follow(unity, references, seeds, steps, as_seen):
+    """Plays random actions on both sides. Returns each ended episode's `interrupted`."""
+    random = np.random.default_rng(0)
+    decisions, terminals = unity.reset()
+    assert not terminals
+    for agent, (reference, seed) in enumerate(zip(references, seeds, strict=True)):
+        assert_array_equal(decisions[agent][0], as_seen(reference.reset(seed=seed)[0]))
+    endings = []
+    for _ in range(steps):
+        actions = random.integers(references[0].action_space.n, size=len(references))
+        decisions, terminals = unity.step(actions)
+        assert list(decisions) == list(range(len(references)))
+        for agent, reference in enumerate(references):
+            observation, reward, terminated, truncated, _ = reference.step(actions[agent])
+            assert (agent in terminals) == (terminated or truncated)
+            if agent in terminals:
+                assert_array_equal(terminals[agent][0], as_seen(observation))
+                assert terminals[agent][1:] == (reward, not terminated)
+                endings.append(terminals[agent][2])
+                observation, reward = reference.reset()[0], 0
+            assert_array_equal(decisions[agent][0], as_seen(observation))
+            assert decisions[agent][1] == reward
+    return endings
+
+
+def scaled(observation):
+    return observation.astype(np.float32) / 255
+
+
+def periods_seen(unity, agents, steps):
+    """CartPole pays 1 a tick, so a reward is a period. Lists them for each episode."""
+    episodes, current = [], [[] for _ in range(agents)]
+    for step in range(steps):
+        decisions, terminals = unity.step([step % 2] * agents)
+        for agent, (_, reward) in decisions.items():
+            if agent in terminals:
+                episodes.append(current[agent])
+                current[agent] = []
+            else:
+                current[agent].append(int(reward))
+    return [episode for episode in episodes + current if episode]
+
+
+def test_an_attached_bridge_plays_gymnasiums_cartpole_and_ends_with_the_trainer(unity):
+    flags = "CartPole-v1", "--stack", "3", "--stack-padding", "zero", "--max-episode-ticks", "18"
+    server = psutil.Process(unity.attach(*flags, seed=7, num_areas=4)).children(recursive=True)
+    references = [
+        FrameStackObservation(
+            gymnasium.make("CartPole-v1", max_episode_steps=18), 3, padding_type="zero"
+        )
+        for _ in range(4)
+    ]
+    endings = follow(unity, references, range(28, 32), 100, np.ravel)
+    assert set(endings) == {True, False}
+    assert unity.behaviors() == {"CartPole-v1?team=0": ((12,), (2,), 0)}
+
+    decisions, _ = unity.reset()  # goes on with each agent's generator, and so repeats nothing
+    assert_array_equal(decisions[0][0], references[0].reset()[0].ravel())
+
+    unity.close()
+    status, output = unity.wait()
+    assert (status, output.splitlines()[-1]) == (0, "the trainer has ended")
+    eventually(lambda: server and not any(map(is_alive, server)))
+
+
+def test_a_launched_bridge_shows_gymnasiums_stacked_screens(unity, tmp_path):
+    flags = "ALE/Pong-v5", "--preset", "dqn", "--behavior-name", "Paddle"
+    unity.launch(*flags, seed=5, num_areas=2, no_graphics=True, log_folder=str(tmp_path))
+    references = [
+        FrameStackObservation(AtariPreprocessing(gymnasium.make("ALE/Pong-v5", frameskip=1)), 4)
+        for _ in range(2)
+    ]
+    follow(unity, references, [10, 11], 70, scaled)
+    assert unity.behaviors() == {"Paddle?team=0": ((4, 84, 84), (6,), 0)}
+    assert unity.close() == 0
+    assert "serving 2 × ALE/Pong-v5" in (tmp_path / "Player-0.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("observation", "stack", "as_seen"),
+    [
+        ("rgb", 2, lambda stack: scaled(np.concatenate(stack.transpose(0, 3, 1, 2)))),
+        ("grayscale", None, lambda screen: scaled(screen[None])),
+        ("ram", 2, lambda stack: scaled(stack.ravel())),
+    ],
+)
+def test_every_atari_observation_arrives_channels_first_from_0_to_1(
+    unity, shared, observation, stack, as_seen
+):
+    flags = ["ALE/Breakout-v5", "--observation", observation, "--max-episode-ticks", "22"]
+    reference = gymnasium.make(
+        "ALE/Breakout-v5", obs_type=observation, max_num_frames_per_episode=22
+    )
+    if stack:
+        flags += ["--stack", str(stack)]
+        reference = FrameStackObservation(reference, stack)
+    unity.launch(*flags, *shared, seed=3)
+    assert follow(unity, [reference], [3], 13, as_seen) == [True, True]
+
+
+def test_copies_with_consecutive_seeds_share_no_episode(unity, shared):
+    starts = set()
+    for worker in range(2):
+        unity.launch("CartPole-v1", *shared, worker_id=worker, seed=40 + worker, num_areas=8)
+        starts |= {observation.tobytes() for observation, _ in unity.reset()[0].values()}
+        unity.close()
+    assert len(starts) == 16
+
+
+def test_environment_parameters_set_the_decision_period(unity, shared):
+    unity.attach("CartPole-v1", "--mlagents-port", "6000", *shared, base_port=6000, num_areas=16)
+
+    def periods_after(setter, *arguments):
+        unity.set_parameter(setter, "decision_period", *arguments)
+        episodes = periods_seen(unity, 16, 20)
+        assert all(len(set(episode)) == 1 for episode in episodes)
+        return {episode[0] for episode in episodes}
+
+    unity.set_parameter("set_float_parameter", "decision_period", 4.0)
+    unity.set_parameter("set_float_parameter", "gravity", 9.8)
+    unity.reset()
+    assert {reward for _, reward in unity.step([0] * 16)[0].values()} == {4}
+    assert periods_after("set_float_parameter", 1.9) == {2}
+    assert periods_after("set_uniform_sampler_parameters", 2, 4, 0) == {2, 3, 4}
+    assert periods_after("set_multirangeuniform_sampler_parameters", [(1, 2), (4, 5)], 0) == {
+        1, 2, 4, 5
+    }  # fmt: skip
+    assert periods_after("set_gaussian_sampler_parameters", 0, 0.3, 0) == {1}
+    assert periods_after("set_float_parameter", 3) == {3}
+    unity.close()
+    assert "'gravity' has no effect" in unity.wait()[1]
+
+
+def test_the_academy_clock_refuses_a_curriculum_and_the_trainer_is_told(unity, shared):
+    unity.attach("CartPole-v1", "--decision-period", "5", "--clock", "academy", *shared)
+    unity.reset()
+    unity.set_parameter("set_float_parameter", "decision_period", 2.0)
+    with pytest.raises(UnityError, match="UnityCommunicatorStoppedException"):
+        unity.step([0])
+    status, output = unity.wait()
+    assert status == 1 and "academy" in output and "Traceback" not in output
+
+
+def test_whole_game_scores_are_reported_beside_clipped_lives(unity, shared):
+    flags = "--observation", "ram", "--episodic-life", "--clip-reward", "--decision-period", "40"
+    unity.launch("SpaceInvadersNoFrameskip-v4", *flags, *shared, seed=1)
+    reference = gymnasium.make("SpaceInvadersNoFrameskip-v4", frameskip=40)
+    reference.reset(seed=1)
+    unity.reset()
+    score, episodes, over = 0, 0, False
+    while not over:
+        assert not unity.statistics()
+        _, reward, over, _, _ = reference.step(1)
+        score += reward
+        if unity.step([1])[1]:
+            episodes += 1
+            score += 0 if over else reference.step(0)[1]
+    assert episodes == 3 and score > 50
+    assert unity.statistics() == {"Tickwire/Game Score": [score]}
+
+
+def test_continuous_actions_are_stretched_over_their_bounds(unity, shared):
+    unity.launch("Pendulum-v1", *shared, seed=2)
+    reference = gymnasium.make("Pendulum-v1")
+    reference.reset(seed=2)
+    unity.reset()
+    assert unity.behaviors() == {"Pendulum-v1?team=0": ((3,), (), 1)}
+    for action, torque in (0.25, 0.5), (-1.0, -2.0), (3.0, 2.0):
+        observation, reward, *_ = reference.step(np.float32([torque]))
+        seen = unity.step([action])[0][0]
+        assert_array_equal(seen[0], observation)
+        assert_allclose(seen[1], reward, rtol=1e-6)
+
+
+def test_a_report_too_large_for_the_trainer_names_the_way_out(unity, shared):
+    unity.attach("CartPole-v1", "--stack", "64", *shared, num_areas=4200)
+    with pytest.raises(UnityError, match="UnityCommunicatorStoppedException"):
+        unity.reset()
+    status, output = unity.wait()
+    assert status == 1 and "lower --num-areas" in output
+
+
+def test_the_bridge_and_its_server_end_when_the_trainer_is_killed(unity):
+    bridge = psutil.Process(unity.launch("CartPole-v1"))
+    unity.reset()
+    processes = [bridge, *bridge.children(recursive=True)]
+    unity.process.kill()
+    assert len(processes) > 1
+    eventually(lambda: not any(map(is_alive, processes)))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["CartPole-v1", "--wait", "0.2"], "no ML-Agents trainer answered on port 5005"),
+        (["CartPol-v1"], "CartPole-v1"),
+        (["CartPole-v1", "--stak", "2"], "--stak"),
+    ],
+)
+def test_a_launched_bridge_leaves_its_errors_in_the_trainers_log(tmp_path, shared, flags, message):
+    log = tmp_path / "Player-0.log"
+    command = [*ISOLATED, TICKWIRE, "--mlagents-port", "5005", "-logFile", log, *flags, *shared]
+    assert subprocess.run(command, timeout=50).returncode
+    assert message in log.read_text().splitlines()[-1]
