@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 import sys
 from typing import Any
 
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--learner",
         action="append",
         help="reinforce (the default), sarsa, ppo, random, constant:ACTION or FILE.py:FUNCTION; "
-        "can be repeated",
+        "or several, with commas",
     )
     add(
         "--policy",
@@ -95,6 +96,9 @@ def _described(args: argparse.Namespace, options: dict[str, Any]) -> Sweep:
     changes = {name: value for name, value in keys.items() if value is not None and name != "env"}
     if args.periods:
         changes["periods"] = " ".join(args.periods)
+    if args.learner:
+        # Not at the commas of constant:0.5,1.
+        changes["learner"] = re.split(r",(?!\s*[-+]?\.?\d)\s*", ",".join(args.learner))
     if args.idle_action is not None:
         action = parse_values("--idle-action", args.idle_action)
         changes["idle_action"] = action[0] if len(action) == 1 else action

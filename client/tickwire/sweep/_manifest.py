@@ -5,7 +5,8 @@ import platform
 from typing import Any
 
 from tickwire.sweep._seeds import evaluation_seed, training_seed
-from tickwire.sweep._sweep import Plan, is_number, plain
+from tickwire.sweep._sweep import Plan, plain
+from tickwire.sweep._typed import is_number
 
 FORMAT = "tickwire-sweep"
 VERSION = 1

@@ -9,7 +9,7 @@ import pkgutil
 import sys
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,9 @@ from tickwire.sweep._learners import baselines, saved
 from tickwire.sweep._learners.ppo import ppo, require_extra
 from tickwire.sweep._learners.reinforce import reinforce
 from tickwire.sweep._learners.sarsa import sarsa
+from tickwire.sweep._learners.spaces import count_actions, flat_observations
 from tickwire.sweep._training import Policy
-from tickwire.sweep._typed import require_known
+from tickwire.sweep._typed import is_number, require_known, whole_number
 
 _LEARNERS: dict[str, Callable[..., Policy]] = {"reinforce": reinforce, "sarsa": sarsa, "ppo": ppo}
 
@@ -40,10 +41,27 @@ class Method:
     digest: str = ""
     # The learner's settings, with their defaults.
     defaults: tuple[tuple[str, Any], ...] = ()
+    built_in: str = ""
 
     @property
     def settings(self) -> set[str]:
         return {name for name, _ in self.defaults}
+
+    def check(self, env: tickwire.Env, settings: dict[str, Any]) -> None:
+        """Refuse what is sure to fail, as far as that shows without training."""
+        if not self.trains:
+            self.load(env, np.random.default_rng(0))
+        if self.built_in in ("reinforce", "sarsa"):
+            flat_observations(env, self.built_in)
+        if self.built_in == "sarsa":
+            count_actions(env, self.built_in)
+        for name, default in self.defaults if self.built_in else ():
+            # Each built-in setting is a count or a fraction.
+            value = settings.get(name, default)
+            if isinstance(default, int):
+                whole_number(name, value, 10**6)
+            elif not (is_number(value) and 0 <= value <= 1):
+                raise tickwire.InvalidRequest(f"{name}={value!r} must be a number from 0 to 1")
 
 
 def load_policy(
@@ -102,7 +120,7 @@ def _find(code: str | Callable[..., Any], role: str) -> Method:
     require_known([code], known, f"a {role}")
     if code == "ppo":
         require_extra()
-    return _from_function(lambda: _LEARNERS[code], "", role)
+    return replace(_from_function(lambda: _LEARNERS[code], "", role), built_in=code)
 
 
 def _from_function(load: Callable[[], Any], digest: str, role: str) -> Method:

@@ -59,7 +59,5 @@ def _try(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> d
                 f"{env.env_id} has no time limit, so an evaluation might never end; set the "
                 "option max_episode_ticks"
             )
-        method = plan.method(condition)
-        if not method.trains:
-            method.load(env, np.random.default_rng(0))
+        plan.method(condition).check(env, plan.settings_of(condition))
     return dict(env.options)

@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +14,14 @@ from tickwire import InvalidRequest
 from tickwire.sweep._methods import Method, find_methods, relative_to
 from tickwire.sweep._seeds import BLOCK, MOST_SEEDS
 from tickwire.sweep._training import DEFAULT_DISCOUNT
-from tickwire.sweep._typed import parse_values, read_toml, require_known
+from tickwire.sweep._typed import (
+    is_number,
+    parse_value,
+    parse_values,
+    read_toml,
+    require_known,
+    whole_number,
+)
 from tickwire.v1.options import FIELDS
 
 OPTIONS = frozenset(FIELDS)
@@ -23,6 +29,7 @@ DEFAULT_PERIODS = (1, 2, 4, 8)
 DEFAULT_TICKS = 300_000
 
 _ACT_BETWEEN = {"on": [True], "off": [False], "both": [True, False]}
+_NUMBERS = {"seeds", "ticks", "decisions", "discount", "agents", "episodes"}
 _MOST_TRIALS = 100_000
 
 Code = str | os.PathLike[str] | Callable[..., Any]
@@ -62,14 +69,14 @@ class Sweep:
                     f"{name}={getattr(self, name)!r} must be a table of names and values"
                 )
         for name, most in (("seeds", MOST_SEEDS), ("agents", BLOCK), ("episodes", BLOCK)):
-            object.__setattr__(self, name, _count(name, getattr(self, name), most))
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), most))
         if self.ticks is not None and self.decisions is not None:
             raise InvalidRequest(
                 f"ticks={self.ticks} and decisions={self.decisions} are both budgets; give one"
             )
         for name in ("ticks", "decisions"):
             if getattr(self, name) is not None:
-                object.__setattr__(self, name, _count(name, getattr(self, name), 10**12))
+                object.__setattr__(self, name, whole_number(name, getattr(self, name), 10**12))
         if not (is_number(self.discount) and 0 < self.discount <= 1):
             raise InvalidRequest(f"discount={self.discount!r} must be above 0 and at most 1")
         require_known(self.options, OPTIONS, "an option")
@@ -88,6 +95,9 @@ class Sweep:
                         f"{stray!r} in {path} is under [{name}]; move it above the first [table]"
                     )
         require_known(keys, known, f"a key of a sweep file, in {path}")
+        for name in keys.keys() & _NUMBERS:
+            if isinstance(keys[name], str):
+                keys[name] = parse_value(keys[name])
         if "env" not in keys:
             raise InvalidRequest(f'{path} names no environment; add a line as env = "CartPole-v1"')
         for name in ("learner", "policy"):
@@ -167,7 +177,7 @@ class Plan:
         varied = {name: _values(name, values) for name, values in {**varied, **sweep.vary}.items()}
         if "decision_period" in varied:
             periods = varied["decision_period"]
-            varied["decision_period"] = sorted(_count("period", p, 1000) for p in periods)
+            varied["decision_period"] = sorted(whole_number("period", p, 1000) for p in periods)
         if len(self.methods) > 1 or not varied:
             varied[self.role] = list(self.methods)
         return varied
@@ -198,13 +208,3 @@ def _values(name: str, given: Any) -> list[Any]:
 
 def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def _count(name: str, value: Any, most: int) -> int:
-    if not (is_number(value) and value == int(value) and 1 <= value <= most):
-        raise InvalidRequest(f"{name}={value!r} must be a whole number from 1 to {most:,}")
-    return int(value)

@@ -1,9 +1,11 @@
 """Reads what people type, on the command line and in a sweep file."""
 
 import difflib
+import math
 import re
 import tomllib
 from collections.abc import Collection, Iterable
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +52,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         # Windows' editors open a file with a byte-order mark, and PowerShell writes UTF-16.
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
+        lines = re.split(r"\r\n?|\n", text)
+        return tomllib.loads("\n".join(lines))
     except UnicodeDecodeError as error:
         raise InvalidRequest(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise InvalidRequest(f"{path} is not valid TOML: {error}") from error
+        place = re.search(r"at line (\d+)", str(error))
+        # In quotes, so that an invisible character shows.
+        line = f": {lines[int(place[1]) - 1]!r}" if place else ""
+        raise InvalidRequest(f"{path} is not valid TOML: {error}{line}") from error
 
 
 def require_known(names: Iterable[str], known: Collection[str], what: str) -> None:
@@ -66,3 +72,13 @@ def require_known(names: Iterable[str], known: Collection[str], what: str) -> No
             choices = f"use one of {', '.join(sorted(known))}" if known else "there are none"
             advice = f"did you mean {spellings[nearest[0]]!r}?" if nearest else choices
             raise InvalidRequest(f"{name!r} is not {what}; {advice}")
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def whole_number(name: str, value: Any, most: int) -> int:
+    if not (is_number(value) and value == int(value) and 1 <= value <= most):
+        raise InvalidRequest(f"{name}={value!r} must be a whole number from 1 to {most:,}")
+    return int(value)

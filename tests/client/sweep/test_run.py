@@ -229,6 +229,9 @@ def test_trials_of_different_versions_are_not_mixed(address, sample):
         ({"env": "CartPol-v1"}, "CartPole-v1"),
         ({"options": {"observation": "ram"}}, "observation"),
         ({"idle_action": 0}, "leave it out"),
+        ({"env": "ALE/Pong-v5"}, "use the learner ppo"),
+        ({"settings": {"hidden": "wide"}}, "hidden='wide' must be a whole number"),
+        ({"settings": {"learning_rate": -1}}, "learning_rate=-1 must be a number from 0 to 1"),
     ],
 )
 def test_a_sweep_that_cannot_run_makes_no_folder(address, tmp_path, change, message):

@@ -65,8 +65,9 @@ def test_bad_periods_are_refused_by_value(given, message):
         FILE.replace("\n", "\r\n").encode(),
         FILE.replace("\n", "\r").encode(),
         FILE.replace("\n", "\r\n").encode("utf-16"),
+        b'seeds = "5"\n' + FILE.encode(),
     ],
-    ids=["mark", "crlf", "cr", "utf-16"],
+    ids=["mark", "crlf", "cr", "utf-16", "quoted-number"],
 )
 def test_a_file_means_the_same_however_it_was_saved(tmp_path, data):
     (tmp_path / "s.toml").write_bytes(data)
@@ -94,7 +95,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, data):
         ("periods = [1]\n[options]\ndecision_period = 2", "decision_period is given twice"),
         ("[options]\ntick_rewards = false", "discounts by the tick"),
         ("vary = 3", "must be a table"),
-        ("seeds = ", "not valid TOML.*line 2"),
+        ("seeds =\xa05", r"not valid TOML.*line 2.*seeds =\\xa05"),
     ],
 )
 def test_a_mistake_in_a_file_is_named_with_the_way_out(tmp_path, lines, message):

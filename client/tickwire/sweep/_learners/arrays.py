@@ -4,24 +4,9 @@ import io
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-import gymnasium
 import numpy as np
 
-import tickwire
-
 FORMAT_VERSION = 1
-_MOST_INPUTS = 2048
-
-
-def input_space(envs: tickwire.VectorEnv, learner: str) -> gymnasium.spaces.Box:
-    """One agent's observations, flattened."""
-    space = envs.single_observation_space
-    if not isinstance(space, gymnasium.spaces.Box) or space.low.size > _MOST_INPUTS:
-        raise tickwire.InvalidRequest(
-            f"{learner} takes a Box of at most {_MOST_INPUTS} numbers, not observations of shape "
-            f'{space.shape}; use the learner ppo, or on Atari observation="ram"'
-        )
-    return gymnasium.spaces.Box(space.low.ravel(), space.high.ravel(), dtype=space.low.dtype.type)
 
 
 def flatten(observations: np.ndarray) -> np.ndarray:

@@ -6,15 +6,9 @@ import gymnasium
 import numpy as np
 
 import tickwire
+from tickwire.sweep._learners.spaces import spaces
 from tickwire.sweep._training import Policy
 from tickwire.sweep._typed import parse_values, require_known
-
-
-def spaces(env: tickwire.Env | tickwire.VectorEnv) -> tuple[gymnasium.Space, gymnasium.Space]:
-    """One agent's observations and actions."""
-    if isinstance(env, gymnasium.vector.VectorEnv):
-        return env.single_observation_space, env.single_action_space
-    return env.observation_space, env.action_space
 
 
 def random(env: tickwire.Env | tickwire.VectorEnv, rng: np.random.Generator) -> Policy:

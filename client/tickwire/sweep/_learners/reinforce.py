@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import gymnasium
 import numpy as np
 
-from tickwire.sweep._learners.arrays import ArrayPolicy, flatten, input_space
+from tickwire.sweep._learners.arrays import ArrayPolicy, flatten
 from tickwire.sweep._learners.network import Adam, Network, forward
+from tickwire.sweep._learners.spaces import flat_observations
 from tickwire.sweep._training import Policy, Training
 
 _BASELINE_STEPS = 4
@@ -82,7 +83,7 @@ def reinforce(
 
 class _Agent:
     def __init__(self, training: Training, hidden: int) -> None:
-        inputs = input_space(training.envs, "reinforce").low.size
+        inputs = flat_observations(training.envs, "reinforce").low.size
         actions = training.envs.single_action_space
         if isinstance(actions, gymnasium.spaces.Box):
             outputs, bounds = actions.low.size, np.stack([actions.low, actions.high])

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import gymnasium
 import numpy as np
 
-import tickwire
-from tickwire.sweep._learners.arrays import ArrayPolicy, flatten, input_space
+from tickwire.sweep._learners.arrays import ArrayPolicy, flatten
+from tickwire.sweep._learners.spaces import count_actions, flat_observations
 from tickwire.sweep._training import Policy, Training
 
 _TABLE_ROWS = 2**18
@@ -86,15 +85,9 @@ def sarsa(
     `trace_decay` is λ, for each decision. `tiles` span each axis of an observation. `epsilon`,
     the chance of a random action, falls linearly to zero as the budget is spent.
     """
-    space = input_space(training.envs, "sarsa")
-    action_space = training.envs.single_action_space
-    if not isinstance(action_space, gymnasium.spaces.Discrete):
-        raise tickwire.InvalidRequest(
-            f"sarsa needs discrete actions, not {action_space}; use reinforce or ppo"
-        )
-    if not 0 <= trace_decay <= 1:
-        raise tickwire.InvalidRequest(f"trace_decay={trace_decay} must be from 0 to 1")
-    rng, agents, choices = training.rng, training.envs.num_envs, int(action_space.n)
+    space = flat_observations(training.envs, "sarsa")
+    choices = count_actions(training.envs, "sarsa")
+    rng, agents = training.rng, training.envs.num_envs
     ranges = space.high.astype(np.float64) - space.low
     policy = TilePolicy(
         widths=np.where((ranges > 0) & (ranges < 1e30), ranges, _UNBOUNDED_RANGE) / tiles,

@@ -9,9 +9,9 @@ import numpy as np
 import tickwire
 from tickwire.sweep._learners import ppo
 from tickwire.sweep._learners.arrays import FORMAT_VERSION, ArrayPolicy
-from tickwire.sweep._learners.baselines import spaces
 from tickwire.sweep._learners.reinforce import NetworkPolicy
 from tickwire.sweep._learners.sarsa import TilePolicy
+from tickwire.sweep._learners.spaces import spaces
 from tickwire.sweep._training import Policy
 
 SUFFIXES = (ArrayPolicy.suffix, ppo.ModelPolicy.suffix)
