@@ -105,7 +105,7 @@ export class Client {
     return unpack((await this.#transport.call("render", request, this.#timeoutMs)).images);
   }
 
-  /** Closes this client's sessions and its connection, which lets Node exit. */
+  /** Closes this client's sessions and its connection. */
   async close(): Promise<void> {
     try {
       await Promise.all([...this.#sessions].map((session) => session.close()));

@@ -1,12 +1,14 @@
-import { type DescMessage, type DescMethod, fromBinary } from "@bufbuild/protobuf";
-import * as grpc from "@grpc/grpc-js";
-import { errorFor, ServerUnavailable, type TickwireError } from "./errors.js";
+import { type DescMethod, fromBinary } from "@bufbuild/protobuf";
+import { Code } from "@connectrpc/connect";
+import { errorFor, InvalidRequest, ServerUnavailable, type TickwireError } from "./errors.js";
 import {
   type PlayRequest,
   PlayRequestSchema,
   type PlayResponse,
+  PlayResponseSchema,
   SimulationService,
 } from "./gen/tickwire/v1/simulation_service_pb.js";
+import { type Endpoint, GrpcConnection, type Status, type Stream } from "./grpc-connection.js";
 import {
   type Channel,
   type Request,
@@ -16,101 +18,80 @@ import {
   type Transport,
 } from "./transport.js";
 
-const CHANNEL_OPTIONS: grpc.ChannelOptions = {
-  "grpc.max_receive_message_length": -1,
-  // Otherwise an http_proxy variable captures even 127.0.0.1.
-  "grpc.enable_http_proxy": 0,
-  // Sessions retry by sequence number; the library's own retries would only buffer requests.
-  "grpc.enable_retries": 0,
-  "grpc.enable_channelz": 0,
-  "grpc.initial_reconnect_backoff_ms": 100,
-  "grpc.max_reconnect_backoff_ms": 1000,
-  "grpc.use_local_subchannel_pool": 1,
-  // The default window of 64 KiB makes a reply of screens wait for round trips.
-  "grpc-node.flow_control_window": 16 << 20,
-};
+const OK = 0;
+const TIMED_OUT = { code: Code.DeadlineExceeded, message: "the timeout passed" };
+// These end a stream whose server is going away. On Play, a request's own failure comes as a
+// message, never as the stream's status.
+const BROKEN_STREAM = [OK, Code.Canceled, Code.DeadlineExceeded, Code.Aborted, Code.Unavailable];
 
 /** Talks to the gRPC port, with a Play stream for each session. */
 export class GrpcTransport implements Transport {
-  readonly #client: grpc.Client;
-  readonly #metadata = new grpc.Metadata();
-  readonly #address: string;
+  readonly #connection: GrpcConnection;
 
-  constructor(address: string, token: string | undefined, tls: boolean | Uint8Array) {
-    const roots = tls instanceof Uint8Array ? Buffer.from(tls) : null;
-    const credentials = tls ? grpc.credentials.createSsl(roots) : grpc.credentials.createInsecure();
-    this.#client = new grpc.Client(address, credentials, CHANNEL_OPTIONS);
-    this.#address = address;
-    if (token) this.#metadata.set("authorization", `Bearer ${token}`);
+  constructor(private readonly endpoint: Endpoint) {
+    const { address } = endpoint;
+    if (
+      !/^unix:./.test(address) &&
+      !(/^[^/@]+:\d+$/.test(address) && URL.canParse(`http://${address}`))
+    ) {
+      throw new InvalidRequest(
+        `the address ${JSON.stringify(address)} must be HOST:PORT, unix:PATH or the web port's URL`,
+      );
+    }
+    this.#connection = new GrpcConnection(endpoint);
   }
 
-  call<Name extends Rpc>(name: Name, request: Request<Name>, timeoutMs: number) {
+  async call<Name extends Rpc>(name: Name, request: Request<Name>, timeoutMs: number) {
     const method: DescMethod = SimulationService.method[name];
-    return new Promise<Response<Name>>((resolve, reject) => {
-      this.#client.makeUnaryRequest(
+    const bytes = serialize(method.input, request);
+    let reply: Uint8Array | undefined;
+    let timer: NodeJS.Timeout | undefined;
+    const status = await new Promise<Status>((resolve) => {
+      const stream = this.#connection.open(
         pathOf(method),
-        asBuffer,
-        parser(method.output),
-        serialize(method.input, request),
-        this.#metadata,
-        { deadline: Date.now() + timeoutMs },
-        (error, reply) =>
-          error ? reject(this.#errorFor(error)) : resolve(reply as Response<Name>),
+        (message) => {
+          reply = message;
+        },
+        resolve,
       );
+      timer = setTimeout(resolve, timeoutMs, TIMED_OUT);
+      stream.write(bytes);
+      stream.end();
     });
+    clearTimeout(timer);
+    if (status === TIMED_OUT) this.#connection.close();
+    if (status.code !== OK || !reply) throw errorAt(this.endpoint, status);
+    return fromBinary(method.output, reply) as Response<Name>;
   }
 
   forSession(): Channel {
-    const play = SimulationService.method.play;
-    return new PlayChannel(
-      () =>
-        this.#client.makeBidiStreamRequest(
-          pathOf(play),
-          asBuffer,
-          parser(play.output),
-          this.#metadata,
-        ),
-      (status) => this.#errorFor(status),
-    );
+    return new PlayChannel(this.endpoint);
   }
 
   close(): void {
-    this.#client.close();
-  }
-
-  #errorFor({ code, details }: Status): TickwireError {
-    if (code === grpc.status.DEADLINE_EXCEEDED) {
-      return new ServerUnavailable(`${this.#address} did not answer within the timeout`, code);
-    }
-    // How a stream ends when its connection does depends on the moment.
-    const { OK, CANCELLED, INTERNAL, UNAVAILABLE } = grpc.status;
-    if (![OK, CANCELLED, INTERNAL, UNAVAILABLE].includes(code)) return errorFor(code, details);
-    return new ServerUnavailable(
-      `no answer from ${this.#address} (${details}); check that it runs \`tickwire serve\``,
-    );
+    this.#connection.close();
   }
 }
 
-type Status = Pick<grpc.StatusObject, "code" | "details">;
-type Stream = grpc.ClientDuplexStream<Uint8Array, PlayResponse>;
-
-/** A Play stream, which the next call opens again if it breaks. */
+/** A Play stream on a connection of its own, which the next call opens again if it breaks. */
 class PlayChannel implements Channel {
+  readonly #connection: GrpcConnection;
+  readonly #waiting = new Map<bigint, (reply: PlayResponse["response"] | Error) => void>();
   #stream?: Stream;
   #tag = 0n;
-  readonly #waiting = new Map<bigint, (reply: PlayResponse["response"] | Error) => void>();
 
-  constructor(
-    private readonly open: () => Stream,
-    private readonly errorFor: (status: Status) => TickwireError,
-  ) {}
+  constructor(private readonly endpoint: Endpoint) {
+    this.#connection = new GrpcConnection(endpoint);
+  }
 
   call<Name extends Rpc>(name: Name, value: Request<Name>, timeoutMs: number) {
     return new Promise<Response<Name>>((resolve, reject) => {
       const tag = ++this.#tag;
       const request = { case: name, value } as PlayRequest["request"];
       const bytes = serialize(PlayRequestSchema, { tag, request });
-      const timer = setTimeout(() => this.#end(grpc.status.DEADLINE_EXCEEDED, ""), timeoutMs);
+      this.#stream ??= this.#open();
+      this.#stream.write(bytes);
+      const timer = setTimeout(() => this.#end(TIMED_OUT), timeoutMs);
       this.#waiting.set(tag, (reply) => {
         clearTimeout(timer);
         this.#waiting.delete(tag);
@@ -118,42 +99,39 @@ class PlayChannel implements Channel {
         else if (reply.case === "failure") reject(errorFor(reply.value.code, reply.value.message));
         else resolve(reply.value as Response<Name>);
       });
-      this.#stream ??= this.#listenTo(this.open());
-      this.#stream.write(bytes);
     });
   }
 
   close(): void {
-    this.#end(grpc.status.NOT_FOUND, "the session is closed");
+    this.#end({ code: Code.NotFound, message: "the session is closed" });
   }
 
-  #listenTo(stream: Stream): Stream {
-    return stream
-      .on("data", (reply: PlayResponse) => this.#waiting.get(reply.tag)?.(reply.response))
-      .on("error", () => {}) // The status follows, and says the same.
-      .on("status", ({ code, details }: Status) => {
-        if (stream === this.#stream) this.#end(code, details);
-      });
+  #open(): Stream {
+    const stream: Stream = this.#connection.open(
+      pathOf(SimulationService.method.play),
+      (bytes) => {
+        const { tag, response } = fromBinary(PlayResponseSchema, bytes);
+        this.#waiting.get(tag)?.(response);
+      },
+      (status) => stream === this.#stream && this.#end(status),
+    );
+    return stream;
   }
 
-  #end(code: grpc.status, details: string): void {
-    const stream = this.#stream;
+  #end(status: Status): void {
     this.#stream = undefined;
-    stream?.cancel();
-    for (const settle of this.#waiting.values()) settle(this.errorFor({ code, details }));
+    this.#connection.close();
+    for (const settle of this.#waiting.values()) settle(errorAt(this.endpoint, status));
   }
+}
+
+function errorAt({ address }: Endpoint, { code, message }: Status): TickwireError {
+  if (!BROKEN_STREAM.includes(code)) return errorFor(code, message);
+  return new ServerUnavailable(
+    `no answer from ${address} (${message}); check that it runs \`tickwire serve\`, and whether it uses TLS`,
+  );
 }
 
 function pathOf(method: DescMethod): string {
   return `/${method.parent.typeName}/${method.name}`;
-}
-
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-function parser<Schema extends DescMessage>(schema: Schema) {
-  // Slices of a plain Uint8Array are cheaper than a Buffer's.
-  return (bytes: Buffer) =>
-    fromBinary(schema, new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length));
 }

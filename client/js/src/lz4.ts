@@ -29,6 +29,11 @@ export function unpackBlock(block: Uint8Array, output: Uint8Array): void {
     read += 2;
     const end = written + length(token & 15) + MIN_MATCH;
     check(distance > 0 && distance <= written && end <= output.length);
+    if (distance === 1) {
+      // A run of one byte, which is most of a delta.
+      output.fill(output[written - 1], written, end);
+      written = end;
+    }
     // A match may overlap its own output, so each pass copies all that there is so far.
     const start = written - distance;
     while (written < end) {

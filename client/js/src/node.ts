@@ -14,7 +14,8 @@ export interface NodeConnectOptions extends ConnectOptions {
 /** Makes a client of the gRPC port at HOST:PORT, or of a web port's URL. The first call connects. */
 export function connect(address = "127.0.0.1:50051", options: NodeConnectOptions = {}): Client {
   const { token = process.env.TICKWIRE_TOKEN, timeout, tls = false } = options;
-  if (!isWebAddress(address)) return new Client(new GrpcTransport(address, token, tls), timeout);
+  if (!isWebAddress(address))
+    return new Client(new GrpcTransport({ address, token, tls }), timeout);
   if (tls) {
     throw new InvalidRequest(
       "tls is for the gRPC port; for the web port use an https URL, " +

@@ -13,6 +13,8 @@ export class Requests {
   #last: Promise<unknown> = Promise.resolve();
   #unanswered?: () => Promise<unknown>;
   #closed = false;
+  /** Once agents have moved with no outcome to show for it, stacks must come whole. */
+  #replaceStacks = false;
 
   constructor(
     private readonly channel: Channel,
@@ -34,12 +36,20 @@ export class Requests {
     const attempt = async () => {
       this.#unanswered = undefined;
       try {
-        const reply = await this.#send(name, { ...request, sequence: this.#sequence });
+        const numbered = {
+          ...request,
+          sequence: this.#sequence,
+          replaceStacks: this.#replaceStacks,
+        };
+        const reply = await this.#send(name, numbered);
         this.#sequence++;
         return receive(reply);
       } catch (error) {
         // ABORTED is the one failure that takes effect.
-        if (error instanceof TickwireError && error.code === Code.Aborted) this.#sequence++;
+        if (error instanceof TickwireError && error.code === Code.Aborted) {
+          this.#sequence++;
+          this.#replaceStacks = true;
+        }
         if (error instanceof ServerUnavailable) {
           this.#unanswered = attempt;
           error.message += `. The ${name} may have happened: retry() finishes it exactly once`;

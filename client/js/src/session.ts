@@ -9,7 +9,7 @@ import { type Box, Dtype, type Space as SpaceMessage } from "./gen/tickwire/v1/t
 import { type Options, optionsFromMessage } from "./options.js";
 import type { Requests } from "./requests.js";
 import { Stacks } from "./stacks.js";
-import { dtypeName, present, type Tensor, unpack } from "./tensor.js";
+import { blank, bytesOf, dtypeName, present, type Tensor, unpack } from "./tensor.js";
 
 export type Info = Omit<InfoMessage, "tensors" | `$${string}`>;
 
@@ -41,6 +41,13 @@ export interface Subset {
   agents?: ArrayLike<number>;
 }
 
+export interface StepOptions extends Subset {
+  /** The length in ticks of this one decision: one value, or one for each agent named. */
+  periods?: number | ArrayLike<number>;
+  /** An array to write the observations to, which spares the garbage collector a new one. */
+  into?: Tensor["data"];
+}
+
 type Seed = number | bigint;
 
 /** A batch of agents on a server. Its calls run one after another, in the order made. */
@@ -54,6 +61,7 @@ export class Session {
   readonly actionNames: string[];
   readonly ticksPerSecond: number;
   readonly #requests: Requests;
+  readonly #box: Box;
   readonly #wire: Wire;
   readonly #stacks?: Stacks;
 
@@ -65,7 +73,7 @@ export class Session {
     wire: Wire | undefined,
     private readonly onClose: () => void,
   ) {
-    const box = created.observationSpace?.kind.value as Box;
+    this.#box = created.observationSpace?.kind.value as Box;
     this.numAgents = created.numAgents;
     this.options = optionsFromMessage(present(created.options));
     this.observationSpace = toSpace(created.observationSpace) as BoxSpace;
@@ -75,7 +83,7 @@ export class Session {
     this.#requests = requests;
     this.#wire = wire ?? automaticWire(this.options);
     if (this.#wire !== Wire.FULL) {
-      this.#stacks = new Stacks(box, this.options.stack || 1, this.numAgents);
+      this.#stacks = new Stacks(this.#box, this.options.stack || 1, this.numAgents);
     }
   }
 
@@ -94,11 +102,11 @@ export class Session {
 
   /**
    * Takes agents to their next decision. `actions` has one entry for each, or their continuous
-   * actions end to end. `periods` sets the length in ticks of this one decision.
+   * actions end to end.
    */
   async step(
     actions: ArrayLike<number>,
-    { agents, periods }: Subset & { periods?: number | ArrayLike<number> } = {},
+    { agents, periods, into }: StepOptions = {},
   ): Promise<Outcome> {
     if (actions?.length === undefined) {
       throw new InvalidRequest(`actions must be a list with one for each agent, not ${actions}`);
@@ -110,7 +118,15 @@ export class Session {
       periods: periodList(periods ?? []),
       ...this.#actionFields(actions, named.length || this.numAgents),
     };
-    return this.#requests.change("step", request, ({ outcome }) => this.#toOutcome(outcome, named));
+    let target = into && this.#blankObservations(named, into);
+    // New memory is slow to touch and sets off the garbage collector, so that is done while the
+    // server works.
+    const timer = setTimeout(() => {
+      target ??= touched(this.#blankObservations(named));
+    });
+    return this.#requests
+      .change("step", request, ({ outcome }) => this.#toOutcome(outcome, named, target))
+      .finally(() => clearTimeout(timer));
   }
 
   /** Sets the decision period of all later steps. */
@@ -161,12 +177,22 @@ export class Session {
     return { actionTensor: { dtype: Dtype.FLOAT64, shape, data } };
   }
 
-  #toOutcome(message: OutcomeMessage | undefined, named: number[]): Outcome {
+  #blankObservations(named: number[], into?: Tensor["data"]): Tensor {
+    return blank(this.#box.dtype, [named.length || this.numAgents, ...this.#box.shape], into);
+  }
+
+  #toOutcome(
+    message: OutcomeMessage | undefined,
+    named: number[],
+    target = this.#blankObservations(named),
+  ): Outcome {
     const { observations, frames, rewards, terminated, truncated, info, final } = present(message);
     const agents = named.length ? named : Array.from(rewards.keys());
+    if (frames) present(this.#stacks).add(frames, agents, bytesOf(target));
+    else bytesOf(target).set(present(observations).data);
     return {
       agents,
-      observations: frames ? present(this.#stacks).add(frames, agents) : unpack(observations),
+      observations: target,
       rewards,
       terminated,
       truncated,
@@ -186,6 +212,11 @@ export function agentList(agents: ArrayLike<number> | undefined): number[] {
     throw new InvalidRequest("agents must list at least one agent; leave it out to mean all");
   }
   return Array.from(agents ?? []);
+}
+
+function touched(tensor: Tensor): Tensor {
+  bytesOf(tensor).fill(0);
+  return tensor;
 }
 
 function automaticWire({ observation, stack }: Options): Wire {

@@ -1,29 +1,26 @@
 import type { Frames } from "./gen/tickwire/v1/outcome_pb.js";
 import type { Box } from "./gen/tickwire/v1/tensor_pb.js";
 import { unpackBlock } from "./lz4.js";
-import { byteLength, type Tensor, tensorOver } from "./tensor.js";
+import { byteLength } from "./tensor.js";
 
 /** The client's copy of each agent's stack, which the `newest` and `delta` wires add to. */
 export class Stacks {
-  readonly #box: Box;
   readonly #stackBytes: number;
   readonly #frameBytes: number;
   readonly #stacks: Uint8Array;
   readonly #unpacked: Uint8Array;
 
   constructor(box: Box, depth: number, numAgents: number) {
-    this.#box = box;
     this.#stackBytes = byteLength(box.dtype, box.shape);
     this.#frameBytes = this.#stackBytes / depth;
     this.#stacks = new Uint8Array(numAgents * this.#stackBytes);
     this.#unpacked = new Uint8Array(this.#stackBytes);
   }
 
-  /** Adds the frames to the stacks of `agents`, and returns a copy of those stacks. */
-  add(frames: Frames, agents: number[]): Tensor {
+  /** Adds the frames to the stacks of `agents`, and copies those stacks to `observations`. */
+  add(frames: Frames, agents: number[], observations: Uint8Array): void {
     const size = this.#stackBytes;
     const isDelta = frames.sizes.length > 0;
-    const observations = new Uint8Array(agents.length * size);
     let offset = 0;
     agents.forEach((agent, i) => {
       const stack = this.#stacks.subarray(agent * size, (agent + 1) * size);
@@ -37,7 +34,6 @@ export class Stacks {
       stack.set(fresh, size - freshBytes);
       observations.set(stack, i * size);
     });
-    return tensorOver(observations.buffer, this.#box.dtype, [agents.length, ...this.#box.shape]);
   }
 
   #undoDelta(block: Uint8Array, freshBytes: number, stack: Uint8Array): Uint8Array {

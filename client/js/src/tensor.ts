@@ -1,3 +1,4 @@
+import { InvalidRequest } from "./errors.js";
 import { Dtype, type Tensor as TensorMessage } from "./gen/tickwire/v1/tensor_pb.js";
 
 // The wire is little-endian, like every platform that runs Node or a browser today.
@@ -28,16 +29,26 @@ export function byteLength(dtype: Dtype, shape: number[]): number {
   return shape.reduce((bytes, side) => bytes * side, entry(dtype)[1].BYTES_PER_ELEMENT);
 }
 
-/** Makes a tensor of `buffer`, without a copy. */
-export function tensorOver(buffer: ArrayBuffer, dtype: Dtype, shape: number[]): Tensor {
+/** A tensor to be filled: a new one, or one over the caller's array, if that fits. */
+export function blank(dtype: Dtype, shape: number[], into?: Tensor["data"]): Tensor {
   const [name, TypedArray] = entry(dtype);
-  return { dtype: name, shape, data: new TypedArray(buffer) };
+  const length = shape.reduce((product, side) => product * side, 1);
+  if (into !== undefined && !(into instanceof TypedArray && into.length === length)) {
+    throw new InvalidRequest(`into must be a ${TypedArray.name} of length ${length}`);
+  }
+  return { dtype: name, shape, data: into ?? new TypedArray(length) };
+}
+
+export function bytesOf({ data }: Tensor): Uint8Array {
+  return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
 }
 
 export function unpack(message: TensorMessage | undefined): Tensor {
   const { data, dtype, shape } = present(message);
+  const tensor = blank(dtype, shape);
   // The copy aligns the elements, which lie at any offset within a message.
-  return tensorOver(new Uint8Array(data).buffer, dtype, shape);
+  bytesOf(tensor).set(data);
+  return tensor;
 }
 
 /** Unwraps a field that the protocol always sets. */

@@ -28,8 +28,8 @@ for (const [port, address] of Object.entries(PORTS)) {
 
   test(`a step that timed out on the ${port} port is finished once by retry`, async (t) => {
     const relay = await faultyRelay(address);
-    const disturbed = await started(t, relay.address, { timeout: 2 });
     const calm = await started(t, address);
+    const disturbed = await started(t, relay.address, { timeout: 2 });
     t.after(relay.close);
     relay.lose = "every reply";
     await assert.rejects(disturbed.step([0, 1]), { name: "ServerUnavailable", message: /retry/ });

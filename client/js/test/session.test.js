@@ -65,6 +65,15 @@ for (const [port, address] of Object.entries(PORTS)) {
       assert.deepEqual((await session.step([0, 1])).observations, await session.observe());
     });
 
+    test("a step can write its observations into part of the caller's array", async () => {
+      for (const wire of ["full", "delta"]) {
+        const [session] = await started("CartPole-v1", { stack: 2, wire });
+        const memory = new Float32Array(16);
+        await session.step([1], { into: memory.subarray(8) });
+        assert.deepEqual([...memory], [...new Float32Array(8), ...(await session.observe()).data]);
+      }
+    });
+
     test("calls made at once run in the order made", async () => {
       const [session] = await started("CartPole-v1");
       const steps = await Promise.all([1, 2, 3].map((periods) => session.step([1], { periods })));
@@ -148,6 +157,8 @@ for (const [port, address] of Object.entries(PORTS)) {
         () => session.step([0.5]),
         () => session.step([0, 1]),
         () => session.step(1),
+        () => session.step([1], { into: new Float32Array(5) }),
+        () => session.step([1], { into: new Uint8Array(4) }),
         () => session.step([1], { agents: [] }),
         () => session.reset({ seed: -1 }),
         () => session.reset({ seed: 2 ** 60 }),

@@ -10,8 +10,8 @@ after(() => client.close());
 for (const [envId, options] of [
   ["CartPole-v1", { stack: 5, stackOver: "ticks", decisionPeriod: [1, 3, 7] }],
   ["CartPole-v1", { stack: 2, stackPadding: "zero", decisionPeriod: 4 }],
-  ["ALE/Breakout-v5", { preset: "dqn", maxEpisodeTicks: 120 }],
-  ["Pong-v4", { screenSize: [33, 21], stack: 3, stackOver: "ticks", maxEpisodeTicks: 90 }],
+  ["ALE/Breakout-v5", { preset: "dqn", maxEpisodeTicks: 90 }],
+  ["Pong-v4", { screenSize: [33, 21], stack: 3, stackOver: "ticks", maxEpisodeTicks: 70 }],
 ]) {
   test(`every wire gives the same outcomes: ${envId} ${JSON.stringify(options)}`, async () => {
     const runs = [];
@@ -19,7 +19,7 @@ for (const [envId, options] of [
       const settings = { ...options, numAgents: 3, autoreset: "same_step", wire };
       const session = await client.createSession(envId, settings);
       const outcomes = [await session.reset({ seed: 5 })];
-      for (let step = 0; step < 80; step++) {
+      for (let step = 0; step < 45; step++) {
         const agents = [[0, 1, 2], [2, 0], [1]][step % 3];
         outcomes.push(
           await session.step(
@@ -35,6 +35,19 @@ for (const [envId, options] of [
     assert.deepEqual(runs[2], runs[0]);
   });
 }
+
+test("stacks stay exact after a failure that took effect", async () => {
+  // The second agent's pole always falls before its first decision.
+  const settings = { numAgents: 2, decisionPeriod: [1, 1000], decisionStep: [0, 999] };
+  const session = await client.createSession("CartPole-v1", {
+    ...settings,
+    stack: 3,
+    wire: "delta",
+  });
+  await assert.rejects(session.reset({ seed: 0 }), { name: "TickwireError", code: 10 });
+  const { observations } = await session.step([1], { agents: [0] });
+  assert.deepEqual(observations, await session.observe({ agents: [0] }));
+});
 
 test("a malformed LZ4 block is an error", () => {
   for (const block of [

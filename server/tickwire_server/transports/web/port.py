@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import uvicorn
+from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Mount, Route, Router
+from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from tickwire_server.sessions.service import Service
@@ -84,7 +85,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _routes(service: Service) -> Router:
+def _routes(service: Service) -> Starlette:
     async def health(request: Request) -> Response:
         return PlainTextResponse("ok\n")
 
@@ -92,12 +93,11 @@ def _routes(service: Service) -> Router:
         return Response(service.metrics(), media_type=_PROMETHEUS_TEXT)
 
     rpc = RpcApplication(service)
-    return Router(
-        [
+    return Starlette(
+        routes=[
             Route(rpc.path + "/{method}", rpc),
             Route("/health", health),
             Route("/metrics", metrics),
             Mount("/", StaticFiles(directory=_PAGE, html=True)),
-        ],
-        redirect_slashes=False,
+        ]
     )

@@ -87,8 +87,7 @@ def _endpoint(service: Service, method: MethodDescriptor) -> Any:
             )
         request = await _parse(body, request_type)
         try:
-            # A client that hangs up must not cancel a step halfway: it may ask for it again.
-            reply = await asyncio.shield(service.call(name, request))
+            reply = await service.call(name, request)
         except Refusal as refusal:
             raise ConnectError(Code[refusal.code.name], refusal.message) from None
         return await _convert(to_json, reply) if body.is_json else reply

@@ -1,4 +1,5 @@
 /** @import { Client, Options, Outcome, Session, Tensor } from "/tickwire.js" */
+import { ServerUnavailable, SessionLost } from "/tickwire.js";
 import { Controls } from "./controls.js";
 import { byId, canvasById, counted, inputById, make, messageOf } from "./elements.js";
 import { drawPicture, drawStack } from "./pictures.js";
@@ -10,8 +11,10 @@ const STACK = 4;
 const KEEP_ALIVE_MS = 30_000;
 // A slow server slows the game down; it is not made up for by rushing afterwards.
 const MOST_LAG_MS = 50;
+const LOST =
+  "The server has stopped answering, or has lost this game. Your recordings can still be saved.";
 
-/** @typedef {{ session: Session, episode: Episode }} Game */
+/** @typedef {{ session: Session, episode: Episode, lost?: boolean }} Game */
 
 /** Lets a person be the agent, in real time. */
 export class PlayView {
@@ -53,7 +56,7 @@ export class PlayView {
     addEventListener("keydown", (event) => {
       const isPlain = !(event.repeat || event.ctrlKey || event.metaKey);
       const isOurs = !byId("play-view").hidden && event.target !== this.#name;
-      if (event.key === "p" && isPlain && isOurs) this.#toggle();
+      if (event.key.toLowerCase() === "p" && isPlain && isOurs) this.#toggle();
     });
     // If this fails, the next step will too, and says why.
     setInterval(() => this.#game?.session.observe().catch(() => {}), KEEP_ALIVE_MS);
@@ -67,7 +70,7 @@ export class PlayView {
 
   #toggle() {
     if (!this.#game) return;
-    if (this.#game.episode.ended) this.#startGame(this.#game.session.envId);
+    if (this.#isOver()) this.#startGame(this.#game.session.envId);
     this.#setRunning(!this.#running);
     if (!this.#running) return;
     byId("play-picture").focus({ preventScroll: true });
@@ -77,15 +80,20 @@ export class PlayView {
   /** @param {boolean} running */
   #setRunning(running) {
     this.#running = this.#controls.enabled = running;
-    const ended = this.#game?.episode.ended;
-    this.#runButton.textContent = running ? "Pause" : ended ? "Play again" : "Play";
+    this.#runButton.textContent = running ? "Pause" : this.#isOver() ? "Play again" : "Play";
+  }
+
+  #isOver() {
+    return this.#game?.lost || this.#game?.episode.ended;
   }
 
   /** @param {() => Promise<void>} task */
   #inTurn(task) {
     this.#work = this.#work.then(task).catch((error) => {
+      const isLost = error instanceof ServerUnavailable || error instanceof SessionLost;
+      if (isLost && this.#game) this.#game.lost = true;
       this.#setRunning(false);
-      byId("play-error").textContent = messageOf(error);
+      byId("play-error").textContent = isLost ? LOST : messageOf(error);
     });
   }
 
