@@ -35,6 +35,8 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> dict[str, f
         ticks += counting * step_info(info, ended, "ticks")
         scores = np.where(counting & finished, totals, scores)
         played += finished
+    if not np.isfinite(scores).all():
+        raise tickwire.TickwireError(f"an episode scored {scores[~np.isfinite(scores)][0]}")
     return {
         "score": float(scores.mean()),
         "decisions_per_episode": float(decisions.mean()),

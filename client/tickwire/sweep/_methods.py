@@ -1,7 +1,5 @@
 """Finds the learners and policies that a sweep names: built in, saved, or the user's own code."""
 
-import contextlib
-import hashlib
 import importlib.util
 import inspect
 import os
@@ -14,9 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 import tickwire
+from tickwire.sweep._digests import digest_of, digest_of_function
 from tickwire.sweep._learners import baselines, saved
 from tickwire.sweep._learners.ppo import ppo, require_extra
 from tickwire.sweep._learners.reinforce import reinforce
@@ -97,22 +97,29 @@ def relative_to(folder: Path, code: Any) -> Any:
 
 def _find(code: str | Callable[..., Any], role: str) -> Method:
     if not isinstance(code, str):
-        return _from_function(lambda: code, _digest(_describe(code).encode()), role)
+        try:
+            cloudpickle.dumps(code)
+        except Exception as error:
+            raise tickwire.InvalidRequest(
+                f"the {role} {_name(code)} cannot be sent to a trial's process ({error}); make "
+                "such objects inside it, or name it as FILE.py:FUNCTION"
+            ) from error
+        return _from_function(lambda: code, digest_of_function(code), role)
     if code == "random":
         return Method(baselines.random, trains=False)
     if code.partition(":")[0] == "constant":
         return Method(partial(baselines.constant, code.partition(":")[2]), trains=False)
     if code.endswith(saved.SUFFIXES):
         data = _read(code)
-        return Method(partial(saved.load, code, data), trains=False, digest=_digest(data))
+        return Method(partial(saved.load, code, data), trains=False, digest=digest_of(data))
     place, colon, function = code.rpartition(":")
     if place.endswith(".py"):
         source = _read(place)
         load = partial(_from_source, str(Path(place).resolve()), source, function)
-        return _from_function(load, _digest(source), role)
+        return _from_function(load, digest_of(source), role)
     if colon:
         load = partial(_from_module, code)
-        return _from_function(load, _digest(_describe(load()).encode()), role)
+        return _from_function(load, digest_of_function(load()), role)
     if code.endswith(".py"):
         raise tickwire.InvalidRequest(f"name a function in that file, as {code}:FUNCTION")
     known = ["random", "constant:ACTION", "FILE.py:FUNCTION"]
@@ -139,7 +146,7 @@ def _from_function(load: Callable[[], Any], digest: str, role: str) -> Method:
 
 
 def _from_source(path: str, source: bytes, function: str) -> Any:
-    module = types.ModuleType(f"_tickwire_user_{_digest(source)}")
+    module = types.ModuleType(f"_tickwire_user_{digest_of(source)}")
     module.__file__ = path
     sys.modules[module.__name__] = module
     # As when the file is run, it can import its neighbours.
@@ -174,28 +181,3 @@ def _name(function: Any) -> str:
     if isinstance(function, partial):
         return _name(function.func)
     return getattr(function, "__name__", type(function).__name__)
-
-
-def _describe(function: Any) -> str:
-    """A callable's code and the data bound to it, as far as two runs can compare them."""
-    if isinstance(function, partial):
-        return _describe(function.func) + _data([*function.args, *function.keywords.items()])
-    if not inspect.isfunction(function):
-        owner = getattr(function, "__self__", function)
-        return _name(function) + _data(list(getattr(owner, "__dict__", {}).items()))
-    text = function.__code__.co_code.hex() + _data(function.__code__.co_consts)
-    with contextlib.suppress(OSError):
-        text = inspect.getsource(function)
-    return text + _data(list(inspect.getclosurevars(function).nonlocals.items()))
-
-
-def _data(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(_data, value))}]"
-    if isinstance(value, np.ndarray):
-        return _digest(value.tobytes())
-    return repr(value) if isinstance(value, int | float | str) else type(value).__name__
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

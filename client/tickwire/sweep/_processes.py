@@ -4,6 +4,7 @@ A multiprocessing pool would need a `__main__` guard in the user's script, and w
 running trial when one of them crashed.
 """
 
+import contextlib
 import os
 import queue
 import signal
@@ -66,7 +67,9 @@ class _Worker:
 
     def start(self, hosting: Hosting, trial: Trial) -> None:
         self.trial = trial
-        self.pipe.send_bytes(cloudpickle.dumps((hosting, trial)))
+        # If the process has ended, `receive` says how.
+        with contextlib.suppress(ConnectionError):
+            self.pipe.send_bytes(cloudpickle.dumps((hosting, trial)))
 
     def receive(self) -> Result | float:
         try:
