@@ -14,7 +14,7 @@ from tickwire._wire.link import Link
 from tickwire._wire.session import WIRES, Session
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 
 _PER_AGENT = ("decision_period", "decision_step")
 _CLOSING_SECONDS, _ABANDONING_SECONDS = 5.0, 0.25

@@ -1,4 +1,4 @@
-"""Private servers: child processes that only this user can reach, and that end with their parent."""
+"""Private servers: child processes that only this user can reach, and that end with this one."""
 
 import contextlib
 import os

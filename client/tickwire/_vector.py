@@ -78,7 +78,7 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, Info]:
-        """`seed=s` gives agent i the seed s + i. `options={"reset_mask": mask}` resets only some."""
+        """`seed=s` gives agent i the seed s + i. `options={"reset_mask": mask}` resets some."""
         refuse_reset_options(options, known=("reset_mask",))
         if options:
             return self._reset_some(seed, options["reset_mask"])
@@ -121,7 +121,7 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         return self._batch.snapshot()
 
     def restore(self, snapshots: bytes | Sequence[bytes]) -> tuple[np.ndarray, Info]:
-        """Go on from a snapshot for each agent, or from one for all. Unreceived steps are dropped."""
+        """Go on from a snapshot for each agent, or one for all. Unreceived steps are dropped."""
         self._batch.fleet.check_usable()
         self._pipeline.wait_until_answered()
         opening = self._batch.restore(snapshots, _opening)

@@ -122,7 +122,8 @@ class Link:
     def advance(self, seconds: float, awaited: Call | None = None) -> None:
         with self._lock:
             if awaited is None or awaited.response is None:
-                self._exchange(min(seconds, 1.0))
+                # A pipeline's workers are busy meanwhile, and need the core more.
+                self._exchange(min(seconds, 1.0), eager=awaited is not None)
             self._used_at = time.monotonic()
 
     def timed_out(self) -> ServerUnavailable:
@@ -171,12 +172,12 @@ class Link:
         while (left := deadline - time.monotonic()) > 0:
             self._stream.exchange(left)  # until it raises, as the server ends the stream
 
-    def _exchange(self, seconds: float) -> None:
+    def _exchange(self, seconds: float, eager: bool = False) -> None:
         stream, self._stream = self._stream, None
         try:
             if stream is None and (stream := self._reconnect(seconds)) is None:
                 return
-            stream.exchange(seconds)
+            stream.exchange(seconds, eager)
             self._has_answered |= stream.is_answering
             while stream.messages:
                 self._take(pb.PlayResponse.FromString(stream.messages.popleft()))  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tickwire.v1 import outcome_pb2 as pb
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows, any_true
 from tickwire.v1.tensor import unpack
 
 Info = dict[str, Any]
@@ -23,8 +23,14 @@ class Outcome(NamedTuple):
     final: Info | None = None  # the final info, with "obs" and "mask"; blank where none ended
 
     def take(self, rows: Rows) -> "Outcome":
-        info, final = ({k: v[rows] for k, v in (part or {}).items()} for part in self[4:])  # type: ignore[attr-defined]
-        return Outcome(*(column[rows] for column in self[:4]), info, final or None)  # type: ignore[index,arg-type]
+        return Outcome(
+            self.observations[rows],
+            self.rewards[rows],
+            self.terminated[rows],
+            self.truncated[rows],
+            {key: values[rows] for key, values in self.info.items()},
+            self.final and {key: values[rows] for key, values in self.final.items()},
+        )
 
 
 def decode(message: pb.Outcome, observations: np.ndarray) -> Outcome:
@@ -58,20 +64,20 @@ def join(parts: Sequence[tuple[Rows, Outcome]], count: int) -> Outcome:
 
 def gymnasium_info(outcome: Outcome, present: np.ndarray | None = None) -> Info:
     """A vector environment's info: each key with its `_key` mask, and the final ones."""
-    count = len(outcome.rewards)
-    info = _with_masks(outcome.info, np.ones(count, bool) if present is None else present)
-    if outcome.final is not None and outcome.final["mask"].any():
+    everyone = b"\1" * len(outcome.rewards)
+    info = _with_masks(outcome.info, everyone if present is None else present.tobytes())
+    if outcome.final is not None and any_true(outcome.final["mask"]):
         final = dict(outcome.final)
-        mask, observations = final.pop("mask"), final.pop("obs")
+        mask, observations = final.pop("mask").tobytes(), final.pop("obs")
         info |= _with_masks(
             {"final_obs": observations, "final_info": _with_masks(final, mask)}, mask
         )
     return info
 
 
-def _with_masks(values: Info, mask: np.ndarray) -> Info:
-    masks = mask[None].repeat(len(values), axis=0)
-    return values | {f"_{key}": masks[i] for i, key in enumerate(values)}
+def _with_masks(values: Info, mask: bytes) -> Info:
+    shape = (len(mask),)
+    return values | {f"_{key}": np.ndarray(shape, bool, bytearray(mask)) for key in values}
 
 
 def _info(message: pb.Info) -> Info:

@@ -12,7 +12,7 @@ from tickwire._wire.outcome import Outcome, decode
 from tickwire._wire.stacks import StackMirror
 from tickwire.v1 import outcome_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 from tickwire.v1.tensor import DTYPES, pack, unpack
 
 WIRES = {

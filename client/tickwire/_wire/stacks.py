@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tickwire.v1.frames import FrameStacks, Rows, unpack_block
+from tickwire.v1.frames import FrameStacks, unpack_block
 from tickwire.v1.outcome_pb2 import Frames
+from tickwire.v1.rows import Rows, all_ones
 from tickwire.v1.tensor import unpack
 
 
@@ -23,8 +24,9 @@ class StackMirror:
         """Returns whole observations. Raises ValueError, before any change, for a bad message."""
         stacks, agents = self._stacks, self._agents[rows]
         counts, replace, sizes = (_column(message, name) for name in ("counts", "replace", "sizes"))
-        most = counts.max() if len(counts) == len(replace) == len(agents) else 0
-        if not 1 <= most <= stacks.depth or (most > 1 and counts.min() < 1) or not counts.all():
+        fits = len(counts) == len(replace) == len(agents)
+        least, most = (1, 1) if all_ones(counts) else (counts.min(), counts.max())
+        if not (fits and least >= 1 and most <= stacks.depth):
             raise ValueError("the counts of frames do not fit the agents and their stacks")
         if len(sizes):
             data = self._undo_delta(rows, message.data, counts, replace, sizes)
@@ -67,6 +69,6 @@ class StackMirror:
 
 
 def _column(message: Frames, name: str) -> np.ndarray:
-    if name in message.tensors:
-        return unpack(message.tensors[name]).ravel()
-    return np.array(getattr(message, name), np.int32)
+    if name in (tensors := message.tensors):
+        return unpack(tensors[name]).astype(np.int32, copy=False).ravel()
+    return np.array(getattr(message, name)[:], np.int32)

@@ -18,6 +18,7 @@ import h2.exceptions
 from h2.settings import SettingCodes
 
 from tickwire._wire.endpoint import Endpoint
+from tickwire.v1.waiting import Waiter
 
 _STREAM = 1
 _PREFIX = struct.Struct(">BI")
@@ -43,8 +44,7 @@ class Stream:
         self.messages: deque[bytes | memoryview] = deque()
         self.heard_at = time.monotonic()
         self.is_answering = False  # the peer has shown that it speaks HTTP/2
-        self._poll = select.poll()
-        self._poll.register(self.socket, select.POLLIN)
+        self._waiter = Waiter(self.socket)
         self._inbox = memoryview(bytearray(_LARGEST_FRAME))
         self._incoming = bytearray()
         self._outgoing: deque[memoryview] = deque()
@@ -92,15 +92,15 @@ class Stream:
             self.exchange(left)
         return time.monotonic() - began
 
-    def exchange(self, timeout: float) -> None:
+    def exchange(self, timeout: float, eager: bool = False) -> None:
         """Wait that long for the socket, take in what has come, and send what is due."""
         if self._ending is not None:
             raise self._ending
         if self._unsent:
-            self._poll.modify(self.socket, select.POLLIN | select.POLLOUT)
-            self._poll.poll(timeout * 1000)
-            self._poll.modify(self.socket, select.POLLIN)
-        elif not self._poll.poll(timeout * 1000):
+            either = select.poll()
+            either.register(self.socket, select.POLLIN | select.POLLOUT)
+            either.poll(timeout * 1000)
+        elif not (self._waiter.watch if eager else self._waiter.sleep)(timeout):
             return
         try:
             self._take_in()

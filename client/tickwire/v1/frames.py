@@ -5,8 +5,7 @@ import math
 import lz4.block
 import numpy as np
 
-Rows = slice | np.ndarray
-"""Some agents of a batch. A slice is the fast case: it reads and writes without copying."""
+from tickwire.v1.rows import Rows
 
 
 class FrameStacks:
@@ -39,7 +38,7 @@ class FrameStacks:
     def last(self, rows: Rows, count: int) -> np.ndarray:
         """A new array of each agent's last `count` frames, oldest first."""
         if self.depth == 1:
-            return self._frames.take(self._ring_start[rows], axis=0)[:, None]
+            return self._frames[rows, None].copy()
         slots = self._oldest_first[self._newest[rows], self.depth - count :]
         return self._frames.take(slots + self._ring_start[rows, None], axis=0)
 
@@ -50,7 +49,7 @@ def encode_delta(frames: np.ndarray, base: np.ndarray | None) -> bytes:
     np.bitwise_xor(frames[0], np.uint8(0) if base is None else base, out=changes[0])
     if len(frames) > 1:
         np.bitwise_xor(frames[1:], frames[:-1], out=changes[1:])
-    return lz4.block.compress(changes, store_size=False)  # type: ignore[no-any-return]
+    return lz4.block.compress(changes, store_size=False)
 
 
 def longest_delta(size: int) -> int:

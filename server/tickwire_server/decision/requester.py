@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from tickwire.v1.checks import MAX_PERIOD
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.simulation import Simulation, State
 
@@ -68,12 +68,12 @@ class DecisionRequester:
         onlooker: Onlooker | None = None,
         tick_rewards: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Carry out a decision as `run` does. Returns the rewards and the ticks that were played."""
+        """Carry out a decision as `run` does. Returns the rewards and the ticks played."""
         simulation = self._simulation
         before = simulation.episode_ticks[rows].copy()
         rewards = self.run(rows, actions, periods, onlooker, tick_rewards)
         ticks = simulation.episode_ticks[rows] - before
-        if len(cut_short := (ticks != periods).nonzero()[0]):
+        if simulation.minds_unused_ticks and any_true(cut_short := ticks != periods):
             simulation.forfeit(simulation.agents[rows][cut_short], (periods - ticks)[cut_short])
         return rewards, ticks
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 
 cv2.setNumThreads(0)  # the workers already fill the cores
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tickwire.v1.frames import FrameStacks, Rows
+from tickwire.v1.frames import FrameStacks
+from tickwire.v1.rows import Rows, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.simulation import Bounds, Simulation, State
 
@@ -50,8 +51,8 @@ class Sensor:
             return
         frames = self._simulation.frames(rows)
         if self.last_two_ticks:
-            if len(unpooled := (ended | (ticks < 2)).nonzero()[0]):
-                self._tick_before[unpooled] = 0
+            if any_true(ended) or min(ticks.tolist()) < 2:
+                self._tick_before[ended | (ticks < 2)] = 0
             np.maximum(frames, self._tick_before, out=frames)
             del self._tick_before
         self.stacks.push(rows, self._resized(rows, frames))

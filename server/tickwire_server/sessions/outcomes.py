@@ -1,13 +1,12 @@
-"""From a session's table to `Outcome` messages. Frames are only copied here, never worked on."""
-
-from typing import Any
+"""From a session's table to serialized `Outcome`s. Frames are only copied here, never worked on."""
 
 import numpy as np
 
-from tickwire.v1.frames import Rows
-from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Frames, Info, Outcome
+from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Final, Frames, Info, Outcome
+from tickwire.v1.rows import Rows, all_ones
 from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Tensor
+from tickwire_server.sessions.encoding import Parts, field, raw, tensor
 from tickwire_server.workers.commands import Blueprint
 from tickwire_server.workers.table import Table
 
@@ -21,57 +20,65 @@ class OutcomeWriter:
         self._plain = plain
         self._step = {name: getattr(table, name) for name in ("rewards", "terminated", "truncated")}
 
-    def write(self, into: Outcome, rows: Rows, wire: int, with_final: bool = False) -> None:
+    def outcome(self, rows: Rows, wire: int, with_final: bool) -> Parts:
         table = self._table
         if wire in (WIRE_NEWEST, WIRE_DELTA):
-            self._write_frames(into.frames, rows, wire)
+            parts = field(Outcome.FRAMES_FIELD_NUMBER, self._frames(rows, wire))
         else:
-            self.write_observations(into.observations, table.stacks[rows])
-        self._write_lists(into, self._step, rows)
-        self._write_info(into.info, table.info, rows)
+            parts = self.observations(Outcome.OBSERVATIONS_FIELD_NUMBER, table.stacks[rows])
+        parts += self._lists(Outcome, self._step, rows)
+        parts += field(Outcome.INFO_FIELD_NUMBER, self._info(table.info, rows))
         if with_final and len(
             ends := (table.terminated[rows] | table.truncated[rows]).nonzero()[0]
         ):
             agents = self._agents[rows][ends]
-            into.final.positions.extend(ends.tolist())
-            self.write_observations(into.final.observations, table.final_stacks[agents])
-            self._write_info(into.final.info, table.final_info, agents)
+            final: Parts = [Final(positions=ends.tolist()).SerializeToString()]
+            final += self.observations(Final.OBSERVATIONS_FIELD_NUMBER, table.final_stacks[agents])
+            final += field(Final.INFO_FIELD_NUMBER, self._info(table.final_info, agents))
+            parts += field(Outcome.FINAL_FIELD_NUMBER, final)
+        return parts
 
-    def write_observations(self, into: Tensor, stacks: np.ndarray) -> None:
-        pack(stacks if self._options.stack else stacks[:, 0], into, plain=self._plain)
+    def observations(self, number: int, stacks: np.ndarray) -> Parts:
+        observations = stacks if self._options.stack else stacks[:, 0]
+        if not self._plain:
+            return tensor(number, observations)
+        pack(observations, numbers := Tensor(), plain=True)
+        return field(number, [numbers.SerializeToString()])
 
-    def _write_lists(self, into: Any, columns: dict[str, np.ndarray], rows: Rows) -> None:
-        if self._tensors:
-            tensors = into.tensors
-            for name, column in columns.items():
-                pack(column[rows], tensors[name])
-        else:
-            for name, column in columns.items():
-                getattr(into, name).extend(column[rows].tolist())
+    def _lists(
+        self, kind: type[Outcome | Info | Frames], columns: dict[str, np.ndarray], rows: Rows
+    ) -> Parts:
+        if not self._tensors:
+            lists = {name: column[rows].tolist() for name, column in columns.items()}
+            return [kind(**lists).SerializeToString()]
+        parts: Parts = []
+        for name, column in columns.items():
+            parts += tensor(kind.TENSORS_FIELD_NUMBER, column[rows], key=name)
+        return parts
 
-    def _write_info(self, into: Info, info: dict[str, np.ndarray], rows: Rows) -> None:
-        self._write_lists(into, info, rows)
+    def _info(self, info: dict[str, np.ndarray], rows: Rows) -> Parts:
+        parts = self._lists(Info, info, rows)
         if self._options.tick_rewards:
             ticks = info["ticks"][rows]
             longest = ticks.max()
             played = np.arange(longest) < ticks[:, None]
             rewards = np.where(played, self._table.tick_rewards[rows, :longest], 0.0)
-            self._write_lists(
-                into, {"tick_rewards": rewards if self._tensors else rewards.ravel()}, slice(None)
-            )
+            column = rewards if self._tensors else rewards.ravel()
+            parts += self._lists(Info, {"tick_rewards": column}, slice(None))
+        return parts
 
-    def _write_frames(self, into: Frames, rows: Rows, wire: int) -> None:
-        table = self._table
+    def _frames(self, rows: Rows, wire: int) -> Parts:
+        table, agents = self._table, self._agents[rows]
         columns = {"counts": table.counts, "replace": table.replace}
+        data: Parts
         if wire == WIRE_DELTA:
             columns["sizes"] = table.sizes
-            each = zip(self._agents[rows].tolist(), table.sizes[rows].tolist(), strict=True)
-            into.data = b"".join([table.blocks[agent, :size].data for agent, size in each])
+            each = zip(agents.tolist(), table.sizes[rows].tolist(), strict=True)
+            data = [table.blocks[agent, :size].data for agent, size in each]
+        elif all_ones(counts := table.counts[rows]):
+            data = [raw(table.stacks[rows, -1])]
         else:
-            counts, depth = table.counts[rows], table.stacks.shape[1]
-            if not np.count_nonzero(counts - 1):
-                into.data = table.stacks[rows, -1].tobytes()
-            else:
-                position, slot = (np.arange(depth) >= depth - counts[:, None]).nonzero()
-                into.data = table.stacks[self._agents[rows][position], slot].tobytes()
-        self._write_lists(into, columns, rows)
+            depth = table.stacks.shape[1]
+            position, slot = (np.arange(depth) >= depth - counts[:, None]).nonzero()
+            data = [raw(table.stacks[agents[position], slot])]
+        return self._lists(Frames, columns, rows) + field(Frames.DATA_FIELD_NUMBER, data)

@@ -6,8 +6,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire.v1 import checks
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import Rows
 from tickwire.v1.outcome_pb2 import Wire
+from tickwire.v1.rows import Rows
 from tickwire.v1.tensor import DTYPES, unpack
 from tickwire.v1.tensor_pb2 import Space
 from tickwire_server.simulations.simulation import blobs
@@ -17,9 +17,9 @@ _WIRES = frozenset(Wire.values())
 
 
 def check_fields_are_known(message: Message) -> None:
-    for unknown in UnknownFieldSet(message):
+    if len(unknown := UnknownFieldSet(message)):
         raise ValueError(
-            f"this server does not know field {unknown.field_number} of "
+            f"this server does not know field {unknown[0].field_number} of "
             f"{message.DESCRIPTOR.name}; leave it out, or upgrade the server"
         )
     for field, value in message.ListFields():
@@ -50,7 +50,7 @@ def wire_of(request: pb.ResetRequest | pb.StepRequest | pb.RestoreRequest) -> in
 
 def actions_of(request: pb.StepRequest, space: Space, count: int) -> np.ndarray:
     if not request.HasField("action_tensor"):
-        actions = np.array(request.actions, np.int32)
+        actions = np.array(request.actions[:], np.int32)
     elif request.actions:
         raise ValueError("both actions and action_tensor are set; use one of them")
     else:

@@ -14,12 +14,11 @@ import numpy as np
 
 from tickwire.v1 import checks
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import Rows
-from tickwire.v1.tensor import pack
+from tickwire.v1.rows import Rows, all_true, any_true
 from tickwire_server.decision.episodes import MOST_PASSED_OVER
 from tickwire_server.limits import check_reply_size
 from tickwire_server.refusal import Code, Refusal
-from tickwire_server.sessions import requests
+from tickwire_server.sessions import encoding, requests
 from tickwire_server.sessions.ledger import Kept, Ledger, Reply, Shelf
 from tickwire_server.sessions.metrics import Metrics
 from tickwire_server.sessions.offer import check_outcome_size, observation_bytes
@@ -68,24 +67,21 @@ class Session:
             seeds[unseeded] = self._agents[rows][unseeded].astype(object) + response.drawn_seed
         self.started[rows] = True
 
-        def respond() -> pb.ResetResponse:
-            self._writer.write(response.outcome, rows, wire)
-            return response
+        def command(own: Rows, at: Rows) -> commands.Reset:
+            return commands.Reset(own, seeds[at], wire)
 
-        return self._change(
-            request, rows, count, lambda own, at: commands.Reset(own, seeds[at], wire), respond
-        )
+        return self._change(request, rows, count, command, lambda: response)
 
     def step(self, request: pb.StepRequest) -> Reply:
         if earlier := self._earlier_reply(request):
             return earlier
-        began, blueprint, table = time.perf_counter(), self.blueprint, self._table
+        blueprint, table = self.blueprint, self._table
         rows, count = self._free_rows(request)
-        self._check_started(rows, count)
+        self._check_started(rows)
         wire, replace = requests.wire_of(request), request.replace_stacks
         actions = requests.actions_of(request, self._action_space, count)
         periods = self._periods(request, count) if request.periods else None
-        if blueprint.autoreset == "disabled" and np.count_nonzero(ended := table.ended[rows]):
+        if blueprint.autoreset == "disabled" and any_true(ended := table.ended[rows]):
             raise Refusal(Code.FAILED_PRECONDITION, checks.has_ended(self._agents[rows][ended][0]))
         if blueprint.options.tick_rewards:
             longest = int((table.period_max[rows] if periods is None else periods).max())
@@ -95,20 +91,7 @@ class Session:
             lengths = None if periods is None else periods[at]
             return commands.Step(own, actions[at], lengths, wire, replace)
 
-        def respond() -> pb.StepResponse:
-            response, same_step = pb.StepResponse(), blueprint.autoreset == "same_step"
-            self._writer.write(response.outcome, rows, wire, with_final=same_step)
-            ticks = int(table.info["ticks"][rows].sum())
-            if response.outcome.HasField("final"):
-                ticks += int(
-                    table.final_info["ticks"][rows][response.outcome.final.positions].sum()
-                )
-            self.decisions += count
-            self.ticks += ticks
-            self._metrics.note_step(count, ticks, time.perf_counter() - began)
-            return response
-
-        return self._change(request, rows, count, command, respond)
+        return self._change(request, rows, count, command, pb.StepResponse)
 
     def set_periods(self, request: pb.SetPeriodsRequest) -> Reply:
         if earlier := self._earlier_reply(request):
@@ -137,27 +120,21 @@ class Session:
         self._free_rows(request)
         self.started[rows] = True
 
-        def respond() -> pb.RestoreResponse:
-            response = pb.RestoreResponse(periods=self._table.period[rows].tolist())
-            self._writer.write(response.outcome, rows, wire)
-            return response
+        def command(own: Rows, at: Rows) -> commands.Restore:
+            return commands.Restore(own, snapshots[at], wire)
 
-        return await self._change(
-            request,
-            rows,
-            count,
-            lambda own, at: commands.Restore(own, snapshots[at], wire),
-            respond,
-        )
+        def response() -> pb.RestoreResponse:
+            return pb.RestoreResponse(periods=self._table.period[rows].tolist())
+
+        return await self._change(request, rows, count, command, response)
 
     async def observe(self, request: pb.ObserveRequest) -> bytes:
         rows, count = self._started_rows(request)
         stacks = np.empty((count, *self._table.stacks.shape[1:]), self._table.stacks.dtype)
         for positions, part in await self._ask(rows, lambda own, _: commands.Observe(own)):
             stacks[positions] = part
-        response = pb.ObserveResponse()
-        self._writer.write_observations(response.observations, stacks)
-        return response.SerializeToString()
+        number = pb.ObserveResponse.OBSERVATIONS_FIELD_NUMBER
+        return b"".join(self._writer.observations(number, stacks))
 
     async def render(self, request: pb.RenderRequest) -> bytes:
         rows, count = self._started_rows(request)
@@ -166,9 +143,8 @@ class Session:
             first = self._agents[rows][:1]
             shape = (await self._gather(first, 1, commands.Render))[0].shape
         check_reply_size(count * math.prod(shape), "ask for fewer agents at a time")
-        response = pb.RenderResponse()
-        pack(np.stack(await self._gather(rows, count, commands.Render)), response.images)
-        return response.SerializeToString()
+        pictures = np.stack(await self._gather(rows, count, commands.Render))
+        return b"".join(encoding.tensor(pb.RenderResponse.IMAGES_FIELD_NUMBER, pictures))
 
     async def snapshot(self, request: pb.SnapshotRequest) -> bytes:
         self._check_can_save()
@@ -197,7 +173,7 @@ class Session:
 
     def _free_rows(self, request: Any) -> tuple[Rows, int]:
         rows, count = requests.rows_of(request.agents, self.blueprint.agents)
-        if self.in_flight and np.count_nonzero(busy := self._busy[rows]):
+        if self.in_flight and any_true(busy := self._busy[rows]):
             raise Refusal(
                 Code.FAILED_PRECONDITION,
                 f"agent {self._agents[rows][busy][0]} is still busy with an earlier request; "
@@ -207,11 +183,11 @@ class Session:
 
     def _started_rows(self, request: Any) -> tuple[Rows, int]:
         rows, count = requests.rows_of(request.agents, self.blueprint.agents)
-        self._check_started(rows, count)
+        self._check_started(rows)
         return rows, count
 
-    def _check_started(self, rows: Rows, count: int) -> None:
-        if np.count_nonzero(started := self.started[rows]) < count:
+    def _check_started(self, rows: Rows) -> None:
+        if not all_true(started := self.started[rows]):
             raise Refusal(
                 Code.FAILED_PRECONDITION, checks.not_reset(self._agents[rows][~started][0])
             )
@@ -232,7 +208,7 @@ class Session:
     ) -> Reply:
         if self._closed is not None:
             raise self._closed
-        reply = Reply()
+        reply, began = Reply(), time.perf_counter()
         kept = (
             Kept(request.sequence, request, rows, reply) if request.HasField("sequence") else None
         )
@@ -243,21 +219,36 @@ class Session:
         def on_done(results: Results, refusal: Refusal | None) -> None:
             self._busy[rows] = False
             self.in_flight -= 1
-            if stuck := [agent for _, agents in results if agents for agent in agents]:
-                refusal = refusal or _never_decides(stuck)
+            if refusal is None and (stuck := [a for _, (agents, _) in results for a in agents]):
+                refusal = _never_decides(stuck)
             if refusal is not None:
                 reply.refuse(refusal)
                 return
-            response = respond()
-            if kept is not None:
-                response.sequence = kept.sequence
-            reply.set_result(data := response.SerializeToString())
+            if isinstance(request, pb.StepRequest):
+                self._count_step(count, sum(ticks for _, (_, ticks) in results), began)
+            reply.set_result(data := self._serialize(request, respond(), rows))
             self._metrics.reply_bytes += len(data)
             if kept is not None:
                 self.ledger.shelve(kept, len(data))
 
         self.crew.send(rows, make, on_done)
         return reply
+
+    def _serialize(self, request: Any, response: Any, rows: Rows) -> bytes:
+        """The response, with the request's number and the agents' outcome added."""
+        if request.HasField("sequence"):
+            response.sequence = request.sequence
+        parts: encoding.Parts = [response.SerializeToString()]
+        if not isinstance(request, pb.SetPeriodsRequest):
+            ends = isinstance(request, pb.StepRequest) and self.blueprint.autoreset == "same_step"
+            outcome = self._writer.outcome(rows, request.wire, with_final=ends)
+            parts += encoding.field(response.OUTCOME_FIELD_NUMBER, outcome)
+        return b"".join(parts)
+
+    def _count_step(self, decisions: int, ticks: int, began: float) -> None:
+        self.decisions += decisions
+        self.ticks += ticks
+        self._metrics.note_step(decisions, ticks, time.perf_counter() - began)
 
     async def _ask(self, rows: Rows, make: MakeCommand) -> Results:
         if self._closed is not None:

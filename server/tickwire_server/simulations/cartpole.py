@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 from tickwire_server.options import EffectiveOptions
-from tickwire_server.simulations.generators import Generators, whole_numbers
+from tickwire_server.simulations.generators import DrawnAhead, Generators, whole_numbers
 from tickwire_server.simulations.simulation import Bounds, Description, Game, Simulation, State
 
 GRAVITY = 9.8
@@ -50,7 +50,7 @@ class CartPole(Simulation):
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
         self._state = np.zeros((4, agents))
-        self._starts = Generators(agents)
+        self._starts = DrawnAhead(agents, 4)
         self._periods = Generators(agents)
 
     @classmethod
@@ -61,14 +61,14 @@ class CartPole(Simulation):
         )
 
     def steps_per_slice(self, period: int) -> int:
-        return max(1024, 16384 // period)
+        return max(1024, 8192 // period)
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._starts.seed(agents, seeds)
         self._periods.fork(agents, self._starts)
 
     def reset(self, agents: np.ndarray) -> None:
-        self._state[:, agents] = -START_SPREAD + 2 * START_SPREAD * self._starts.random(agents, 4)
+        self._state[:, agents] = -START_SPREAD + 2 * START_SPREAD * self._starts.take(agents)
         self._settle(agents, 0, False)
 
     def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
@@ -114,7 +114,13 @@ class CartPole(Simulation):
         return whole_numbers(self._periods, agents, low, high)
 
     def frames(self, rows: Rows) -> np.ndarray:
-        return self._state[:, rows].T.astype(np.float32, order="C")
+        state = self._state[:, rows] if isinstance(rows, slice) else self._state.take(rows, axis=1)
+        if state.shape[1] <= _FEW:
+            return state.T.astype(np.float32, order="C")
+        frames = np.empty((state.shape[1], 4), np.float32)
+        for i, values in enumerate(state):  # numpy is slow along an inner axis as short as this
+            frames[:, i] = values
+        return frames
 
     def pictures(self, rows: Rows) -> np.ndarray:
         return np.stack([_picture(x, angle) for x, _, angle, _ in self._state[:, rows].T])
@@ -134,8 +140,8 @@ class CartPole(Simulation):
     def load(self, agents: np.ndarray, state: State) -> None:
         super().load(agents, state)
         self._state[:, agents] = state["physics"].T
-        self._starts.words[agents] = state["start_generator"]
-        self._periods.words[agents] = state["period_generator"]
+        self._starts.set_words(agents, state["start_generator"])
+        self._periods.set_words(agents, state["period_generator"])
 
 
 def _picture(x: float, angle: float) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tickwire.v1.rows import all_true
+
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _LOW_64 = 2**64 - 1
 _LOW_32 = np.uint64(2**32 - 1)
@@ -37,7 +39,10 @@ class Generators:
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         words = [to_words(np.random.PCG64(seed))[:4] for seed in seeds]
-        self.words[agents] = np.array(words, np.uint64)
+        self.set_words(agents, np.array(words, np.uint64))
+
+    def set_words(self, agents: np.ndarray, words: np.ndarray) -> None:
+        self.words[agents] = words
 
     def fork(self, agents: np.ndarray, parent: "Generators") -> None:
         """Start streams that are unrelated to the parent's, and cost it no draw."""
@@ -71,6 +76,35 @@ class Generators:
             draws.append((((mixed >> turn | mixed << (64 - turn)) & _LOW_64) >> 11) * 2.0**-53)
         self.words[agent, :2] = high, low
         return draws
+
+
+class DrawnAhead(Generators):
+    """Generators whose next `count` draws are made in bulk, before they are needed.
+
+    A draw takes about 20 numpy calls whatever the number of agents, and in a large batch a few
+    need one at every step. `words` stays where it would be without drawing ahead.
+    """
+
+    def __init__(self, agents: int, count: int) -> None:
+        super().__init__(agents)
+        self._count = count
+        self._ahead = Generators(agents)
+        self._draws = np.zeros((agents, count))
+        self._drawn = np.zeros(agents, bool)
+
+    def set_words(self, agents: np.ndarray, words: np.ndarray) -> None:
+        super().set_words(agents, words)
+        self._drawn[agents] = False
+
+    def take(self, agents: np.ndarray) -> np.ndarray:
+        """The same as `random(agents, count)`."""
+        if not all_true(self._drawn[agents]):
+            lacking = np.flatnonzero(~self._drawn)
+            self._ahead.set_words(lacking, self.words.take(lacking, axis=0))
+            self._draws[lacking] = self._ahead.random(lacking, self._count).T
+            self._drawn[lacking] = True
+        self.set_words(agents, self._ahead.words.take(agents, axis=0))
+        return self._draws.take(agents, axis=0).T
 
 
 def _overflow(value: np.ndarray) -> np.ndarray:

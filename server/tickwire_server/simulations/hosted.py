@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 from tickwire.v1.tensor import CODES
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import Code, Refusal, invalid
@@ -75,18 +75,18 @@ class Hosted(Simulation):
             )
         with _make(game.name) as env:
             seen, actions = env.observation_space, env.action_space
-            assert isinstance(seen, Box) and isinstance(actions, Box | Discrete)
-            return Description(
-                frame=Bounds(seen.shape, seen.low, seen.high),
-                actions=(
-                    Bounds(actions.shape, actions.low, actions.high)
-                    if isinstance(actions, Box)
-                    else tuple(str(action) for action in range(actions.n))
-                ),
-                ticks_per_second=float(env.metadata.get("render_fps") or 30),
-                picture_shape=None,
-                can_save=False,
-            )
+        assert isinstance(seen, Box) and isinstance(actions, Box | Discrete)
+        return Description(
+            frame=Bounds(seen.shape, seen.low, seen.high),
+            actions=(
+                Bounds(actions.shape, actions.low, actions.high)
+                if isinstance(actions, Box)
+                else tuple(str(action) for action in range(actions.n))
+            ),
+            ticks_per_second=float(env.metadata.get("render_fps") or 30),
+            picture_shape=None,
+            can_save=False,
+        )
 
     def load_next(self) -> bool:
         env = _make(self._game.name)

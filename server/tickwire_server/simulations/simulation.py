@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 from tickwire_server.options import EffectiveOptions
 
 State = dict[str, np.ndarray]
@@ -48,6 +48,9 @@ class Simulation(ABC):
 
     RESETS_PER_SLICE: ClassVar[int] = 1
     """How many agents to reset before a worker turns to other sessions."""
+
+    minds_unused_ticks = False
+    """Whether `forfeit` does anything."""
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         self.agents = np.arange(agents)

@@ -110,7 +110,7 @@ class GrpcPort:
                 code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {request_type.__name__}"
             except Refusal as refusal:
                 code, message = _STATUS[refusal.code], refusal.message
-            await context.abort(code, message)
+            return await context.abort(code, message)
 
         return grpc.unary_unary_rpc_method_handler(unary)
 

@@ -12,6 +12,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import MIB
 from tickwire_server.refusal import Refusal, invalid
+from tickwire_server.sessions.encoding import field
 from tickwire_server.sessions.ledger import Reply
 from tickwire_server.sessions.service import Service
 
@@ -20,16 +21,7 @@ _MOST_UNANSWERED = 256
 _MOST_UNSENT_BYTES = 8 * MIB
 # The others wait their turn: their replies are large, or later requests depend on them.
 _PIPELINED = frozenset({"reset", "step"})
-_KEYS = {field.name: bytes([field.number << 3 | 2]) for field in pb.PlayResponse.DESCRIPTOR.fields}
-
-
-def _varint(number: int) -> bytes:
-    encoded = bytearray()
-    while number > 0x7F:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    encoded.append(number)
-    return bytes(encoded)
+_FIELDS = {each.name: each.number for each in pb.PlayResponse.DESCRIPTOR.fields}
 
 
 def _response(tag: int, name: str, reply: Reply) -> bytes:
@@ -37,8 +29,8 @@ def _response(tag: int, name: str, reply: Reply) -> bytes:
     if isinstance(refusal := reply.exception(), Refusal):
         failure = pb.Failure(code=refusal.code, message=refusal.message)
         return pb.PlayResponse(tag=tag, failure=failure).SerializeToString()
-    body = reply.result()
-    return b"".join((b"\x08", _varint(tag), _KEYS[name], _varint(len(body)), body))
+    head = pb.PlayResponse(tag=tag).SerializeToString()
+    return b"".join([head, *field(_FIELDS[name], [reply.result()])])
 
 
 class PlayStream:
@@ -82,7 +74,7 @@ class PlayStream:
 
     async def _read(self) -> None:
         while (data := await self._context.read()) is not grpc.aio.EOF and not self._replaced:
-            tag, name, reply = self._accept(data)  # type: ignore[arg-type]
+            tag, name, reply = self._accept(data)
             self._unanswered += 1
             if reply.done():
                 self._send(tag, name, reply)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tickwire.v1.frames import Rows, encode_delta
+from tickwire.v1.frames import encode_delta
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST
+from tickwire.v1.rows import Rows, any_true, total
 from tickwire_server.decision.episodes import Episodes
 from tickwire_server.sensor.sensor import Sensor
 from tickwire_server.simulations.catalogue import simulation_class
@@ -33,6 +34,7 @@ class Agents:
         self.episodes = Episodes(self.simulation, options, self.sensor)
         self.started = np.zeros(len(numbers), bool)
         self._first = np.zeros(len(numbers), bool)
+        self.ticks_stepped = 0
         self._autoreset = blueprint.autoreset
 
     def reset(self, agents: np.ndarray, seeds: np.ndarray, wire: int) -> np.ndarray:
@@ -56,11 +58,12 @@ class Agents:
         replace_stacks: bool,
     ) -> np.ndarray:
         table, episodes = self.table, self.episodes
-        resting = episodes.ended[rows]
-        resting = resting.copy() if np.count_nonzero(resting) else None
+        ended = episodes.ended[rows]
+        resting = ended.copy() if any_true(ended) else None
         base = self.sensor.stacks.last(rows, 1) if wire == WIRE_DELTA else None
 
         step = episodes.step(rows, actions, periods, resting)
+        self.ticks_stepped += total(step.ticks)
         terminated, truncated = episodes.terminated[rows], self.simulation.truncated[rows]
         if resting is not None:
             terminated, truncated = terminated & ~resting, truncated & ~resting
@@ -70,7 +73,7 @@ class Agents:
             table.tick_rewards[rows, : len(step.tick_rewards)] = step.tick_rewards.T
 
         restarting = resting
-        if self._autoreset == "same_step" and np.count_nonzero(finished := terminated | truncated):
+        if self._autoreset == "same_step" and any_true(finished := terminated | truncated):
             self._write_final(self.simulation.agents[rows][finished])
             restarting = finished if resting is None else finished | resting
         stuck = NOBODY

@@ -4,12 +4,40 @@ import pickle
 import struct
 from typing import Any
 
+import numpy as np
+
+from tickwire_server.workers import commands
+
 _LENGTH = struct.Struct("<Q")
 
 
 def encode(message: object) -> bytes:
     body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return _LENGTH.pack(len(body)) + body
+
+
+def flatten(command: commands.Command) -> object:
+    """A usual step as a plain tuple: pickling its class and array would cost more than its ticks."""
+    if isinstance(command, commands.Step):
+        rows, actions, periods, wire, replace_stacks = command
+        if isinstance(rows, slice) and periods is None and actions.ndim == 1:
+            return (
+                rows.start,
+                rows.stop,
+                actions.tobytes(),
+                actions.dtype.char,
+                wire,
+                replace_stacks,
+            )
+    return command
+
+
+def unflatten(flat: Any) -> commands.Command:
+    if type(flat) is not tuple:
+        return flat
+    start, stop, data, dtype, wire, replace_stacks = flat
+    actions: np.ndarray = np.ndarray((stop - start,), dtype, data)
+    return commands.Step(slice(start, stop), actions, None, wire, replace_stacks)
 
 
 class Decoder:

@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import Code, Refusal
 from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.simulations.simulation import Description, Game
 from tickwire_server.workers import commands
+from tickwire_server.workers.front import FrontShard
 from tickwire_server.workers.keeper import Keeper, OnDone
 from tickwire_server.workers.pool import Pool
-from tickwire_server.workers.shard import Shard
 from tickwire_server.workers.table import Table, shared_file, table_size
 
-# A trip to a worker takes longer than stepping this many CartPoles, so they stay in the front.
-_MOST_CARTPOLES_IN_FRONT = 64
+# A trip to a worker costs as much as stepping thousands of CartPoles. So the front process steps
+# this many itself, over all sessions, and beyond that only tiny batches.
+_CARTPOLES_IN_FRONT = 8192
+_TINY_BATCH = 64
 _LEAST_CARTPOLES_PER_WORKER = 4096
 
 Results = list[tuple[Rows, Any]]
@@ -47,44 +49,30 @@ async def describe(pool: Pool, game: Game, options: EffectiveOptions) -> Descrip
         give_up()
 
 
-class _InFront:
-    """Stands in for a Keeper, and runs its shard on the spot."""
-
-    def __init__(self, command: commands.Open, table: Table) -> None:
-        self._shard = Shard(command, table)
-
-    def submit(self, command: commands.Command, on_done: OnDone) -> None:
-        work, result, refusal = self._shard.run(command), None, None
-        try:
-            while True:
-                next(work)
-        except StopIteration as finished:
-            result = finished.value
-        except Refusal as refused:
-            refusal = refused
-        on_done(result, refusal)
-
-    def close(self, reason: Refusal) -> None:
-        self._shard.close()
-
-
 class Crew:
     def __init__(
         self, pool: Pool, blueprint: commands.Blueprint, on_failure: Callable[[str], None]
     ) -> None:
+        self._pool = pool
         self._blueprint = blueprint
-        self._shards: list[tuple[range, Keeper | _InFront]]
+        self._shards: list[tuple[range, Keeper | FrontShard]]
         self._file: int | None = None
         everyone = range(blueprint.agents)
-        if blueprint.game.family == "cartpole" and len(everyone) <= _MOST_CARTPOLES_IN_FRONT:
+        room = max(_TINY_BATCH, _CARTPOLES_IN_FRONT - pool.agents_in_front)
+        if blueprint.game.family == "cartpole" and len(everyone) <= room:
             self.table = Table(blueprint)
-            self._shards = [(everyone, _InFront(commands.Open(blueprint, everyone), self.table))]
+            opening = commands.Open(blueprint, everyone)
+            self._shards = [(everyone, FrontShard(opening, self.table, on_failure))]
+            pool.agents_in_front += len(everyone)
         else:
             self._file = shared_file(table_size(blueprint))
             self.table = Table(blueprint, self._file)
             shares = _divide(blueprint, len(pool.seats))
             seats = pool.least_loaded(len(shares))
-            self._shards = [(a, Keeper(s, on_failure)) for a, s in zip(shares, seats, strict=True)]
+            self._shards = [
+                (a, Keeper(s, on_failure, len(seats) == len(pool.seats)))
+                for a, s in zip(shares, seats, strict=True)
+            ]
         options = blueprint.options
         self.table.period[:] = options.decision_period
         self.table.period_max[:] = options.decision_period_max or options.decision_period
@@ -117,7 +105,9 @@ class Crew:
             keeper.submit(make(own_rows, positions), join.part(positions))
 
     def close(self, reason: Refusal) -> None:
-        for _, keeper in self._shards:
+        shards, self._shards = self._shards, []
+        for agents, keeper in shards:
+            self._pool.agents_in_front -= len(agents) * isinstance(keeper, FrontShard)
             keeper.close(reason)
         if self._file is not None:
             os.close(self._file)

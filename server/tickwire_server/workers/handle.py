@@ -65,7 +65,7 @@ class WorkerHandle(asyncio.Protocol):
     def submit(self, shard: int, command: commands.Command, on_result: OnResult) -> None:
         number = next(self._numbers)
         self._jobs[number] = shard, type(command).__name__, on_result
-        self._write(channel.encode((number, shard, command)))
+        self._write(channel.encode((number, shard, channel.flatten(command))))
 
     def share_file(self, descriptor: int) -> None:
         """Hand over the table for the Open that comes next."""
@@ -73,6 +73,11 @@ class WorkerHandle(asyncio.Protocol):
             socket.send_fds(self._files, [b"."], [descriptor])
         except OSError:  # it is dead, or has read nothing for hundreds of sessions
             self.process.kill()
+
+    def pin(self, cores: set[int]) -> None:
+        with contextlib.suppress(OSError):  # it may have just died
+            if sys.platform == "linux":
+                os.sched_setaffinity(self.process.pid, cores)
 
     def close_shard(self, shard: int) -> None:
         self._jobs = {number: job for number, job in self._jobs.items() if job[0] != shard}

@@ -23,9 +23,12 @@ _numbers = itertools.count(1)
 
 
 class Keeper:
-    def __init__(self, seat: "Seat", on_failure: Callable[[str], None]) -> None:
+    def __init__(
+        self, seat: "Seat", on_failure: Callable[[str], None], uses_every_worker: bool = False
+    ) -> None:
         self.number = next(_numbers)
         self.agents = 0
+        self.uses_every_worker = uses_every_worker
         self._seat = seat
         self._on_failure = on_failure
         self._waiting: deque[tuple[commands.Command, OnDone]] = deque()
@@ -37,6 +40,7 @@ class Keeper:
         self._until_checkpoint = _LEAST_WORK_SECONDS
         self._deaths: list[object] = []
         seat.keepers[self.number] = self
+        seat.choose_core()
 
     def open(self, command: commands.Open, table: int, on_done: OnDone) -> None:
         self.agents = len(command.agents)
@@ -50,8 +54,9 @@ class Keeper:
         self._send(command, self._finished)
 
     def close(self, reason: Refusal) -> None:
-        if self._seat.keepers.pop(self.number, None):
-            self._seat.worker().close_shard(self.number)
+        if self._seat.keepers.pop(self.number, None) and self._seat.handle is not None:
+            self._seat.handle.close_shard(self.number)
+            self._seat.choose_core()
         while self._waiting:
             self._waiting.popleft()[1](None, reason)
 

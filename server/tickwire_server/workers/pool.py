@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
+import os
 
 from tickwire_server.workers.handle import Death, WorkerHandle
 from tickwire_server.workers.keeper import Keeper
 
 log = logging.getLogger(__name__)
 
+_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
 
 class Seat:
     """A place for one worker, and the shards that live there whichever process fills it."""
 
-    def __init__(self, recovers: bool) -> None:
+    def __init__(self, recovers: bool, core: int | None) -> None:
+        self._core = core
         self.recovers = recovers
         self.keepers: dict[int, Keeper] = {}
         self.handle: WorkerHandle | None = None
@@ -21,7 +25,17 @@ class Seat:
     def worker(self) -> WorkerHandle:
         if self.handle is None:
             self.handle = WorkerHandle(self._replace)
+            self.choose_core()
         return self.handle
+
+    def choose_core(self) -> None:
+        """Keep to one core while a session needs them all.
+
+        Linux tends to wake two workers on the same core, and a step waits for the slower one.
+        """
+        if self.handle is not None and self._core is not None:
+            needed = any(keeper.uses_every_worker for keeper in self.keepers.values())
+            self.handle.pin({self._core} if needed else set(_CORES))
 
     def load(self) -> int:
         return sum(keeper.agents for keeper in self.keepers.values())
@@ -43,7 +57,9 @@ class Seat:
 
 class Pool:
     def __init__(self, size: int, timeout: float, recovers: bool) -> None:
-        self.seats = [Seat(recovers) for _ in range(size)]
+        cores = _CORES if len(_CORES) == size else [None] * size
+        self.seats = [Seat(recovers, core) for core in cores]
+        self.agents_in_front = 0
         self._watchdog = asyncio.get_running_loop().create_task(self._watch(timeout))
 
     def least_loaded(self, count: int) -> list[Seat]:

@@ -4,20 +4,18 @@ import contextlib
 import ctypes
 import mmap
 import os
-import select
 import signal
 import socket
 import sys
 import time
-import traceback
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-from tickwire_server.refusal import Code, Refusal
+from tickwire.v1.waiting import Waiter
 from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.workers import channel, commands
-from tickwire_server.workers.shard import Shard, Work
+from tickwire_server.workers.shard import Shard, Work, advance
 from tickwire_server.workers.table import Table
 
 # A slice this long, such as loading a ROM, is followed by as long a pause for those who are
@@ -43,8 +41,7 @@ class WorkerProcess:
         self._pulse = memoryview(pulse).cast("q")
         self._decoder = channel.Decoder()
         self._inbox = memoryview(bytearray(1 << 18))
-        self._arrivals = select.poll()
-        self._arrivals.register(link, select.POLLIN)
+        self._arrivals = Waiter(link)
         self._shards: dict[int, Shard] = {}
         self._queues: dict[int, deque[_Job]] = {}  # in the order of their turns
         self._stepped_at = self._slow_work_resumes = 0.0
@@ -58,12 +55,14 @@ class WorkerProcess:
                 self._run_slice(shard)
             if self._queues:
                 wait = 0 if shard is not None else self._slow_work_resumes - time.monotonic()
-                if not self._arrivals.poll(max(0, wait) * 1000):
+                if not self._arrivals.sleep(max(0, wait)):
                     continue
+            else:
+                self._arrivals.watch(None)
             if not (size := self._link.recv_into(self._inbox)):
                 return
-            for message in self._decoder.feed(self._inbox[:size]):
-                self._accept(*message)
+            for number, target, command in self._decoder.feed(self._inbox[:size]):
+                self._accept(number, target, channel.unflatten(command))
 
     def _accept(self, number: int, shard: int, command: commands.Command) -> None:
         if isinstance(command, commands.Close):
@@ -97,7 +96,7 @@ class WorkerProcess:
         pulse[channel.BEATS] += 1
         pulse[channel.JOB], pulse[channel.SLICE] = job.number, job.slices
         began = time.monotonic()
-        outcome = _advance(job.work)
+        outcome = advance(job.work)
         now = time.monotonic()
         pulse[channel.JOB] = 0
         job.slices += 1
@@ -115,27 +114,17 @@ class WorkerProcess:
             self._queues[shard] = queue
 
 
-def _advance(work: Work) -> tuple[Any, Refusal | None] | None:
-    """Run one slice. Returns the result and the refusal, if that finished the work."""
-    try:
-        next(work)
-    except StopIteration as finished:
-        return finished.value, None
-    except Refusal as refusal:
-        return None, refusal
-    except Exception as error:
-        traceback.print_exc()
-        return None, Refusal(Code.INTERNAL, f"{type(error).__name__}: {error}")
-    return None
-
-
 def main() -> None:
     # A service manager signals every process, but the front one needs us to finish and to save.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     link, files, pulse = map(int, sys.argv[1:])
-    if sys.platform == "linux":  # a hung worker would never notice the socket closing
+    if sys.platform == "linux":
+        # A hung worker would never notice the socket closing.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # Waking up must not push the front process aside before it has woken the other workers.
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     worker = WorkerProcess(
         socket.socket(fileno=link),
         socket.socket(fileno=files),

@@ -1,13 +1,14 @@
 """Carries out commands on a shard, in slices, so that a large one cannot hold up a worker."""
 
+import traceback
 from collections.abc import Generator, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tickwire.v1.frames import Rows
-from tickwire_server.refusal import invalid
+from tickwire.v1.rows import Rows
+from tickwire_server.refusal import Code, Refusal, invalid
 from tickwire_server.simulations.simulation import State
 from tickwire_server.workers import commands
 from tickwire_server.workers.agents import Agents
@@ -18,6 +19,20 @@ Work = Generator[None, None, Any]
 """Yields between slices, and returns the command's result."""
 
 
+def advance(work: Work) -> tuple[Any, Refusal | None] | None:
+    """Run one slice. Returns the result and the refusal, if that finished the work."""
+    try:
+        next(work)
+    except StopIteration as finished:
+        return finished.value, None
+    except Refusal as refusal:
+        return None, refusal
+    except Exception as error:
+        traceback.print_exc()
+        return None, Refusal(Code.INTERNAL, f"{type(error).__name__}: {error}")
+    return None
+
+
 class Shard:
     def __init__(self, command: commands.Open, table: Table) -> None:
         self._blueprint, self._numbers = command
@@ -25,7 +40,7 @@ class Shard:
         self._simulation = self._agents.simulation
 
     def run(self, command: commands.Command) -> Work:
-        """A change returns the session's numbers of any agents that reach no decision."""
+        """A change returns the agents that reach no decision, and the ticks that it stepped."""
         return _HANDLERS[type(command)](self, command)
 
     def close(self) -> None:
@@ -40,7 +55,7 @@ class Shard:
         for agents, part in self._few_at_a_time(command.rows):
             stuck += self._agents.reset(agents, command.seeds[part], command.wire).tolist()
             yield
-        return [self._numbers[agent] for agent in stuck]
+        return [self._numbers[agent] for agent in stuck], 0
 
     def _step(self, command: commands.Step) -> Work:
         rows, actions, periods, wire, replace_stacks = command
@@ -48,7 +63,7 @@ class Shard:
             self._agents.episodes.requester.longest_period if periods is None else periods.max()
         )
         size = self._simulation.steps_per_slice(longest)
-        stuck: list[int] = []
+        stuck, ticks_before = [], self._agents.ticks_stepped
         for start in range(0, len(actions), size):
             if start:
                 yield
@@ -60,11 +75,12 @@ class Shard:
                 wire,
                 replace_stacks,
             ).tolist()
-        return [self._numbers[agent] for agent in stuck]
+        return [self._numbers[agent] for agent in stuck], self._agents.ticks_stepped - ticks_before
 
     def _set_periods(self, command: commands.SetPeriods) -> Work:
         self._agents.set_periods(command.rows, command.periods)
         yield
+        return [], 0
 
     def _restore(self, command: commands.Restore) -> Work:
         for agents, part in self._few_at_a_time(command.rows):
@@ -72,6 +88,7 @@ class Shard:
             joined = {name: np.concatenate([each[name] for each in states]) for name in states[0]}
             self._agents.restore(agents, joined, command.wire)
             yield
+        return [], 0
 
     def _check_snapshots(self, command: commands.CheckSnapshots) -> Work:
         for snapshot in set(command.snapshots):

@@ -8,6 +8,7 @@ import mmap
 import os
 import sys
 import tempfile
+from typing import Literal
 
 import numpy as np
 
@@ -81,10 +82,10 @@ class Table:
         columns: dict[str, np.ndarray] = {}
         for name, (shape, dtype) in _columns(self._blueprint).items():
             # Most periods are short. With ticks outermost, the pages of late ticks stay unwritten.
-            order = "F" if name == "tick_rewards" else "C"
+            order: Literal["C", "F"] = "F" if name == "tick_rewards" else "C"
             column: np.ndarray = np.ndarray(
                 (agents, *shape), dtype, self._memory, offset, None, order
-            )  # type: ignore[arg-type]
+            )
             columns[name] = column[rows]
             offset += _span(agents, shape, dtype)
 

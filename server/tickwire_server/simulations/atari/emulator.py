@@ -79,15 +79,13 @@ class Emulator:
         while ran < ticks and not over:
             reward += act(action)
             ran += 1
-            over = game_over(False)
+            over = game_over(with_truncation=False)
         self._run_up.actions += bytes((action,)) * ran
         return reward, ran, over
 
     def spend_draws(self, ticks: int) -> None:
         """Use up the sticky draws of ticks that come after the episode's end, and move nothing."""
-        if not self.stickiness:
-            return
-        before = None if self.ale.game_over(False) else self.save()
+        before = None if self.ale.game_over(with_truncation=False) else self.save()
         for _ in range(ticks):
             self.ale.act(NOOP)
         if before is not None:  # only truncated, so the emulator did move

@@ -1,13 +1,14 @@
 """A batch of Atari consoles, seeded and stepped as Gymnasium's are."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import ale_py
 import numpy as np
 from ale_py import roms
 
-from tickwire.v1.frames import Rows
+from tickwire.v1.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import invalid
 from tickwire_server.simulations.atari import cabinet
@@ -49,6 +50,8 @@ class Atari(Simulation):
         self._emulators: list[Emulator] = []
         self._generators = [np.random.default_rng(0) for _ in range(agents)]
         self._scores = [0.0] * agents
+        # AtariEnv runs out its period and AtariPreprocessing does not. Only sticky draws show it.
+        self.minds_unused_ticks = options.repeat_action_probability > 0 and not options.max_pool
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
@@ -105,7 +108,8 @@ class Atari(Simulation):
             emulator = self._emulators[agent]
             emulator.reset()
             self._scores[agent] = 0.0
-            self._settle(agent, emulator.ale.getEpisodeFrameNumber(), emulator.ale.game_over(False))
+            over = emulator.ale.game_over(with_truncation=False)
+            self._settle(agent, emulator.ale.getEpisodeFrameNumber(), over)
 
     def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
         agents = self.agents[rows].tolist()
@@ -123,10 +127,8 @@ class Atari(Simulation):
         return np.array(rewards, float)
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
-        # AtariEnv runs out its period and AtariPreprocessing does not. Only the draws show it.
-        if not self._options.max_pool:
-            for agent, unused in zip(agents.tolist(), ticks.tolist(), strict=True):
-                self._emulators[agent].spend_draws(unused)
+        for agent, unused in zip(agents.tolist(), ticks.tolist(), strict=True):
+            self._emulators[agent].spend_draws(unused)
 
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         each = zip(agents.tolist(), low.tolist(), high.tolist(), strict=True)
@@ -188,7 +190,7 @@ class Atari(Simulation):
         cabinet.put_back(self._emulators)
 
 
-_READERS = {
+_READERS: dict[str, Callable[..., object]] = {
     "rgb": ale_py.ALEInterface.getScreenRGB,
     "grayscale": ale_py.ALEInterface.getScreenGrayscale,
     "ram": ale_py.ALEInterface.getRAM,

@@ -1,0 +1,57 @@
+"""`tickwire bench`: speed and costs, beside the engines that run in the caller's process."""
+
+import argparse
+import importlib.util
+import os
+
+import tickwire
+from tickwire._bench import costs, speed
+from tickwire._bench.race import Rules
+
+ROWS = {
+    "one": speed.one_agent,
+    "16": speed.sixteen_agents,
+    "64": speed.sixty_four_agents,
+    "actors": speed.actors,
+    "link": speed.slow_link,
+    "traffic": costs.traffic,
+    "cartpole": speed.cartpole,
+    "scale": costs.scale,
+    "recovery": speed.recovery,
+    "memory": costs.memory,
+    "processor": costs.processor,
+    "start": costs.start_up,
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "rows", nargs="*", metavar="ROW", help=f"all, or any of {', '.join(ROWS)} (default: 16)"
+    )
+    parser.add_argument("--games", default="Pong,Breakout,Seaquest", help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each (default: 5)")
+    parser.add_argument("--seconds", type=float, default=1.0, help="length of a turn (default: 1)")
+
+
+def run(args: argparse.Namespace) -> int:
+    rows = list(ROWS) if args.rows == ["all"] else args.rows or ["16"]
+    if unknown := [row for row in rows if row not in ROWS]:
+        raise tickwire.InvalidRequest(
+            f"there is no row {unknown[0]!r}; use all, or {', '.join(ROWS)}"
+        )
+    if args.rounds < 1 or not args.seconds > 0:
+        raise tickwire.InvalidRequest("--rounds and --seconds must be above 0")
+    games = [game.strip() for game in args.games.split(",")]
+    for game in games:
+        tickwire.make(f"ALE/{game}-v5").close()  # a wrong name gets the nearest right ones
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    rules = Rules(args.rounds, args.seconds, cores or 1)
+
+    print(f"Decisions a second on {rules.cores} cores: median (least–most) of {args.rounds} turns.")
+    if not importlib.util.find_spec("envpool"):
+        print("EnvPool is not installed; the extra `bench` adds it.")
+    print("\n| work | Tickwire | beside | theirs | ratio |\n|---|---|---|---|---|", flush=True)
+    for row in rows:
+        for line in ROWS[row](rules, games):
+            print(f"| {' | '.join(line)} |", flush=True)
+    return 0

@@ -1,0 +1,57 @@
+"""Protobuf's wire format for fields that hold bytes or messages.
+
+The protobuf library copies a large value four times on its way out. As a list of parts, an array
+goes from shared memory into its reply in one copy.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from tickwire.v1.tensor import CODES
+from tickwire.v1.tensor_pb2 import Tensor
+
+Parts = list[bytes | memoryview]
+_LENGTH_DELIMITED = 2
+_MAP_KEY, _MAP_VALUE = 1, 2
+
+
+def varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
+
+
+def field(number: int, parts: Parts) -> Parts:
+    return [_head(number, sum(map(len, parts))), *parts]
+
+
+def raw(array: np.ndarray) -> bytes | memoryview:
+    """A view where that saves a large copy. It must be joined before the array changes."""
+    if array.nbytes > 4096 and array.flags.c_contiguous:
+        return array.data.cast("B")
+    return array.tobytes()
+
+
+def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
+    """A Tensor field, or with a key, one entry of a map of them."""
+    return [_tensor_head(number, key, array.dtype, array.shape, array.nbytes), raw(array)]
+
+
+def _head(number: int, size: int) -> bytes:
+    return varint(number << 3 | _LENGTH_DELIMITED) + varint(size)
+
+
+@lru_cache(maxsize=4096)
+def _tensor_head(
+    number: int, key: str | None, dtype: np.dtype, shape: tuple[int, ...], size: int
+) -> bytes:
+    head = Tensor(dtype=CODES[dtype], shape=shape).SerializeToString()
+    head += _head(Tensor.DATA_FIELD_NUMBER, size)
+    if key is not None:
+        name = _head(_MAP_KEY, len(key)) + key.encode()
+        head = name + _head(_MAP_VALUE, len(head) + size) + head
+    return _head(number, len(head) + size) + head

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tickwire
+from tests.pipelining import lock_step_traces, pipelined_traces
+
+
+@settings(max_examples=30)
+@given(
+    st.sampled_from(["CartPole-v1", "Breakout-ram-v0"]),
+    st.integers(1, 7),
+    st.integers(1, 3),
+    st.sampled_from(["full", "newest", "delta"]),
+    st.sampled_from(["NextStep", "SameStep"]),
+)
+def test_pipelining_changes_no_trajectory(address, env_id, batch_size, servers, wire, mode):
+    options = {"decision_period": [1, 2, 3, 4, 9, 2, 1], "stack": 2, "max_episode_ticks": 30}
+    options |= {"autoreset_mode": mode, "tick_rewards": True}
+    with tickwire.make_vec(env_id, 7, address=address, **options) as envs:
+        expected = lock_step_traces(envs, 15)
+    spread = {"address": [address] * servers, "batch_size": batch_size, "wire": wire}
+    with tickwire.make_vec(env_id, 7, **spread, **options) as envs:
+        assert pipelined_traces(envs, 15) == expected
+
+
+def test_no_agent_starves_whatever_the_periods(address):
+    options = {"decision_period": [1, 1, 100, 1, 1, 300], "batch_size": 2}
+    with tickwire.make_vec("Breakout-ram-v4", 6, address=address, **options) as envs:
+        envs.async_reset(seed=0)
+        turns = np.zeros(6, int)
+        for _ in range(3000):
+            env_ids = envs.recv()[4]["env_id"]
+            turns[env_ids] += 1
+            if turns.min() >= 5:
+                break
+            envs.send([0, 0], env_ids)
+    assert turns.min() >= 5
+
+
+def test_misuse_is_refused_and_the_pipeline_goes_on(address):
+    with tickwire.make_vec("CartPole-v1", 4, address=address, batch_size=3) as envs:
+        with pytest.raises(tickwire.InvalidRequest, match="call async_reset"):
+            envs.recv()
+        envs.async_reset(seed=0)
+        assert envs.recv()[4]["env_id"].tolist() == [0, 1, 2]
+        for call, message in [
+            (envs.recv, "only 1 are on their way"),
+            (lambda: envs.send([0], [3]), "agent 3 has not been received"),
+            (lambda: envs.step([0] * 4), "agent 3 has not been received"),
+            (lambda: envs.send([0, 0], [1, 1]), "named twice"),
+            (lambda: envs.send([0], [4]), "no agent 4"),
+            (lambda: envs.send([2], [0]), "out of range"),
+            (lambda: envs.async_reset(seed=-1), "seed"),
+        ]:
+            with pytest.raises(tickwire.InvalidRequest, match=message):
+                call()
+        envs.send([1, 0], [2, 0], periods=[3, 2])
+        info = envs.recv()[4]
+        assert (info["env_id"].tolist(), info["episode_ticks"].tolist()) == ([0, 2, 3], [2, 3, 0])
+
+
+def test_a_late_refusal_costs_only_its_own_request(address):
+    # Only the server knows that these tick rewards would pass the limit of a reply.
+    with tickwire.make_vec(
+        "CartPole-v1", 40_002, address=address, tick_rewards=True, batch_size=2
+    ) as envs:
+        envs.reset(seed=0)
+        envs.send(np.zeros(40_000, int), np.arange(40_000), periods=1000)
+        envs.send([0], [40_000])
+        envs.send([0], [40_001])
+        with pytest.raises(tickwire.InvalidRequest, match="256 MiB"):
+            envs.recv()
+        assert envs.recv()[4]["episode_ticks"].tolist() == [1, 1]
+        assert envs.step(np.zeros(40_002, int))[4]["episode_ticks"][-3:].tolist() == [1, 2, 2]
+
+
+def test_one_servers_refusal_stops_the_step_on_all(address):
+    options = {"autoreset_mode": "Disabled", "decision_period": [1, 100]}
+    with tickwire.make_vec("CartPole-v1", 2, address=[address, address], **options) as envs:
+        envs.reset(seed=0)
+        observations, _, terminated, _, _ = envs.step([0, 0])
+        assert terminated.tolist() == [False, True]
+        with pytest.raises(tickwire.InvalidRequest, match="agent 1's episode has ended"):
+            envs.step([0, 0])
+        snapshots = envs.snapshot()
+        envs.reset(options={"reset_mask": np.array([True, False])})
+        with pytest.raises(tickwire.InvalidRequest, match="cut short"):
+            envs.restore([snapshots[0], snapshots[1][:-1]])
+        assert (envs.observe() == observations).all(axis=1).tolist() == [False, True]

@@ -1,0 +1,21 @@
+"""Put on a server's PYTHONPATH, this makes three games fatal to the worker that steps them."""
+
+import os
+import sys
+import time
+
+if "tickwire_server.workers.process" in sys.orig_argv:
+    from tickwire_server.simulations.atari.emulator import Emulator
+
+    sound = Emulator.run
+    FATES = {
+        "boxing": lambda: os._exit(1),
+        "freeway": lambda: time.sleep(999),
+        "tennis": lambda: 1 / 0,
+    }
+
+    def run(self, action, ticks):
+        FATES.get(self.game, bool)()
+        return sound(self, action, ticks)
+
+    Emulator.run = run

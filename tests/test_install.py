@@ -1,0 +1,44 @@
+"""The package as users get it: outside the checkout, with none of the extras."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(*command, cwd):
+    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "DISPLAY")}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.timeout(600)
+def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
+    source, pip = tmp_path / "source", [tmp_path / "venv/bin/pip", "install", "-q", "--no-compile"]
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]):
+        run(*git, *words, cwd=source)
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, cwd=source)
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+
+    (wheel,) = tmp_path.glob("*.whl")
+    for origin in ([wheel], ["--force-reinstall", "--no-deps", f"git+{source.as_uri()}"]):
+        run(*pip, *origin, cwd=tmp_path)
+        output = run(tmp_path / "venv/bin/tickwire", "demo", cwd=tmp_path)
+        assert int(re.search(r"balances for (\d+)", output)[1]) >= 450
+        assert re.search(r"[\d,]+ decisions a second", output)
+        with Image.open(animation := tmp_path / "tickwire-demo.gif") as image:
+            assert image.n_frames > 50
+        animation.unlink()

@@ -1,0 +1,88 @@
+"""The rules of the project's shape."""
+
+import ast
+import importlib.metadata
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parent.parent
+LINE = ["simulations", "decision", "sensor", "workers", "sessions", "transports"]
+
+
+def imports_in(folder):
+    files = sorted((ROOT / folder).rglob("*.py"))
+    assert files
+    for file in files:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((file, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((file, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def test_no_part_of_the_server_imports_one_to_its_right():
+    for place, part in enumerate(LINE):
+        later = tuple(f"tickwire_server.{name}" for name in LINE[place + 1 :])
+        assert not [
+            f for f in imports_in(f"server/tickwire_server/{part}") if f[1].startswith(later)
+        ]
+
+
+def test_sessions_know_no_transport():
+    for part in LINE[:-1]:
+        assert not [
+            f for f in imports_in(f"server/tickwire_server/{part}") if f[1].startswith("grpc")
+        ]
+
+
+def test_the_server_takes_only_the_protocol_from_the_client():
+    taken = {name for _, name in imports_in("server") if name.split(".")[0] == "tickwire"}
+    assert {".".join(name.split(".")[:2]) for name in taken} == {"tickwire.v1"}
+
+
+def test_the_client_never_imports_the_server():
+    assert not [f for f in imports_in("client/tickwire") if f[1].startswith("tickwire_server")]
+
+
+def test_what_is_built_on_the_client_uses_only_its_public_names():
+    private = re.compile(r"tickwire\._(?!commands)")
+    built_on = [f"client/tickwire/{name}" for name in ("sweep", "recording", "mlagents")]
+    found = [each for folder in (*built_on, "examples") for each in imports_in(folder)]
+    found += [each for each in imports_in("client/tickwire") if each[0].stem in ("sb3", "demo")]
+    assert not [each for each in found if private.match(each[1])]
+
+
+def test_importing_tickwire_loads_nothing_heavy():
+    code = "import sys, tickwire; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "gymnasium" in loaded
+    assert not loaded & {"ale_py", "cv2", "torch", "ray", "grpc", "pydantic", "tickwire_server"}
+
+
+def test_the_stubs_match_the_proto_files(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/generate_stubs.py", tmp_path], check=True)
+    fresh, committed = (
+        {file.name: file.read_text() for file in (root / "tickwire/v1").glob("*_pb2*")}
+        for root in (tmp_path, ROOT / "client")
+    )
+    assert fresh
+    assert fresh == committed, "run `make stubs`"
+
+
+def test_the_dependency_floors_satisfy_the_stubs():
+    stubs = "".join(file.read_text() for file in (ROOT / "client/tickwire/v1").glob("*_pb2*.py"))
+    floors = {
+        requirement.name: next(s.version for s in requirement.specifier if s.operator == ">=")
+        for requirement in map(Requirement, importlib.metadata.requires("tickwire"))
+        if requirement.name in ("grpcio", "protobuf")
+    }
+    needed = {
+        "grpcio": re.search(r"GRPC_GENERATED_VERSION = '(.*)'", stubs)[1],
+        "protobuf": re.search(r"Protobuf Python Version: (.*)", stubs)[1],
+    }
+    for name, version in needed.items():
+        assert Requirement(f"{name}>={version}").specifier.contains(floors[name])
