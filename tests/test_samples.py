@@ -50,7 +50,7 @@ def test_a_stored_session_goes_on_and_still_has_its_last_reply(start_server, tmp
     shutil.copy(SAMPLES / "state" / "v1-cartpole.session", tmp_path)
     reference = gymnasium.make_vec("CartPole-v1", 2, vectorization_mode="sync")
     reference.reset(seed=0)
-    step = pb.StepRequest(session_id="SAMPLE_ID", actions=[0, 1])
+    step = pb.StepRequest(session_id="23941d1a88591953d86edd567c3881b3", actions=[0, 1])
     with connect(start_server("--state-dir", tmp_path).address) as stub:
         for sequence in (1, 2):  # the first had been carried out before the server stopped
             step.sequence = sequence

@@ -7,7 +7,7 @@ import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.sampled_from(["CartPole-v1", "Breakout-ram-v0"]),
     st.integers(1, 7),

@@ -35,10 +35,10 @@ def test_200_forks_while_the_parent_is_playing(address):
         first = parent.reset(seed=1)[0]
 
         def keep_playing(env=tickwire.make("CartPole-v1", address=sys.argv[1])):
-            while True:
+            while threading.main_thread().is_alive():
                 env.reset()
 
-        threading.Thread(target=keep_playing, daemon=True).start()
+        threading.Thread(target=keep_playing).start()
         good = 0
         for _ in range(200):
             if not (child := os.fork()):

@@ -33,13 +33,14 @@ try:
         servers = serving()
         raylets = {next(p.pid for p in s.parents() if p.name() == "raylet") for s in servers}
         assert len(addresses) == len(raylets) == 2
-        with tickwire.make_vec("Pong-ram-v0", 3, address=pickle.loads(pickle.dumps(addresses))) as spread:
-            with tickwire.make_vec("Pong-ram-v0", 3, address=str(addresses[0]), token=addresses.token) as one:
+        sent, plain = pickle.loads(pickle.dumps(addresses)), str(addresses[0])
+        with tickwire.make_vec("Pong-ram-v0", 3, address=sent) as spread:
+            with tickwire.make_vec("Pong-ram-v0", 3, address=plain, token=addresses.token) as one:
                 assert (spread.reset(seed=0)[0] == one.reset(seed=0)[0]).all()
                 for _ in range(30):
                     assert (spread.step([1, 2, 3])[0] == one.step([1, 2, 3])[0]).all()
         for call, error in [
-            (lambda: tickwire.make("CartPole-v1", address=str(addresses[0])), tickwire.InvalidRequest),
+            (lambda: tickwire.make("CartPole-v1", address=plain), tickwire.InvalidRequest),
             (lambda: start_servers(1, timeout=1), tickwire.ServerUnavailable),
         ]:
             try:

@@ -71,7 +71,7 @@ def test_auto_compresses_over_a_slow_link_even_if_it_looks_local(address):
 def test_no_server_is_an_error_that_names_the_address():
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(tickwire.ServerUnavailable, match="did not answer within 0.3 s"):
+        with pytest.raises(tickwire.ServerUnavailable, match=r"did not answer within 0\.3 s"):
             tickwire.make("CartPole-v1", address=address, timeout=0.3)
     with pytest.raises(tickwire.ServerUnavailable, match=f"{address}.*tickwire serve"):
         tickwire.make("CartPole-v1", address=address)
@@ -89,6 +89,7 @@ def test_a_step_that_timed_out_can_be_taken_up_again(start_server):
 
 
 def test_after_ctrl_c_the_next_call_works_or_says_what_to_do(start_server):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     server = start_server()
     with tickwire.make("ALE/Pong-v5", address=server.address, preset="dqn", wire="delta") as env:
         env.reset(seed=0)

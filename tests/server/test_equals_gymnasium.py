@@ -1,8 +1,9 @@
+import cv2
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
+from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation, TransformObservation
 
 import tickwire
 from tests.reference import ALE_KEYS, assert_plays_like, assert_same, atari, dqn, play
@@ -46,13 +47,25 @@ def test_every_game_across_resets_and_through_a_snapshot(address, game):
     with tickwire.make(f"ALE/{game}-v5", address=address, max_episode_ticks=limit) as env:
         env.reset(seed=1)
         play(env, 20)  # a seeded reset must leave no trace of this
-        assert_plays_like(env, atari(game, limit), seed=5, episodes=2)
+        assert_plays_like(env, reference := atari(game, limit), seed=5, episodes=2)
         env.reset()
         play(env, 40)
         snapshot, expected = env.snapshot(), play(env, 15)
         env.reset(seed=2)
         env.restore(snapshot)
         assert play(env, 15) == expected
+
+    options = {"observation": "grayscale", "screen_size": 84}
+    with tickwire.make(
+        f"ALE/{game}-v5", address=address, max_episode_ticks=limit, **options
+    ) as env:
+        gray = TransformObservation(reference, small_gray_screen(reference), env.observation_space)
+        assert_plays_like(env, gray, seed=6, episodes=1)
+
+
+def small_gray_screen(reference):
+    read = reference.unwrapped.ale.getScreenGrayscale
+    return lambda _: cv2.resize(read(), (84, 84), interpolation=cv2.INTER_AREA)
 
 
 @pytest.mark.parametrize("game", ["Adventure", "Berzerk", "DoubleDunk", "VideoCube"])
@@ -103,7 +116,6 @@ def test_a_period_of_one_is_not_pooled_even_in_colour(address):
         assert_plays_like(env, reference, seed=4, episodes=2, final_frame=False)
 
 
-@pytest.mark.filterwarnings("ignore:.*out of date")
 @pytest.mark.parametrize("env_id", ["CartPole-v0", "CartPole-v1"])
 def test_cartpole(address, env_id):
     with tickwire.make(env_id, address=address) as env:
@@ -131,7 +143,8 @@ def stacked_breakout():
     ("make_reference", "env_id", "agents", "options"),
     [
         (stacked_cartpole, "CartPole-v1", 5, {"max_episode_ticks": 25, "wire": "delta"}),
-        (stacked_cartpole, "CartPole-v1", 200, {"max_episode_ticks": 25, "wire": "newest"}),
+        (stacked_cartpole, "CartPole-v1", 20, {"max_episode_ticks": 25, "wire": "newest"}),
+        (stacked_cartpole, "CartPole-v1", 520, {"max_episode_ticks": 25}),
         (stacked_breakout, "ALE/Breakout-v5", 3, {"max_episode_ticks": 90, "observation": "ram"}),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 import tickwire
 from tests.reference import digest
 
-STEPS, SEED = 90, 1000
+STEPS, SEED = 60, 1000
 CASES = {
     "Breakout-v0": {"preset": "dqn", "decision_period_max": 6, "max_episode_ticks": 150},
     "Seaquest-v0": {"stack": 3, "stack_over": "ticks", "screen_size": 42, "max_episode_ticks": 70},

@@ -113,7 +113,7 @@ def test_tls_carries_large_messages_both_ways_and_checks_the_certificate(start_s
     with tickwire.make_vec("CartPole-v1", 20_000, tls=trusted, **reach) as envs:
         observations, _ = envs.reset(seed=0)
         assert (envs.restore(envs.snapshot())[0] == observations).all()
-    with pytest.raises(tickwire.ServerUnavailable, match="certificate.*tls=PATH"):
+    with pytest.raises(tickwire.ServerUnavailable, match=r"certificate.*tls=PATH"):
         tickwire.make("CartPole-v1", tls=True, **reach)
     with pytest.raises(tickwire.ServerUnavailable, match="tls=True"):
         tickwire.make("CartPole-v1", **reach)

@@ -1,6 +1,8 @@
-"""OpenCV's area resize, spent only on the rows that changed."""
+"""Palette, pooling and OpenCV's area resize, spent only on the rows that changed."""
 
+import functools
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -23,9 +25,11 @@ def _band_count(shape: tuple[int, ...], width: int, height: int) -> int:
 
 
 class Resizer:
-    """Remembers each agent's last screen and result. That is only a cache: it is never saved."""
+    """Remembers each agent's last screens and result. That is only a cache: it is never saved."""
 
-    def __init__(self, agents: int, shape: tuple[int, ...], size: tuple[int, int]) -> None:
+    def __init__(
+        self, agents: int, shape: tuple[int, ...], size: tuple[int, int], pooled: int
+    ) -> None:
         self._width, height = size
         self._row_shape = shape[1:]
         self._out_shape = (height, self._width, *shape[2:])
@@ -35,23 +39,39 @@ class Resizer:
         if self._bands > 1:
             # Screens are 160 wide, so they can be compared eight bytes at a time.
             words = math.prod(shape) // self._bands // 8
-            self._screens = np.zeros((agents, self._bands, words), np.uint64)
+            self._screens = list(np.zeros((pooled, agents, self._bands, words), np.uint64))
             band_bytes = math.prod(self._out_shape) // self._bands
             self._results = np.zeros((agents, self._bands, band_bytes), np.uint8)
 
-    def resize(self, rows: Rows, screens: np.ndarray) -> np.ndarray:
-        """The result may change at the next call."""
+    def resize(
+        self, rows: Rows, layers: Sequence[np.ndarray], palette: np.ndarray | None
+    ) -> np.ndarray:
+        """Look up each of the `pooled` batches of screens in the palette, pool them, and resize.
+
+        The palette must keep 0 black. The result may change at the next call.
+        """
+        count = len(layers[0])
         if self._bands == 1:
-            return np.stack([self._area(screen, self._rows_out) for screen in screens])
-        bands = screens.reshape(len(screens), self._bands, -1).view(np.uint64)
-        where, band = (bands != self._screens[rows]).any(axis=2).nonzero()
+            screens = zip(*layers, strict=True)
+            return np.stack([self._shrink(each, palette, self._rows_out) for each in screens])
+        banded = [layer.reshape(count, self._bands, -1).view(np.uint64) for layer in layers]
+        differs = banded[0] != self._screens[0][rows]
+        for bands, last in zip(banded[1:], self._screens[1:], strict=True):
+            differs |= bands != last[rows]
+        where, band = differs.any(axis=2).nonzero()
         if len(band):
-            agent = self._agents[rows][where]
-            self._screens[agent, band] = changed = bands[where, band]
-            strip = changed.view(np.uint8).reshape(-1, *self._row_shape)
-            resized = self._area(strip, len(band) * self._rows_out)
+            agent, strips = self._agents[rows][where], []
+            for bands, last in zip(banded, self._screens, strict=True):
+                last[agent, band] = changed = bands[where, band]
+                strips.append(changed.view(np.uint8).reshape(-1, *self._row_shape))
+            resized = self._shrink(strips, palette, len(band) * self._rows_out)
             self._results[agent, band] = resized.reshape(len(band), -1)
         return self._results[rows].reshape(-1, *self._out_shape)
 
-    def _area(self, image: np.ndarray, rows: int) -> np.ndarray:
-        return cv2.resize(image, (self._width, rows), interpolation=cv2.INTER_AREA)
+    def _shrink(
+        self, images: Sequence[np.ndarray], palette: np.ndarray | None, rows: int
+    ) -> np.ndarray:
+        if palette is not None:
+            images = [cv2.LUT(image, palette) for image in images]
+        pooled = functools.reduce(np.maximum, images)
+        return cv2.resize(pooled, (self._width, rows), interpolation=cv2.INTER_AREA)

@@ -7,6 +7,8 @@ from tickwire.v1.rows import Rows, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.simulation import Bounds, Simulation, State
 
+_NO_FRAMES = np.zeros(0, np.uint8)
+
 
 def frame_shape(raw: Bounds, options: EffectiveOptions) -> tuple[int, ...]:
     if options.screen_size is None:
@@ -25,14 +27,15 @@ class Sensor:
         self.stacks = FrameStacks(
             agents, options.stack or 1, frame_shape(raw, options), raw.low.dtype
         )
+        self._tick_before = _NO_FRAMES
         self._resizer = None
         if options.screen_size is not None:
             from tickwire_server.sensor.resizer import Resizer  # OpenCV is slow to import
 
-            self._resizer = Resizer(agents, raw.shape, options.screen_size)
+            self._resizer = Resizer(agents, raw.shape, options.screen_size, 1 + self.last_two_ticks)
 
     def at_opening(self, agents: np.ndarray) -> None:
-        frames = self._resized(agents, self._simulation.frames(agents))
+        frames = self._unpooled(agents)
         if self._pads_with_zeros:
             self.stacks.replace(agents, np.zeros((), frames.dtype))
             self.stacks.push(agents, frames)
@@ -41,7 +44,7 @@ class Sensor:
 
     def after_tick(self, agents: np.ndarray) -> None:
         if len(agents):
-            self.stacks.push(agents, self._resized(agents, self._simulation.frames(agents)))
+            self.stacks.push(agents, self._unpooled(agents))
 
     def before_last_tick(self, rows: Rows) -> None:
         self._tick_before = self._simulation.frames(rows)
@@ -50,12 +53,13 @@ class Sensor:
         if self.every_tick:
             return
         frames = self._simulation.frames(rows)
+        before = frames
         if self.last_two_ticks:
+            before, self._tick_before = self._tick_before, _NO_FRAMES
             if any_true(ended) or min(ticks.tolist()) < 2:
-                self._tick_before[ended | (ticks < 2)] = 0
-            np.maximum(frames, self._tick_before, out=frames)
-            del self._tick_before
-        self.stacks.push(rows, self._resized(rows, frames))
+                unpooled = ended | (ticks < 2)
+                before[unpooled] = frames[unpooled]
+        self.stacks.push(rows, self._processed(rows, frames, before))
 
     def frames_added(self, ticks: np.ndarray) -> np.ndarray | int:
         """How many frames of each stack are new after a step of these ticks."""
@@ -71,5 +75,13 @@ class Sensor:
     def load(self, agents: np.ndarray, state: State) -> None:
         self.stacks.replace(agents, state["stack"])
 
-    def _resized(self, rows: Rows, frames: np.ndarray) -> np.ndarray:
-        return frames if self._resizer is None else self._resizer.resize(rows, frames)
+    def _processed(self, rows: Rows, frames: np.ndarray, before: np.ndarray) -> np.ndarray:
+        """To leave a frame unpooled, give it as the one before too."""
+        if self._resizer is None:
+            return frames if before is frames else np.maximum(frames, before, out=frames)
+        layers = (frames, before) if self.last_two_ticks else (frames,)
+        return self._resizer.resize(rows, layers, self._simulation.palette)
+
+    def _unpooled(self, agents: np.ndarray) -> np.ndarray:
+        frames = self._simulation.frames(agents)
+        return self._processed(agents, frames, frames)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire.v1.rows import Rows, all_true, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.generators import DrawnAhead, Generators, whole_numbers
 from tickwire_server.simulations.simulation import Bounds, Description, Game, Simulation, State
@@ -23,21 +23,26 @@ START_SPREAD = 0.05
 PICTURE_SHAPE = (400, 600, 3)
 # Up to this many agents, Python's floats beat the fixed cost of numpy's calls.
 _FEW = 8
+_MANY = 512
 
 
-def _tick(x: Any, speed: Any, angle: Any, spin: Any, force: Any) -> tuple[Any, ...]:
-    """One Euler step, for floats or arrays. Rounding depends on this order of operations."""
+def _before_the_push(x: Any, speed: Any, angle: Any, spin: Any) -> tuple[Any, ...]:
+    """The larger half of an Euler step, which needs no action. It takes floats or arrays.
+
+    Rounding depends on the order of operations, here and in `_tick`.
+    """
     cos, sin = np.cos(angle), np.sin(angle)
-    push = (force + POLE_MOMENT * (spin * spin) * sin) / TOTAL_MASS
+    swing = POLE_MOMENT * (spin * spin) * sin
     inertia = HALF_POLE * (4.0 / 3.0 - POLE_MASS * (cos * cos) / TOTAL_MASS)
-    spin_change = (GRAVITY * sin - cos * push) / inertia
+    return x + TICK_SECONDS * speed, angle + TICK_SECONDS * spin, cos, GRAVITY * sin, swing, inertia
+
+
+def _tick(state: Any, force: Any, half: tuple[Any, ...] | None = None) -> tuple[Any, ...]:
+    x, angle, cos, pull, swing, inertia = half or _before_the_push(*state)
+    push = (force + swing) / TOTAL_MASS
+    spin_change = (pull - cos * push) / inertia
     speed_change = push - POLE_MOMENT * spin_change * cos / TOTAL_MASS
-    return (
-        x + TICK_SECONDS * speed,
-        speed + TICK_SECONDS * speed_change,
-        angle + TICK_SECONDS * spin,
-        spin + TICK_SECONDS * spin_change,
-    )
+    return x, state[1] + TICK_SECONDS * speed_change, angle, state[3] + TICK_SECONDS * spin_change
 
 
 def _has_fallen(x: Any, angle: Any) -> Any:
@@ -52,6 +57,9 @@ class CartPole(Simulation):
         self._state = np.zeros((4, agents))
         self._starts = DrawnAhead(agents, 4)
         self._periods = Generators(agents)
+        self._half: tuple[np.ndarray, ...] | None = None
+        self._unchanged = np.zeros(agents, bool)  # since `_half` was worked out
+        self.thinks_ahead = agents >= _MANY
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
@@ -69,9 +77,21 @@ class CartPole(Simulation):
 
     def reset(self, agents: np.ndarray) -> None:
         self._state[:, agents] = -START_SPREAD + 2 * START_SPREAD * self._starts.take(agents)
+        self._unchanged[agents] = False
         self._settle(agents, 0, False)
 
+    def think_ahead(self) -> None:
+        # Only if all have moved: a client that steps a few at a time would waste most of this.
+        if self.thinks_ahead and not any_true(self._unchanged):
+            self._half = _before_the_push(*self._state)
+            self._unchanged[:] = True
+
     def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
+        half = None
+        if self._half is not None:
+            if isinstance(rows, slice) and all_true(self._unchanged[rows]):
+                half = tuple(values[rows] for values in self._half)
+            self._unchanged[rows] = False
         forces = np.zeros(len(ticks)) if actions is None else FORCES.take(actions)
         if len(ticks) <= _FEW:
             each = zip(self.agents[rows].tolist(), forces.tolist(), ticks.tolist(), strict=True)
@@ -87,7 +107,7 @@ class CartPole(Simulation):
             if len(still) == len(ticks):
                 break
             kept = state[:, still]
-            state[0], state[1], state[2], state[3] = _tick(*state, forces)  # type: ignore[call-arg]
+            state[0], state[1], state[2], state[3] = _tick(state, forces, None if tick else half)
             state[:, still] = kept
             fallen |= moving & _has_fallen(state[0], state[2])
             ran += moving
@@ -103,7 +123,7 @@ class CartPole(Simulation):
         start = self.episode_ticks.item(agent)
         ran, fallen = 0, False
         while ran < min(ticks, self.max_ticks - start) and not fallen:
-            state = _tick(*state, force)  # type: ignore[call-arg]
+            state = _tick(state, force)
             fallen = bool(_has_fallen(state[0], state[2]))
             ran += 1
         self._state[:, agent] = state
@@ -140,6 +160,7 @@ class CartPole(Simulation):
     def load(self, agents: np.ndarray, state: State) -> None:
         super().load(agents, state)
         self._state[:, agents] = state["physics"].T
+        self._unchanged[agents] = False
         self._starts.set_words(agents, state["start_generator"])
         self._periods.set_words(agents, state["period_generator"])
 

@@ -49,8 +49,11 @@ class Simulation(ABC):
     RESETS_PER_SLICE: ClassVar[int] = 1
     """How many agents to reset before a worker turns to other sessions."""
 
-    minds_unused_ticks = False
-    """Whether `forfeit` does anything."""
+    palette: np.ndarray | None = None
+    """If set, `frames` gives indices into it. That is only for screens that will be resized."""
+
+    minds_unused_ticks = thinks_ahead = False
+    """Whether `forfeit` and `think_ahead` do anything."""
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         self.agents = np.arange(agents)
@@ -99,6 +102,10 @@ class Simulation(ABC):
     @abstractmethod
     def pictures(self, rows: Rows) -> np.ndarray:
         """What a person would see, in RGB."""
+
+    def think_ahead(self) -> None:
+        """Use the time until the next step. This must not change what any step gives."""
+        return
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         """Let the ticks pass that were left of a period when the episode ended."""

@@ -71,6 +71,7 @@ class PlayStream:
                 reader.exception()
             if self._detach is not None:
                 self._detach()
+                self._detach = None  # or this would hold a closed session's memory until collected
 
     async def _read(self) -> None:
         while (data := await self._context.read()) is not grpc.aio.EOF and not self._replaced:

@@ -17,7 +17,7 @@ def encode(message: object) -> bytes:
 
 
 def flatten(command: commands.Command) -> object:
-    """A usual step as a plain tuple: pickling its class and array would cost more than its ticks."""
+    """A usual step as a plain tuple: pickling its class and array costs more than its ticks."""
     if isinstance(command, commands.Step):
         rows, actions, periods, wire, replace_stacks = command
         if isinstance(rows, slice) and periods is None and actions.ndim == 1:

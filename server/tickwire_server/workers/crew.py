@@ -93,6 +93,8 @@ class Crew:
             else:
                 keeper.submit(command, on_done)
         await asyncio.shield(opened)
+        if not self._shards:
+            raise Refusal(Code.INTERNAL, "the session failed as it opened; create it again")
 
     def send(self, rows: Rows, make: MakeCommand, on_done: OnDone) -> None:
         """Give each shard its part of a command. `on_done` gets the Results once all are in."""

@@ -47,3 +47,6 @@ class FrontShard:
             else:
                 self._waiting.popleft()[1](*ending)
         self._is_working = False
+        if self._shard.thinks_ahead:  # two turns of the loop from now, the reply has been sent
+            loop = asyncio.get_running_loop()
+            loop.call_soon(loop.call_soon, self._shard.think_ahead)

@@ -44,7 +44,8 @@ class WorkerProcess:
         self._arrivals = Waiter(link)
         self._shards: dict[int, Shard] = {}
         self._queues: dict[int, deque[_Job]] = {}  # in the order of their turns
-        self._stepped_at = self._slow_work_resumes = 0.0
+        self._stepped_at: dict[int, float] = {}
+        self._slow_work_resumes = 0.0
 
     def serve(self) -> None:
         """Returns when the front process has gone."""
@@ -67,6 +68,7 @@ class WorkerProcess:
     def _accept(self, number: int, shard: int, command: commands.Command) -> None:
         if isinstance(command, commands.Close):
             self._queues.pop(shard, None)
+            self._stepped_at.pop(shard, None)
             if closing := self._shards.pop(shard, None):
                 closing.close()
             return
@@ -101,17 +103,21 @@ class WorkerProcess:
         pulse[channel.JOB] = 0
         job.slices += 1
         job.seconds += now - began
-        if job.is_step:
-            self._stepped_at = now
-        else:
-            job.slow = now - began > _SLOW_SLICE
-            if job.slow and now - self._stepped_at < _STILL_STEPPING:
-                self._slow_work_resumes = now + min(now - began, _STILL_STEPPING)
+        job.slow = now - began > _SLOW_SLICE
+        if job.is_step and not job.slow:
+            self._stepped_at[shard] = now
+        elif job.slow and any(
+            other != shard and now - then < _STILL_STEPPING
+            for other, then in self._stepped_at.items()
+        ):
+            self._slow_work_resumes = now + min(now - began, _STILL_STEPPING)
         if outcome is not None:
             queue.popleft()
             self._link.sendall(channel.encode((job.number, *outcome, job.seconds)))
         if queue:
             self._queues[shard] = queue
+        elif job.is_step and not self._queues and shard in self._shards:
+            self._shards[shard].think_ahead()
 
 
 def main() -> None:

@@ -38,10 +38,14 @@ class Shard:
         self._blueprint, self._numbers = command
         self._agents = Agents(self._blueprint, self._numbers, table.part(self._numbers))
         self._simulation = self._agents.simulation
+        self.thinks_ahead = self._simulation.thinks_ahead
 
     def run(self, command: commands.Command) -> Work:
         """A change returns the agents that reach no decision, and the ticks that it stepped."""
         return _HANDLERS[type(command)](self, command)
+
+    def think_ahead(self) -> None:
+        self._simulation.think_ahead()
 
     def close(self) -> None:
         self._simulation.close()

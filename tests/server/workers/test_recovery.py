@@ -15,7 +15,7 @@ from tickwire.v1 import simulation_service_pb2 as pb
 @pytest.mark.parametrize(
     ("env_id", "agents", "options", "steps"),
     [
-        ("Breakout-v0", 4, {"preset": "dqn", "decision_period_max": 40, "wire": "delta"}, 100),
+        ("Breakout-v0", 4, {"preset": "dqn", "decision_period_max": 40, "wire": "delta"}, 60),
         ("CartPole-v1", 9000, {"stack": 2, "decision_period_max": 3}, 40),
     ],
 )

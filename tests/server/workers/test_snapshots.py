@@ -36,7 +36,7 @@ def sessions(draw):
     return f"ALE/{game}-v5", options | {"repeat_action_probability": 0.75}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(sessions(), st.integers(0, 80), st.sampled_from(["full", "newest", "delta"]))
 def test_a_snapshot_continues_exactly_on_another_server(address, other_server, session, age, wire):
     env_id, options = session

@@ -13,6 +13,7 @@ from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import invalid
 from tickwire_server.simulations.atari import cabinet
 from tickwire_server.simulations.atari.emulator import Emulator, EmulatorState, RunUp
+from tickwire_server.simulations.atari.palette import gray_palette
 from tickwire_server.simulations.atari.serialized import SerializedState
 from tickwire_server.simulations.atari.sticky import NOOP
 from tickwire_server.simulations.generators import from_words, to_words
@@ -89,6 +90,8 @@ class Atari(Simulation):
     def load_next(self) -> bool:
         options = self._options
         emulator = cabinet.take(self._game, options.repeat_action_probability)
+        if options.observation == "grayscale" and options.screen_size is not None:
+            self.palette = gray_palette(emulator)
         # Some games learn their mode only in a reset, so a restore cannot be their first act.
         emulator.seed(0, options.mode, options.difficulty)
         emulator.reset()
@@ -138,7 +141,7 @@ class Atari(Simulation):
     def frames(self, rows: Rows) -> np.ndarray:
         agents = self.agents[rows].tolist()
         frames = np.empty((len(agents), *self._shape), np.uint8)
-        read = _READERS[str(self._options.observation)]
+        read = _READERS[str(self._options.observation) if self.palette is None else "palette"]
         for i, agent in enumerate(agents):
             read(self._emulators[agent].ale, frames[i])
         return frames
@@ -193,6 +196,7 @@ class Atari(Simulation):
 _READERS: dict[str, Callable[..., object]] = {
     "rgb": ale_py.ALEInterface.getScreenRGB,
     "grayscale": ale_py.ALEInterface.getScreenGrayscale,
+    "palette": ale_py.ALEInterface.getScreen,
     "ram": ale_py.ALEInterface.getRAM,
 }
 
