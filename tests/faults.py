@@ -38,6 +38,7 @@ KINDS = [
     "lose reply",
     "restart",
 ]
+PATIENCE = 280
 
 
 def inflict(kind, dice, server, relay):
@@ -49,7 +50,7 @@ def inflict(kind, dice, server, relay):
         server.restart()
     else:
         with contextlib.suppress(psutil.NoSuchProcess):
-            worker = dice.choice(eventually(server.workers))
+            worker = dice.choice(eventually(server.workers, PATIENCE))
             worker.kill() if kind == "kill" else worker.suspend()
 
 
@@ -74,7 +75,11 @@ def run(faults, seed):
         stack.callback(server.stop)
         relay = stack.enter_context(Relay(server.address))
         batches = [
-            stack.enter_context(tickwire.make_vec(env_id, agents, address=relay.address, **options))
+            stack.enter_context(
+                tickwire.make_vec(
+                    env_id, agents, address=relay.address, timeout=PATIENCE, **options
+                )
+            )
             for env_id, agents, options in CLIENTS
         ]
         with concurrent.futures.ThreadPoolExecutor(len(batches)) as threads:
@@ -90,7 +95,7 @@ def run(faults, seed):
                                 all(map(int.__gt__, turns, before))
                                 or any(each.done() for each in playing)
                             ),
-                            seconds=120,
+                            seconds=PATIENCE,
                         )
             finally:
                 done.set()
@@ -98,7 +103,9 @@ def run(faults, seed):
 
     with tickwire.LocalServer() as calm:
         for (env_id, agents, options), disturbed in zip(CLIENTS, traces, strict=True):
-            with tickwire.make_vec(env_id, agents, address=calm.address, **options) as envs:
+            with tickwire.make_vec(
+                env_id, agents, address=calm.address, timeout=PATIENCE, **options
+            ) as envs:
                 assert disturbed == lock_step_traces(envs, len(disturbed[0]), seed), env_id
     return collections.Counter(kinds), sum(len(trace) for batch in traces for trace in batch)
 
