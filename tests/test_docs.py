@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -19,7 +20,10 @@ def python_in(page):
 @pytest.mark.parametrize("page", filter(python_in, PAGES), ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(python_in(page))
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    activated = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, env=activated, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 

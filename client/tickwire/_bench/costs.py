@@ -90,18 +90,23 @@ def memory(rules: Rules, _: Sequence[str]) -> Iterator[Line]:
 
 def processor(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     """Who spends the time. The front process's share sets how many workers it can feed."""
-    with measured_server(rules.cores) as server:
-        for agents, wire in ((2, "newest"), (16, "newest"), (128, "newest"), (128, "delta")):
-            with remote(f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire) as lap:
-                lap(rules.seconds / 4)
-                began = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
-                rate = lap(rules.seconds * rules.rounds)
-                ended = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
-            *spent, seconds = np.subtract(ended, began)
-            front, workers, client = np.array(spent) / (rate * seconds) * 1e6
-            work = f"{games[0]}, {agents} with {wire}: µs a decision in the front process"
-            others = "the workers; the client", f"{workers:.0f}; {client:.1f}"
-            yield Line(work, f"{front:.1f}", *others, f"{front / workers:.3f}")
+    # More workers than cores step no faster, but they show what it costs to feed that many.
+    for workers, loads in (
+        (rules.cores, ((1, "newest"), (16, "newest"), (64, "newest"))),
+        (32, ((512, "newest"), (512, "delta"))),
+    ):
+        with measured_server(workers) as server:
+            for agents, wire in loads:
+                with remote(f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire) as lap:
+                    lap(rules.seconds / 4)
+                    began = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
+                    rate = lap(rules.seconds * rules.rounds)
+                    ended = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
+                *spent, seconds = np.subtract(ended, began)
+                front, working, client = np.array(spent) / (rate * seconds) * 1e6
+                work = f"{agents} on {workers} workers, {wire}: µs a decision in the front process"
+                others = "the workers; the client", f"{working:.0f}; {client:.1f}"
+                yield Line(work, f"{front:.1f}", *others, f"{front / working:.3f}")
 
 
 def start_up(rules: Rules, _: Sequence[str]) -> Iterator[Line]:

@@ -28,8 +28,8 @@ class MeasuredServer:
 
 
 @contextlib.contextmanager
-def measured_server(cores: int, *flags: str) -> Iterator[MeasuredServer]:
-    process, address = start_attached(["--port=0", f"--workers={cores}", *flags])
+def measured_server(workers: int, *flags: str) -> Iterator[MeasuredServer]:
+    process, address = start_attached(["--port=0", f"--workers={workers}", *flags])
     try:
         yield MeasuredServer(address, psutil.Process(process.pid))
     finally:
