@@ -163,3 +163,10 @@ def test_a_killed_private_server_loses_its_sessions_and_is_replaced():
             print("lost", tickwire.make("CartPole-v1").reset()[1]["first"])
     """
     assert python(code) == ["lost", "True"]
+
+
+def test_a_tiny_dev_shm_does_not_matter():
+    code = "import tickwire; print(tickwire.make_vec('Pong-v4', 4, stack=8).reset()[0].nbytes)"
+    cramped = 'mount -t tmpfs -o size=4k tmpfs /dev/shm && exec "$@"'
+    command = ["unshare", "-rm", "sh", "-c", cramped, "sh", sys.executable, "-c", code]
+    assert int(subprocess.check_output(command)) == 4 * 8 * 210 * 160 * 3

@@ -1,16 +1,21 @@
-"""The rows that measure what a decision costs: bytes, memory, processor time, and starting up."""
+"""The rows that measure what a decision costs: bytes, memory, processor time and waiting."""
 
+import contextlib
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
+import grpc
 import numpy as np
 
 import tickwire
-from tickwire._bench.contenders import random_actions, remote
-from tickwire._bench.race import Rules
+from tickwire._bench.contenders import random_actions, remote, side_by_side
+from tickwire._bench.race import Rate, Rules
 from tickwire._bench.relay import relay
 from tickwire._bench.server import MIB, measured_server
 from tickwire._bench.speed import Line, compare
@@ -107,6 +112,41 @@ def processor(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
                 work = f"{agents} on {workers} workers, {wire}: µs a decision in the front process"
                 others = "the workers; the client", f"{working:.0f}; {client:.1f}"
                 yield Line(work, f"{front:.1f}", *others, f"{front / working:.3f}")
+
+
+def promptness(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
+    """How long others wait while a pipelined client keeps every worker busy."""
+    env_id = f"ALE/{games[0]}-v5"
+    with (
+        measured_server(rules.cores) as server,
+        side_by_side([partial(remote, env_id, 64, 32, address=server.address)]) as load,
+        grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel,
+        tickwire.make(env_id, preset="dqn", address=server.address) as small,
+    ):
+
+        def refusal(agents: int, **options: Any) -> None:
+            with contextlib.suppress(tickwire.InvalidRequest):
+                tickwire.make_vec(env_id, agents, address=server.address, **options)
+                raise tickwire.TickwireError("a request past a limit was not refused")
+
+        health: Any = channel.unary_unary("/grpc.health.v1.Health/Check")
+        small.reset(seed=0)
+        calls: dict[str, Callable[[], object]] = {
+            "a health check": lambda: health(b""),
+            "one agent's step": lambda: any(small.step(0)[2:4]) and small.reset(),
+            "a refusal of too many agents": lambda: refusal(10**6),
+            "a refusal of too large a reply": lambda: refusal(1000, stack=64),
+        }
+        waits: dict[str, list[float]] = {name: [] for name in calls}
+        with ThreadPoolExecutor(1) as thread:
+            loaded = thread.submit(load, rules.seconds * rules.rounds)
+            while not loaded.done():
+                for name, call in calls.items():
+                    began = time.perf_counter()
+                    call()
+                    waits[name].append((time.perf_counter() - began) * 1000)
+    for name, milliseconds in waits.items():
+        yield Line(f"ms for {name} under full load", str(Rate(tuple(milliseconds))))
 
 
 def start_up(rules: Rules, _: Sequence[str]) -> Iterator[Line]:

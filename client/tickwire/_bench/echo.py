@@ -40,7 +40,8 @@ def echo_server() -> Iterator[str]:
 def with_grpcio(address: str) -> Iterator[Lap]:
     requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     with grpc.insecure_channel(address) as channel:
-        replies: Any = channel.stream_stream(f"/{_SERVICE}/Play")(iter(requests.get, None))
+        play: Any = channel.stream_stream(f"/{_SERVICE}/Play")
+        replies = play(iter(requests.get, None))
         yield laps_of(lambda: requests.put(_MESSAGE) or next(replies), 1)  # type: ignore[func-returns-value]
         requests.put(None)
 
@@ -64,7 +65,7 @@ def _serve(address: str, ready: Connection) -> None:
             await context.write(message)
 
     async def serve() -> None:
-        handlers = {"Play": grpc.stream_stream_rpc_method_handler(play)}
+        handlers: Any = {"Play": grpc.stream_stream_rpc_method_handler(play)}
         server = grpc.aio.server(
             handlers=[grpc.method_handlers_generic_handler(_SERVICE, handlers)]
         )

@@ -81,7 +81,7 @@ def sixty_four_agents(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
             field[_named("Tickwire", batch)] = remote(f"ALE/{game}-v5", 64, batch)
             field |= _peers(rules, game, 64, batch)
         rates = rules.race(field)
-        peers = [name for name in ("ale-py", "EnvPool") if name in rates]
+        peers: list[str] = [name for name in ("ale-py", "EnvPool") if name in rates]
         for name in peers:
             yield compare(f"{game}, 64 in lock-step", rates["Tickwire"], name, rates[name])
         mode, ours = _best(rates, "Tickwire, ")

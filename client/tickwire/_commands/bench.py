@@ -20,6 +20,7 @@ ROWS = {
     "recovery": speed.recovery,
     "memory": costs.memory,
     "processor": costs.processor,
+    "waits": costs.promptness,
     "start": costs.start_up,
 }
 
