@@ -37,7 +37,7 @@ def scores(page):
 def test_tensorflow_learns_cartpole_and_a_saved_model_keeps_it(example_url):
     with open_page() as page:
         page.goto(example_url)
-        page.get_by_label("Iterations").fill("7")
+        page.get_by_label("Iterations").fill("6")
         press(page, "Train", until="finished")
         latest, first = scores(page)
         assert first < 35

@@ -7,7 +7,9 @@ import { Policy } from "./policy.js";
 /** @import { Session } from "tickwire" */
 /** @typedef {Record<string, number>} Settings */
 
-const client = connect(address, { timeout: 10 });
+const DRAW_EVERY_MS = 35;
+
+const client = connect(address, { timeout: 30 });
 const byId = (/** @type {string} */ id) =>
   /** @type {HTMLInputElement} */ (document.getElementById(id));
 const form = document.forms[0];
@@ -72,6 +74,7 @@ async function withSession(numAgents, { decisionPeriod, steps }, use) {
  */
 function play(session, player, { seed, steps }, signal, stepMs) {
   const began = performance.now();
+  let drawnAt = began;
   // Agent i gets this seed plus i, and no game's seed comes twice.
   const firstSeed = seed * 2 ** 32 + gamesPlayed;
   gamesPlayed += session.numAgents;
@@ -79,9 +82,14 @@ function play(session, player, { seed, steps }, signal, stepMs) {
     seed: firstSeed,
     signal,
     onStep(step, playing, observation) {
-      shown = observation;
-      showProgress("games", session.numAgents - playing, session.numAgents);
-      showProgress("steps", step, steps);
+      // Drawing every step would take longer than playing it.
+      if (playing === 0 || performance.now() - drawnAt >= DRAW_EVERY_MS) {
+        drawnAt = performance.now();
+        shown = observation;
+        drawCart(cart, shown);
+        showProgress("games", session.numAgents - playing, session.numAgents);
+        showProgress("steps", step, steps);
+      }
       const wait = began + step * stepMs - performance.now();
       return wait > 0 && new Promise((resolve) => setTimeout(resolve, wait));
     },
@@ -156,12 +164,6 @@ addEventListener("resize", () => {
   drawCurve(curve, means);
 });
 
-// Steps come faster than the screen refreshes, so the cart is drawn only when it does.
-let drawn = /** @type {number[]} */ ([]);
-requestAnimationFrame(function draw() {
-  if (drawn !== shown) drawCart(cart, shown);
-  drawn = shown;
-  requestAnimationFrame(draw);
-});
+drawCart(cart, shown);
 drawCurve(curve, means);
 await enableButtons();

@@ -4,7 +4,7 @@ import { PlayView } from "./play.js";
 import { WatchView } from "./watch.js";
 
 // With a token, the browser adds what its sign-in box was given to every request.
-const client = connect(location.origin, { timeout: 10 });
+const client = connect(location.origin, { timeout: 30 });
 const views = { watch: new WatchView(client), play: new PlayView(client) };
 
 function showCurrentView() {

@@ -4,7 +4,8 @@ import { drawPicture, drawStack } from "./pictures.js";
 
 const LIST_EVERY_MS = 1000;
 // Watching takes time from the agents, so it has a budget of pictures and of bytes.
-const PICTURE_EVERY_MS = 100;
+const PICTURE_EVERY_MS = 125;
+const PICTURES_PER_STACK = 4;
 const BYTES_PER_MS = 8000;
 
 /** Lists the server's sessions, and follows one agent of the chosen one. */
@@ -16,6 +17,7 @@ export class WatchView {
   /** @type {SessionSummary | undefined} */
   #chosen;
   #agent = inputById("agent");
+  #pictures = 0;
 
   /** @param {Client} client */
   constructor(client) {
@@ -92,6 +94,7 @@ export class WatchView {
     for (const [watchId, { row }] of this.#sessions) {
       row.ariaCurrent = String(watchId === summary.watchId);
     }
+    this.#pictures = 0;
     this.#agent.value = "0";
     this.#agent.max = String(summary.numAgents - 1);
     canvasById("watch-picture").getContext("2d")?.reset();
@@ -110,15 +113,14 @@ export class WatchView {
     const chosen = this.#chosen;
     if (!chosen) return PICTURE_EVERY_MS;
     const subset = { agents: [Number(this.#agent.value)] };
-    const [picture, observation] = await Promise.all([
-      this.#client.render(chosen.watchId, subset),
-      this.#client.observe(chosen.watchId, subset),
-    ]);
+    const wantsStack = this.#pictures++ % PICTURES_PER_STACK === 0;
+    const picture = await this.#client.render(chosen.watchId, subset);
+    const stack = wantsStack ? await this.#client.observe(chosen.watchId, subset) : undefined;
     if (chosen === this.#chosen) {
       drawPicture(canvasById("watch-picture"), picture);
-      drawStack(byId("watch-stack"), observation, chosen.options.stack);
+      if (stack) drawStack(byId("watch-stack"), stack, chosen.options.stack);
     }
-    const bytes = picture.data.byteLength + observation.data.byteLength;
+    const bytes = picture.data.byteLength + (stack?.data.byteLength ?? 0);
     return Math.max(PICTURE_EVERY_MS, bytes / BYTES_PER_MS);
   }
 }
