@@ -53,7 +53,7 @@ class Network(nn.Module):
 
     def forward(self, screens: torch.Tensor) -> tuple[Categorical, torch.Tensor]:
         # On a CPU, convolutions over channels-last memory are about twice as fast.
-        features = self.body(screens.to(torch.float32, memory_format=torch.channels_last) / 255)
+        features = self.body(screens.to(torch.float32, memory_format=torch.channels_last).div_(255))
         return Categorical(logits=self.actor(features)), self.critic(features)[:, 0]
 
 
@@ -123,7 +123,7 @@ def update(
 
 def train(envs: tickwire.VectorEnv, network: Network, decisions: int, seed: int) -> np.ndarray:
     """Returns the decisions so far and the score, for each game played."""
-    optimizer = torch.optim.Adam(network.parameters(), eps=1e-5)
+    optimizer = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
     games: list[tuple[int, float]] = []
     started = time.monotonic()
     per_update = ROLLOUT * envs.num_envs
@@ -172,7 +172,7 @@ def plot(games: np.ndarray, random_score: float, title: str, path: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="PPO on Atari, pipelined.")
     parser.add_argument("--env-id", default="BreakoutNoFrameskip-v4")
-    parser.add_argument("--decisions", type=int, default=600_000)
+    parser.add_argument("--decisions", type=int, default=300_000)
     parser.add_argument("--num-envs", type=int, default=32, help="an even number")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1, help="for torch")

@@ -10,7 +10,8 @@ import pytest
 from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.client.mlagents.tools import ISOLATED, TICKWIRE, UnityError
+from tests.client.mlagents.tools import TICKWIRE, UnityError
+from tests.offline import ISOLATED
 from tests.servers import eventually, is_alive
 
 gymnasium.register_envs(ale_py)

@@ -1,14 +1,14 @@
-"""Where ML-Agents is installed, and how the tests keep it off the network."""
+"""ML-Agents, from .tools. It listens on all interfaces, so it always runs isolated."""
 
 import pickle
 import subprocess
 import sys
 from pathlib import Path
 
+from tests.offline import ISOLATED
+
 ROOT = Path(__file__).resolve().parents[3]
 TICKWIRE = str(Path(sys.executable).with_name("tickwire"))
-# The trainer listens on all interfaces. In a namespace of its own there is only loopback.
-ISOLATED = [str(ROOT / "examples/mlagents/isolated")]
 
 
 def installed(program, setup_flags=""):

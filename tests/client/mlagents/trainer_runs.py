@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import tickwire
-from tests.client.mlagents.tools import ISOLATED, ROOT, TICKWIRE, installed
+from tests.client.mlagents.tools import ROOT, TICKWIRE, installed
 from tickwire.mlagents import write_demo
 from tickwire.recording import Recorder
 
@@ -20,7 +20,7 @@ PATIENCE = "600"
 def train(folder, command):
     """Returns the mean reward of each summary."""
     result = subprocess.run(
-        [*ISOLATED, *command],
+        [CONFIGS / "isolated", *command],
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

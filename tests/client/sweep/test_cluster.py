@@ -1,9 +1,9 @@
 import csv
-import os
 import subprocess
 import sys
 from pathlib import Path
 
+from tests.offline import with_ray_offline
 from tests.servers import TICKWIRE
 from tickwire import sweep
 
@@ -35,23 +35,9 @@ sys.exit(status)
 def test_a_ray_cluster_gives_the_same_results(address, tmp_path):
     (tmp_path / "mine.py").write_text(LEARNER)
     (tmp_path / "sweep.toml").write_text(SWEEP)
-    # Without this file in its home, Ray asks cloud metadata services where it is, even with its
-    # statistics off. The network namespace, which has only loopback, makes sure.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    offline = {
-        "HOME": str(tmp_path),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    }
-    isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     command = [*TICKWIRE, "sweep", "sweep.toml", "--out", "ray"]
-    on_ray = subprocess.run(
-        [*isolated, sys.executable, "-c", BESIDE_A_CLUSTER, *command],
-        cwd=tmp_path,
-        env=os.environ | offline,
-        capture_output=True,
-        text=True,
-    )
+    command, env = with_ray_offline([sys.executable, "-c", BESIDE_A_CLUSTER, *command], tmp_path)
+    on_ray = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert on_ray.returncode == 1 and "1 of 3 trials failed" in on_ray.stderr, on_ray.stderr
     with (tmp_path / "ray" / "results.csv").open() as file:
         rows = list(csv.DictReader(file))
