@@ -17,7 +17,7 @@ def python_in(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
 
 
-@pytest.mark.parametrize("page", filter(python_in, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(python_in, PAGES)), ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(python_in(page))
     activated = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
@@ -38,7 +38,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_options_has_those_of_the_protocol():
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/options.md").read_text(), re.M)
+    options, _ = (ROOT / "docs/options.md").read_text().split("| key |")
+    listed = re.findall(r"^\| `(\w+)` \|", options, re.M)
     assert listed == list(FIELDS)
 
 
