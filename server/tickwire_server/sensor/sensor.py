@@ -30,9 +30,9 @@ class Sensor:
         self._tick_before = _NO_FRAMES
         self._resizer = None
         if options.screen_size is not None:
-            from tickwire_server.sensor.resizer import Resizer  # OpenCV is slow to import
+            from tickwire_server.sensor.resizer import Resizer  # slow to import
 
-            self._resizer = Resizer(agents, raw.shape, options.screen_size, 1 + self.last_two_ticks)
+            self._resizer = Resizer(agents, raw.shape, options.screen_size)
 
     def at_opening(self, agents: np.ndarray) -> None:
         frames = self._unpooled(agents)
@@ -79,8 +79,7 @@ class Sensor:
         """To leave a frame unpooled, give it as the one before too."""
         if self._resizer is None:
             return frames if before is frames else np.maximum(frames, before, out=frames)
-        layers = (frames, before) if self.last_two_ticks else (frames,)
-        return self._resizer.resize(rows, layers, self._simulation.palette)
+        return self._resizer.resize(rows, frames, before, self._simulation.palette)
 
     def _unpooled(self, agents: np.ndarray) -> np.ndarray:
         frames = self._simulation.frames(agents)
