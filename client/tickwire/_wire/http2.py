@@ -62,6 +62,10 @@ class Framer:
         self.unsent = bytearray(self._h2.data_to_send())
         self._widen(_CONNECTION, _WINDOW - _FIRST_WINDOW)
 
+    @property
+    def is_in_mid_message(self) -> bool:
+        return bool(self._incoming)
+
     def send(self, message: bytes, last: bool) -> None:
         self._outgoing.append(memoryview(_PREFIX.pack(0, len(message)) + message))
         self._finishing = last

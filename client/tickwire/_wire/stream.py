@@ -51,6 +51,9 @@ class Stream:
         """Wait that long for the socket, take in what has come, and send what is due."""
         if self._framer.ending is not None:
             raise self._framer.ending
+        # A watcher gives way to busy workers, while a sleeper is woken at once. That counts when a
+        # large message comes a bufferful at a time.
+        eager = eager and not self._framer.is_in_mid_message
         if self._framer.unsent:
             either = select.poll()
             either.register(self.socket, select.POLLIN | select.POLLOUT)

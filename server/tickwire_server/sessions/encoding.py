@@ -41,6 +41,7 @@ def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
     return [_tensor_head(number, key, array.dtype, array.shape, array.nbytes), raw(array)]
 
 
+@lru_cache(maxsize=4096)
 def _head(number: int, size: int) -> bytes:
     return varint(number << 3 | _LENGTH_DELIMITED) + varint(size)
 

@@ -1,6 +1,7 @@
 """Gymnasium's CartPole, bit for bit, as one numpy computation over the batch."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ PICTURE_SHAPE = (400, 600, 3)
 # Up to this many agents, Python's floats beat the fixed cost of numpy's calls.
 _FEW = 8
 _MANY = 512
+_PART = 8192  # so many agents' arrays fit the processor's cache
 
 
 def _before_the_push(x: Any, speed: Any, angle: Any, spin: Any) -> tuple[Any, ...]:
@@ -57,9 +59,9 @@ class CartPole(Simulation):
         self._state = np.zeros((4, agents))
         self._starts = DrawnAhead(agents, 4)
         self._periods = Generators(agents)
-        self._half: tuple[np.ndarray, ...] | None = None
-        self._unchanged = np.zeros(agents, bool)  # since `_half` was worked out
         self.thinks_ahead = agents >= _MANY
+        self._halves: dict[int, tuple[np.ndarray, ...]] = {}  # by the part's first agent
+        self._unchanged = np.zeros(agents, bool)  # since its half was worked out
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
@@ -69,7 +71,7 @@ class CartPole(Simulation):
         )
 
     def steps_per_slice(self, period: int) -> int:
-        return max(1024, 8192 // period)
+        return max(1024, _PART // period)
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._starts.seed(agents, seeds)
@@ -80,17 +82,23 @@ class CartPole(Simulation):
         self._unchanged[agents] = False
         self._settle(agents, 0, False)
 
-    def think_ahead(self) -> None:
-        # Only if all have moved: a client that steps a few at a time would waste most of this.
-        if self.thinks_ahead and not any_true(self._unchanged):
-            self._half = _before_the_push(*self._state)
-            self._unchanged[:] = True
+    def think_ahead(self) -> Iterator[None]:
+        for start in range(0, len(self.agents) if self.thinks_ahead else 0, _PART):
+            part = slice(start, min(start + _PART, len(self.agents)))
+            # Only if all have moved: a client that steps a few at a time would waste most of this.
+            if not any_true(self._unchanged[part]):
+                yield
+                self._halves[start] = _before_the_push(*self._state[:, part])
+                self._unchanged[part] = True
 
     def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
         half = None
-        if self._half is not None:
+        if self._halves:
             if isinstance(rows, slice) and all_true(self._unchanged[rows]):
-                half = tuple(values[rows] for values in self._half)
+                offset = rows.start % _PART
+                if offset + len(ticks) <= _PART:
+                    ready = self._halves[rows.start - offset]
+                    half = tuple(values[offset : offset + len(ticks)] for values in ready)
             self._unchanged[rows] = False
         forces = np.zeros(len(ticks)) if actions is None else FORCES.take(actions)
         if len(ticks) <= _FEW:

@@ -1,6 +1,7 @@
 """What the rest of the server asks of a game."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -103,9 +104,12 @@ class Simulation(ABC):
     def pictures(self, rows: Rows) -> np.ndarray:
         """What a person would see, in RGB."""
 
-    def think_ahead(self) -> None:
-        """Use the time until the next step. This must not change what any step gives."""
-        return
+    def think_ahead(self) -> Iterator[None]:
+        """Use the time until the next step, without changing what any step gives.
+
+        It yields before each part of the work, and may be abandoned there.
+        """
+        yield from ()
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         """Let the ticks pass that were left of a period when the episode ended."""

@@ -79,6 +79,7 @@ class PlayStream:
             self._unanswered += 1
             if reply.done():
                 self._send(tag, name, reply)
+                await asyncio.sleep(0)  # asking for the next request can wait until this has gone
             else:
                 reply.add_done_callback(partial(self._send, tag, name))
             if name == "create_session":

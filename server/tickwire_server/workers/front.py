@@ -49,4 +49,8 @@ class FrontShard:
         self._is_working = False
         if self._shard.thinks_ahead:  # two turns of the loop from now, the reply has been sent
             loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_soon, self._shard.think_ahead)
+            loop.call_soon(loop.call_soon, self._think_ahead)
+
+    def _think_ahead(self) -> None:
+        for _ in self._shard.think_ahead():
+            pass

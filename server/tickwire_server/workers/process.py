@@ -117,7 +117,10 @@ class WorkerProcess:
         if queue:
             self._queues[shard] = queue
         elif job.is_step and not self._queues and shard in self._shards:
-            self._shards[shard].think_ahead()
+            for _ in self._shards[shard].think_ahead():
+                os.sched_yield()  # the reply is still on its way, and needs the core more
+                if self._arrivals.sleep(0):
+                    break
 
 
 def main() -> None:

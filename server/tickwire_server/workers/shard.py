@@ -44,8 +44,8 @@ class Shard:
         """A change returns the agents that reach no decision, and the ticks that it stepped."""
         return _HANDLERS[type(command)](self, command)
 
-    def think_ahead(self) -> None:
-        self._simulation.think_ahead()
+    def think_ahead(self) -> Iterator[None]:
+        return self._simulation.think_ahead()
 
     def close(self) -> None:
         self._simulation.close()
