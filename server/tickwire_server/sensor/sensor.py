@@ -17,6 +17,14 @@ def frame_shape(raw: Bounds, options: EffectiveOptions) -> tuple[int, ...]:
     return (height, width, *raw.shape[2:])
 
 
+def load_libraries(raw: Bounds, options: EffectiveOptions) -> None:
+    """Do the slow part of making a Sensor ahead. The first resizer of a process takes a second."""
+    if options.screen_size is not None:
+        from tickwire_server.sensor.resizer import Resizer
+
+        Resizer(1, raw.shape, options.screen_size)
+
+
 class Sensor:
     def __init__(self, simulation: Simulation, raw: Bounds, options: EffectiveOptions) -> None:
         agents = len(simulation.agents)

@@ -9,10 +9,12 @@ import socket
 import sys
 import time
 from collections import deque
+from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
 from tickwire.v1.waiting import Waiter
+from tickwire_server.sensor.sensor import load_libraries
 from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.workers import channel, commands
 from tickwire_server.workers.shard import Shard, Work, advance
@@ -22,6 +24,7 @@ from tickwire_server.workers.table import Table
 # stepping. Their next step is not here yet, so taking turns alone would give them one per load.
 _SLOW_SLICE = 0.02
 _STILL_STEPPING = 0.5
+_LOADING_TURN = 0.002
 _PR_SET_PDEATHSIG = 1
 
 
@@ -46,6 +49,7 @@ class WorkerProcess:
         self._queues: dict[int, deque[_Job]] = {}  # in the order of their turns
         self._stepped_at: dict[int, float] = {}
         self._slow_work_resumes = 0.0
+        self._loader = futures.ThreadPoolExecutor(1)
 
     def serve(self) -> None:
         """Returns when the front process has gone."""
@@ -83,8 +87,18 @@ class WorkerProcess:
             return simulation_class(command.game).describe(*command)
         if isinstance(command, commands.Open):
             with file:
+                yield from self._load_libraries(command.blueprint)
                 self._shards[shard] = Shard(command, Table(command.blueprint, file.fileno()))
         return (yield from self._shards[shard].run(command))
+
+    def _load_libraries(self, blueprint: commands.Blueprint) -> Work:
+        """In a thread, so that other sessions go on and the worker does not look hung."""
+        loading = self._loader.submit(
+            load_libraries, blueprint.description.frame, blueprint.options
+        )
+        while futures.wait([loading], _LOADING_TURN).not_done:
+            yield
+        loading.result()
 
     def _whose_turn(self) -> int | None:
         for shard, queue in self._queues.items():
