@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["serve"]:
         os.execv(sys.executable, server_command(*words[1:]))
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has × and –
     parser = argparse.ArgumentParser(
         prog="tickwire", description="Atari and CartPole over gRPC, with decision periods."
     )

@@ -37,6 +37,12 @@ def test_a_mistake_gets_one_line_and_no_traceback(words, message):
     assert message in done.stderr
 
 
+def test_a_terminal_with_only_ascii_gets_its_output(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = run(*TICKWIRE, "bench", "start", "--games=Pong", "--rounds=1")
+    assert "least?most" in done.stdout, done.stderr
+
+
 def test_bench_reports_medians_spreads_and_ratios():
     rows = ["one", "traffic", "cartpole"]
     done = run(*TICKWIRE, "bench", *rows, "--games=Pong", "--rounds=2", "--seconds=0.1")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -36,6 +37,11 @@ _AT_ONCE = frozenset({"reset", "step", "set_periods"})
 STOPPING = Refusal(Code.UNAVAILABLE, "the server is stopping; repeat the request when it is back")
 
 
+def call_name(rpc: str) -> str:
+    """`Service.call` takes an RPC's name as PlayRequest spells it: SetPeriods is set_periods."""
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", rpc).lower()
+
+
 class Service:
     def __init__(self, catalogue: Catalogue, pool: Pool, limits: Limits) -> None:
         self.registry = Registry(limits)
@@ -48,7 +54,7 @@ class Service:
         self._expiry = asyncio.create_task(self._expire(min(1.0, limits.session_ttl / 4)))
 
     def call(self, name: str, request: Message) -> Reply:
-        """Serve the RPC of that name, in snake case. The reply fails only with a Refusal."""
+        """Serve the RPC with that `call_name`. The reply fails only with a Refusal."""
         try:
             if self._stopping:
                 raise Refusal(STOPPING.code, STOPPING.message)

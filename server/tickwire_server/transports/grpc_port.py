@@ -1,6 +1,5 @@
 """The gRPC port: our service, health and reflection, behind the token."""
 
-import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -12,7 +11,7 @@ from grpc_reflection.v1alpha import reflection
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import MAX_REQUEST_BYTES
 from tickwire_server.refusal import Refusal
-from tickwire_server.sessions.service import Service
+from tickwire_server.sessions.service import Service, call_name
 from tickwire_server.transports.access import Access
 from tickwire_server.transports.play import PlayStream
 
@@ -100,7 +99,7 @@ class GrpcPort:
     def _handler(self, method: Any) -> grpc.RpcMethodHandler:
         if method.client_streaming:
             return grpc.stream_stream_rpc_method_handler(self._play)
-        name = re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()
+        name = call_name(method.name)
         request_type = getattr(pb, method.input_type.name)
 
         async def unary(data: bytes, context: grpc.aio.ServicerContext) -> bytes:

@@ -1,7 +1,6 @@
 """The service's unary RPCs over Connect and gRPC-Web, in binary or JSON."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -18,7 +17,7 @@ from google.protobuf.message_factory import GetMessageClass
 from tickwire.v1 import simulation_service_pb2
 from tickwire_server.limits import MAX_REQUEST_BYTES
 from tickwire_server.refusal import Refusal
-from tickwire_server.sessions.service import Service
+from tickwire_server.sessions.service import Service, call_name
 
 _SERVICE = simulation_service_pb2.DESCRIPTOR.services_by_name["SimulationService"]
 # JSON is converted in pure Python, hundreds of times slower than binary. So it has a limit of
@@ -71,7 +70,7 @@ class RpcApplication(ConnectASGIApplication[Service]):
 
 
 def _endpoint(service: Service, method: MethodDescriptor) -> Any:
-    name = re.sub(r"(?<=.)([A-Z])", r"_\1", method.name).lower()
+    name = call_name(method.name)
     request_type = GetMessageClass(method.input_type)
     response_type = GetMessageClass(method.output_type)
 
