@@ -16,7 +16,7 @@ from tests.stubs import OPTIONS, connect, create
 from tickwire._wire.stacks import StackMirror
 from tickwire.v1 import outcome_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import encode_delta
+from tickwire.v1.frames import encode_deltas
 from tickwire.v1.stored_pb2 import SavedAgent
 from tickwire_server.workers.snapshots import ENVELOPE
 
@@ -144,11 +144,15 @@ def test_snapshots(target, env_id):
     assert 10 < accepted < 300
 
 
+def whole_block(frames):
+    return encode_deltas(frames[None], np.array([len(frames)]), np.zeros_like(frames[:1]))[0]
+
+
 @settings(max_examples=500)
 @given(st.data())
 def test_the_delta_encoding(data):
     stack = np.frombuffer(data.draw(st.binary(min_size=48, max_size=48)), np.uint8).reshape(3, 16)
-    block = encode_delta(stack, None)
+    block = whole_block(stack)
     sound = {"counts": [3], "replace": [True], "sizes": [len(block)], "data": block}
     lists = st.lists(st.sampled_from([*NUMBERS, len(block)]), max_size=3)
     damage = {
@@ -165,7 +169,7 @@ def test_the_delta_encoding(data):
             slice(None), outcome_pb2.Frames(**sound | {name: data.draw(damage[name])})
         )
     except ValueError:
-        unchanged = encode_delta(np.zeros((1, 16), np.uint8), None)
+        unchanged = whole_block(np.zeros((1, 16), np.uint8))
         again = outcome_pb2.Frames(
             counts=[1], replace=[False], sizes=[len(unchanged)], data=unchanged
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from tickwire.v1.frames import FrameStacks, unpack_block
 from tickwire.v1.outcome_pb2 import Frames
-from tickwire.v1.rows import Rows, all_ones
+from tickwire.v1.rows import Rows, all_ones, any_true
 from tickwire.v1.tensor import unpack
 
 
@@ -48,13 +48,15 @@ class StackMirror:
     def _undo_delta(
         self, rows: Rows, data: bytes, counts: np.ndarray, replace: np.ndarray, sizes: np.ndarray
     ) -> np.ndarray:
-        if len(sizes) != len(counts) or sizes.min() < 1 or sizes.sum() != len(data):
+        lengths = sizes.tolist()
+        if len(lengths) != len(counts) or min(lengths) < 1 or sum(lengths) != len(data):
             raise ValueError("the blocks do not add up to their sizes")
         frame_bytes = self._stacks.frame_bytes
         bases = self._stacks.last(rows, 1).reshape(len(counts), -1).view(np.uint8)
-        bases[replace.astype(bool)] = 0
+        if any_true(replaced := replace.astype(bool)):
+            bases[replaced] = 0
         blocks, start = [], 0
-        for count, size in zip(counts.tolist(), sizes.tolist(), strict=True):
+        for count, size in zip(counts.tolist(), lengths, strict=True):
             blocks.append(unpack_block(data[start : start + size], count * frame_bytes))
             start += size
         frames = np.frombuffer(bytearray().join(blocks), np.uint8).reshape(-1, frame_bytes)

@@ -43,13 +43,20 @@ class FrameStacks:
         return self._frames.take(slots + self._ring_start[rows, None], axis=0)
 
 
-def encode_delta(frames: np.ndarray, base: np.ndarray | None) -> bytes:
-    """One agent's block. `frames` is bytes of shape (count, frame); no `base` means zeros."""
+def encode_deltas(frames: np.ndarray, counts: np.ndarray, bases: np.ndarray) -> list[bytes]:
+    """Each agent's block, of the last `counts` of its frames.
+
+    `frames` is bytes of shape (agents, frames, frame), and `bases` has the frame before those sent.
+    """
+    most = frames.shape[1]
+    if most == 1:
+        return [lz4.block.compress(each, store_size=False) for each in frames[:, 0] ^ bases]
     changes = np.empty_like(frames)
-    np.bitwise_xor(frames[0], np.uint8(0) if base is None else base, out=changes[0])
-    if len(frames) > 1:
-        np.bitwise_xor(frames[1:], frames[:-1], out=changes[1:])
-    return lz4.block.compress(changes, store_size=False)
+    np.bitwise_xor(frames[:, 1:], frames[:, :-1], out=changes[:, 1:])
+    firsts = np.arange(len(frames)), most - counts
+    changes[firsts] = frames[firsts] ^ bases
+    pieces = (each[first:] for each, first in zip(changes, firsts[1].tolist(), strict=True))
+    return [lz4.block.compress(piece, store_size=False) for piece in pieces]
 
 
 def longest_delta(size: int) -> int:

@@ -12,6 +12,7 @@ from tickwire.v1.tensor import CODES
 from tickwire.v1.tensor_pb2 import Tensor
 
 Parts = list[bytes | memoryview]
+LARGE = 4096  # bytes from which a view costs less than a copy
 _LENGTH_DELIMITED = 2
 _MAP_KEY, _MAP_VALUE = 1, 2
 
@@ -31,7 +32,7 @@ def field(number: int, parts: Parts) -> Parts:
 
 def raw(array: np.ndarray) -> bytes | memoryview:
     """A view where that saves a large copy. It must be joined before the array changes."""
-    if array.nbytes > 4096 and array.flags.c_contiguous:
+    if array.nbytes > LARGE and array.flags.c_contiguous:
         return array.data.cast("B")
     return array.tobytes()
 

@@ -6,7 +6,7 @@ from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Final, Frames, Info
 from tickwire.v1.rows import Rows, all_ones
 from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Tensor
-from tickwire_server.sessions.encoding import Parts, field, raw, tensor
+from tickwire_server.sessions.encoding import LARGE, Parts, field, raw, tensor
 from tickwire_server.workers.commands import Blueprint
 from tickwire_server.workers.table import Table
 
@@ -74,7 +74,12 @@ class OutcomeWriter:
         if wire == WIRE_DELTA:
             columns["sizes"] = table.sizes
             each = zip(agents.tolist(), table.sizes[rows].tolist(), strict=True)
-            data = [table.blocks[agent, :size].data for agent, size in each]
+            blocks, row = table.blocks.data.cast("B"), table.blocks.strides[0]
+            data = [blocks[agent * row : agent * row + size] for agent, size in each]
+        elif (frame := table.stacks.strides[1]) > LARGE:
+            each = zip((agents + 1).tolist(), table.counts[rows].tolist(), strict=True)
+            stacks, row = table.stacks.data.cast("B"), table.stacks.strides[0]
+            data = [stacks[end * row - count * frame : end * row] for end, count in each]
         elif all_ones(counts := table.counts[rows]):
             data = [raw(table.stacks[rows, -1])]
         else:

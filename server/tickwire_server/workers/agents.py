@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tickwire.v1.frames import encode_delta
+from tickwire.v1.frames import encode_deltas
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST
 from tickwire.v1.rows import Rows, any_true, total
 from tickwire_server.decision.episodes import Episodes
@@ -174,10 +174,13 @@ class Agents:
             table.stacks[rows, stacks.depth - most :] = recent
             return
         as_bytes = recent.reshape(len(recent), most, -1).view(np.uint8)
-        each = self.simulation.agents[rows].tolist(), counts.tolist(), table.replace[rows].tolist()
-        bases = None if base is None else base.reshape(len(base), -1).view(np.uint8)
-        for i, (agent, count, replaces) in enumerate(zip(*each, strict=True)):
-            before = None if bases is None or replaces else bases[i]
-            block = encode_delta(as_bytes[i, most - count :], before)
+        if base is None:
+            bases = np.zeros_like(as_bytes[:, 0])
+        else:
+            bases = base.reshape(len(base), -1).view(np.uint8)
+            if replace is not None:
+                bases[replace] = 0
+        blocks = encode_deltas(as_bytes, counts, bases)
+        table.sizes[rows] = list(map(len, blocks))
+        for agent, block in zip(self.simulation.agents[rows].tolist(), blocks, strict=True):
             table.blocks[agent].data[: len(block)] = block
-            table.sizes[agent] = len(block)
