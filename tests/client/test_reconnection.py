@@ -68,6 +68,18 @@ def test_auto_compresses_over_a_slow_link_even_if_it_looks_local(address):
             assert relay.bytes_from_server - before < 10 * 84 * 84 / 5
 
 
+def test_auto_compresses_a_crowd_even_on_this_machine(address, monkeypatch):
+    monkeypatch.setattr("tickwire._wire.session._CROWD", 2)
+    with (
+        Relay(address) as relay,
+        tickwire.make_vec("ALE/Pong-v5", 2, address=relay.address, **DQN) as envs,
+    ):
+        envs.reset(seed=0)
+        before = relay.bytes_from_server
+        envs.step([0, 0])
+        assert relay.bytes_from_server - before < 84 * 84
+
+
 def test_no_server_is_an_error_that_names_the_address():
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         address = f"127.0.0.1:{reserved.getsockname()[1]}"

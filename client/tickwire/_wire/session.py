@@ -23,6 +23,8 @@ WIRES = {
 # Each emulator takes about 0.1 s to load, so a large batch gets that long on top of the timeout.
 _LOADING_SECONDS, _MOST_LOADING_SECONDS = 0.25, 600
 _FEW_ACTIONS = 32
+# So many agents suggest many workers, and copying their whole frames would hold the server back.
+_CROWD = 256
 
 
 class Errand(Call):
@@ -68,7 +70,7 @@ class Session:
         depth = offer.options.stack
         if len(offer.observation_space.box.shape) - (depth > 0) < 2:
             return "full"  # vectors are too small to be worth any bookkeeping
-        if not self.link.is_nearby():
+        if offer.num_agents >= _CROWD or not self.link.is_nearby():
             return "delta"
         return "newest" if depth > 1 else "full"
 

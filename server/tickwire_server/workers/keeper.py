@@ -1,6 +1,7 @@
 """Keeps a shard alive: remembers enough to rebuild it, exactly, in a new worker."""
 
 import itertools
+import logging
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,14 @@ from tickwire_server.workers.handle import Death
 if TYPE_CHECKING:
     from tickwire_server.workers.pool import Seat
 
+log = logging.getLogger(__name__)
+
 OnDone = Callable[[Any, Refusal | None], None]
 
 # A checkpoint is taken once the work since the last is this many times its cost, and no sooner
 # than after this many seconds of work. Both bound the work that a rebuild has to repeat.
 _WORK_PER_CHECKPOINT = 150
-_LEAST_WORK_SECONDS = 0.5
+_LEAST_WORK_SECONDS = 1.0
 _MOST_DEATHS_AT_ONE_PLACE = 3
 _numbers = itertools.count(1)
 
@@ -70,6 +73,8 @@ class Keeper:
                 self._on_failure(f"its worker {death.cause} each time that it ran this session")
                 return
         if self._opened is not None:
+            start = "a checkpoint" if self._checkpoint else "its start"
+            log.debug("shard %d: %s and %d changes since", self.number, start, len(self._changes))
             self._send(self._opened, self._rebuilt)
             self._send(commands.Rebuild(self._checkpoint, self._changes), self._rebuilt)
         for command, _ in self._waiting:

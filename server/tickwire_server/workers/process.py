@@ -34,7 +34,7 @@ class _Job:
     is_step: bool
     work: Work
     slices: int = 0
-    seconds: float = 0.0
+    seconds: float = 0.0  # of the processor, so that a crowded machine gets no more checkpoints
     slow: bool = False
 
 
@@ -111,12 +111,12 @@ class WorkerProcess:
         job, pulse = queue[0], self._pulse
         pulse[channel.BEATS] += 1
         pulse[channel.JOB], pulse[channel.SLICE] = job.number, job.slices
-        began = time.monotonic()
+        began, spent = time.monotonic(), time.thread_time()
         outcome = advance(job.work)
         now = time.monotonic()
         pulse[channel.JOB] = 0
         job.slices += 1
-        job.seconds += now - began
+        job.seconds += time.thread_time() - spent
         job.slow = now - began > _SLOW_SLICE
         if job.is_step and not job.slow:
             self._stepped_at[shard] = now

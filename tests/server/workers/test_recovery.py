@@ -1,3 +1,4 @@
+import re
 import signal
 import threading
 from pathlib import Path
@@ -36,7 +37,8 @@ def test_clients_see_only_a_pause_when_workers_die_or_hang(
                 fault()
             return trace + play_batch(envs, 10)
 
-    server = start_server("--workers", 2, "--worker-timeout", 2)
+    eager = {"PYTHONPATH": str(Path(__file__).parent / "eager"), "TICKWIRE_LOG_LEVEL": "debug"}
+    server = start_server("--workers", 2, "--worker-timeout", 2, env=eager)
     faults = [
         lambda: server.workers()[0].kill(),
         lambda: threading.Timer(0.02, server.workers()[1].kill).start(),
@@ -45,6 +47,7 @@ def test_clients_see_only_a_pause_when_workers_die_or_hang(
     ]
     assert run(server.address, faults) == run(address, [bool] * len(faults))
     assert "hung" in server.log()
+    assert re.search("a checkpoint and [1-9]", server.log())
     assert server.log().count("rebuilding") >= 5
 
 
