@@ -62,7 +62,7 @@ def compare(env_id: str, num_envs: int, decisions: int, rounds: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--games", nargs="+", default=["Pong", "Breakout"])
-    parser.add_argument("--num-envs", nargs="+", type=int, default=[8, 16])
+    parser.add_argument("--num-envs", nargs="+", type=int, default=[8, 16, 32])
     parser.add_argument("--decisions", type=int, default=2400, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
