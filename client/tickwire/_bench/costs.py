@@ -48,16 +48,20 @@ def traffic(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
 def scale(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     env_id, sizes = f"ALE/{games[0]}-v5", {}
     with measured_server(rules.cores) as small, measured_server(rules.cores) as large:
-        servers, empty = {64: small, 640: large}, {}
-        for agents, server in servers.items():
-            # This stays open, so that the workers and their libraries are there to begin with.
-            keeper = tickwire.make_vec(env_id, rules.cores, preset="dqn", address=server.address)
+        servers = {64: small, 640: large}
+        # These stay open, so that the workers and their libraries are there to begin with. The two
+        # servers share those libraries' pages, so neither is measured until both have them.
+        keepers = [
+            tickwire.make_vec(env_id, rules.cores, preset="dqn", address=server.address)
+            for server in servers.values()
+        ]
+        for keeper in keepers:
             keeper.reset(seed=0)
-            empty[agents] = server.memory(), keeper
+        empty = {n: server.memory() for n, server in servers.items()}
         field = {str(n): remote(env_id, n, address=server.address) for n, server in servers.items()}
 
         def note_memory() -> None:
-            sizes.update({n: (s.memory() - empty[n][0]) / n / MIB for n, s in servers.items()})
+            sizes.update({n: (s.memory() - empty[n]) / n / MIB for n, s in servers.items()})
 
         rates = rules.race(field, at_the_end=note_memory)
     yield compare(f"{games[0]}, 640 in lock-step", rates["640"], "64 agents", rates["64"])
