@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := bench,dm-env-rpc,minari,ray,sb3,sweep
+# The dev install leaves bytecode to the first import. Without it, each server would compile numpy anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench browser stubs test-mlagents
 
