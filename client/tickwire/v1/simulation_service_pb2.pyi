@@ -16,10 +16,17 @@ class Autoreset(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     AUTORESET_DISABLED: _ClassVar[Autoreset]
     AUTORESET_NEXT_STEP: _ClassVar[Autoreset]
     AUTORESET_SAME_STEP: _ClassVar[Autoreset]
+
+class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REASON_UNSPECIFIED: _ClassVar[Reason]
+    REASON_SERVER_FULL: _ClassVar[Reason]
 AUTORESET_UNSPECIFIED: Autoreset
 AUTORESET_DISABLED: Autoreset
 AUTORESET_NEXT_STEP: Autoreset
 AUTORESET_SAME_STEP: Autoreset
+REASON_UNSPECIFIED: Reason
+REASON_SERVER_FULL: Reason
 
 class ListEnvironmentsRequest(_message.Message):
     __slots__ = ("pattern",)
@@ -42,20 +49,22 @@ class Environment(_message.Message):
     def __init__(self, env_id: _Optional[str] = ..., defaults: _Optional[_Union[_options_pb2.Options, _Mapping]] = ...) -> None: ...
 
 class CreateSessionRequest(_message.Message):
-    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations")
+    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations", "name")
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     AUTORESET_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     PLAIN_OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
     env_id: str
     num_agents: int
     options: _options_pb2.Options
     autoreset: Autoreset
     tensors: bool
     plain_observations: bool
-    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: _Optional[bool] = ..., plain_observations: _Optional[bool] = ...) -> None: ...
+    name: str
+    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: _Optional[bool] = ..., plain_observations: _Optional[bool] = ..., name: _Optional[str] = ...) -> None: ...
 
 class CreateSessionResponse(_message.Message):
     __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second")
@@ -118,7 +127,7 @@ class ResetResponse(_message.Message):
     def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ..., drawn_seed: _Optional[int] = ...) -> None: ...
 
 class StepRequest(_message.Message):
-    __slots__ = ("session_id", "sequence", "agents", "actions", "action_tensor", "periods", "wire", "replace_stacks")
+    __slots__ = ("session_id", "sequence", "agents", "actions", "action_tensor", "periods", "wire", "replace_stacks", "delays")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     AGENTS_FIELD_NUMBER: _ClassVar[int]
@@ -127,6 +136,7 @@ class StepRequest(_message.Message):
     PERIODS_FIELD_NUMBER: _ClassVar[int]
     WIRE_FIELD_NUMBER: _ClassVar[int]
     REPLACE_STACKS_FIELD_NUMBER: _ClassVar[int]
+    DELAYS_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     sequence: int
     agents: _containers.RepeatedScalarFieldContainer[int]
@@ -135,7 +145,8 @@ class StepRequest(_message.Message):
     periods: _containers.RepeatedScalarFieldContainer[int]
     wire: _outcome_pb2.Wire
     replace_stacks: bool
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: _Optional[bool] = ...) -> None: ...
+    delays: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: _Optional[bool] = ..., delays: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class StepResponse(_message.Message):
     __slots__ = ("sequence", "outcome")
@@ -144,6 +155,52 @@ class StepResponse(_message.Message):
     sequence: int
     outcome: _outcome_pb2.Outcome
     def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ...) -> None: ...
+
+class RolloutRequest(_message.Message):
+    __slots__ = ("session_id", "sequence", "agents", "actions", "action_tensor", "periods", "wire", "replace_stacks", "delays", "steps")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_TENSOR_FIELD_NUMBER: _ClassVar[int]
+    PERIODS_FIELD_NUMBER: _ClassVar[int]
+    WIRE_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_STACKS_FIELD_NUMBER: _ClassVar[int]
+    DELAYS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    sequence: int
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    actions: _containers.RepeatedScalarFieldContainer[int]
+    action_tensor: _tensor_pb2.Tensor
+    periods: _containers.RepeatedScalarFieldContainer[int]
+    wire: _outcome_pb2.Wire
+    replace_stacks: bool
+    delays: _containers.RepeatedScalarFieldContainer[int]
+    steps: int
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: _Optional[bool] = ..., delays: _Optional[_Iterable[int]] = ..., steps: _Optional[int] = ...) -> None: ...
+
+class RolloutResponse(_message.Message):
+    __slots__ = ("sequence", "outcome", "steps")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    outcome: _outcome_pb2.Outcome
+    steps: int
+    def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ..., steps: _Optional[int] = ...) -> None: ...
+
+class Timing(_message.Message):
+    __slots__ = ("decision_period", "decision_period_max", "decision_step", "action_delay")
+    DECISION_PERIOD_FIELD_NUMBER: _ClassVar[int]
+    DECISION_PERIOD_MAX_FIELD_NUMBER: _ClassVar[int]
+    DECISION_STEP_FIELD_NUMBER: _ClassVar[int]
+    ACTION_DELAY_FIELD_NUMBER: _ClassVar[int]
+    decision_period: _containers.RepeatedScalarFieldContainer[int]
+    decision_period_max: _containers.RepeatedScalarFieldContainer[int]
+    decision_step: _containers.RepeatedScalarFieldContainer[int]
+    action_delay: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[_Iterable[int]] = ..., decision_step: _Optional[_Iterable[int]] = ..., action_delay: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class SetPeriodsRequest(_message.Message):
     __slots__ = ("session_id", "sequence", "agents", "periods")
@@ -158,10 +215,12 @@ class SetPeriodsRequest(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., periods: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class SetPeriodsResponse(_message.Message):
-    __slots__ = ("sequence",)
+    __slots__ = ("sequence", "timing")
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    TIMING_FIELD_NUMBER: _ClassVar[int]
     sequence: int
-    def __init__(self, sequence: _Optional[int] = ...) -> None: ...
+    timing: Timing
+    def __init__(self, sequence: _Optional[int] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ...) -> None: ...
 
 class ObserveRequest(_message.Message):
     __slots__ = ("session_id", "agents")
@@ -222,14 +281,16 @@ class RestoreRequest(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., check_only: _Optional[bool] = ...) -> None: ...
 
 class RestoreResponse(_message.Message):
-    __slots__ = ("sequence", "outcome", "periods")
+    __slots__ = ("sequence", "outcome", "periods", "timing")
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     PERIODS_FIELD_NUMBER: _ClassVar[int]
+    TIMING_FIELD_NUMBER: _ClassVar[int]
     sequence: int
     outcome: _outcome_pb2.Outcome
     periods: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ...) -> None: ...
+    timing: Timing
+    def __init__(self, sequence: _Optional[int] = ..., outcome: _Optional[_Union[_outcome_pb2.Outcome, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ...) -> None: ...
 
 class ListSessionsRequest(_message.Message):
     __slots__ = ()
@@ -242,7 +303,7 @@ class ListSessionsResponse(_message.Message):
     def __init__(self, sessions: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ...) -> None: ...
 
 class SessionSummary(_message.Message):
-    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached")
+    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached", "name", "peer", "idle_seconds", "decisions_per_second", "timing", "memory_bytes")
     WATCH_ID_FIELD_NUMBER: _ClassVar[int]
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
@@ -251,6 +312,12 @@ class SessionSummary(_message.Message):
     TICKS_FIELD_NUMBER: _ClassVar[int]
     AGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     ATTACHED_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PEER_FIELD_NUMBER: _ClassVar[int]
+    IDLE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    TIMING_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     watch_id: str
     env_id: str
     num_agents: int
@@ -259,7 +326,27 @@ class SessionSummary(_message.Message):
     ticks: int
     age_seconds: float
     attached: bool
-    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: _Optional[bool] = ...) -> None: ...
+    name: str
+    peer: str
+    idle_seconds: float
+    decisions_per_second: float
+    timing: Timing
+    memory_bytes: int
+    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: _Optional[bool] = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+
+class EvictSessionRequest(_message.Message):
+    __slots__ = ("name_or_id", "operator_token")
+    NAME_OR_ID_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    name_or_id: str
+    operator_token: str
+    def __init__(self, name_or_id: _Optional[str] = ..., operator_token: _Optional[str] = ...) -> None: ...
+
+class EvictSessionResponse(_message.Message):
+    __slots__ = ("sessions",)
+    SESSIONS_FIELD_NUMBER: _ClassVar[int]
+    sessions: _containers.RepeatedCompositeFieldContainer[SessionSummary]
+    def __init__(self, sessions: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ...) -> None: ...
 
 class AttachRequest(_message.Message):
     __slots__ = ("session_id",)
@@ -272,7 +359,7 @@ class AttachResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class PlayRequest(_message.Message):
-    __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach")
+    __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach", "rollout")
     TAG_FIELD_NUMBER: _ClassVar[int]
     CREATE_SESSION_FIELD_NUMBER: _ClassVar[int]
     CLOSE_SESSION_FIELD_NUMBER: _ClassVar[int]
@@ -284,6 +371,7 @@ class PlayRequest(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     RESTORE_FIELD_NUMBER: _ClassVar[int]
     ATTACH_FIELD_NUMBER: _ClassVar[int]
+    ROLLOUT_FIELD_NUMBER: _ClassVar[int]
     tag: int
     create_session: CreateSessionRequest
     close_session: CloseSessionRequest
@@ -295,10 +383,11 @@ class PlayRequest(_message.Message):
     snapshot: SnapshotRequest
     restore: RestoreRequest
     attach: AttachRequest
-    def __init__(self, tag: _Optional[int] = ..., create_session: _Optional[_Union[CreateSessionRequest, _Mapping]] = ..., close_session: _Optional[_Union[CloseSessionRequest, _Mapping]] = ..., reset: _Optional[_Union[ResetRequest, _Mapping]] = ..., step: _Optional[_Union[StepRequest, _Mapping]] = ..., set_periods: _Optional[_Union[SetPeriodsRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., render: _Optional[_Union[RenderRequest, _Mapping]] = ..., snapshot: _Optional[_Union[SnapshotRequest, _Mapping]] = ..., restore: _Optional[_Union[RestoreRequest, _Mapping]] = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ...) -> None: ...
+    rollout: RolloutRequest
+    def __init__(self, tag: _Optional[int] = ..., create_session: _Optional[_Union[CreateSessionRequest, _Mapping]] = ..., close_session: _Optional[_Union[CloseSessionRequest, _Mapping]] = ..., reset: _Optional[_Union[ResetRequest, _Mapping]] = ..., step: _Optional[_Union[StepRequest, _Mapping]] = ..., set_periods: _Optional[_Union[SetPeriodsRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., render: _Optional[_Union[RenderRequest, _Mapping]] = ..., snapshot: _Optional[_Union[SnapshotRequest, _Mapping]] = ..., restore: _Optional[_Union[RestoreRequest, _Mapping]] = ..., attach: _Optional[_Union[AttachRequest, _Mapping]] = ..., rollout: _Optional[_Union[RolloutRequest, _Mapping]] = ...) -> None: ...
 
 class PlayResponse(_message.Message):
-    __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach", "failure")
+    __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach", "rollout", "failure")
     TAG_FIELD_NUMBER: _ClassVar[int]
     CREATE_SESSION_FIELD_NUMBER: _ClassVar[int]
     CLOSE_SESSION_FIELD_NUMBER: _ClassVar[int]
@@ -310,6 +399,7 @@ class PlayResponse(_message.Message):
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     RESTORE_FIELD_NUMBER: _ClassVar[int]
     ATTACH_FIELD_NUMBER: _ClassVar[int]
+    ROLLOUT_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     tag: int
     create_session: CreateSessionResponse
@@ -322,13 +412,16 @@ class PlayResponse(_message.Message):
     snapshot: SnapshotResponse
     restore: RestoreResponse
     attach: AttachResponse
+    rollout: RolloutResponse
     failure: Failure
-    def __init__(self, tag: _Optional[int] = ..., create_session: _Optional[_Union[CreateSessionResponse, _Mapping]] = ..., close_session: _Optional[_Union[CloseSessionResponse, _Mapping]] = ..., reset: _Optional[_Union[ResetResponse, _Mapping]] = ..., step: _Optional[_Union[StepResponse, _Mapping]] = ..., set_periods: _Optional[_Union[SetPeriodsResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., render: _Optional[_Union[RenderResponse, _Mapping]] = ..., snapshot: _Optional[_Union[SnapshotResponse, _Mapping]] = ..., restore: _Optional[_Union[RestoreResponse, _Mapping]] = ..., attach: _Optional[_Union[AttachResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    def __init__(self, tag: _Optional[int] = ..., create_session: _Optional[_Union[CreateSessionResponse, _Mapping]] = ..., close_session: _Optional[_Union[CloseSessionResponse, _Mapping]] = ..., reset: _Optional[_Union[ResetResponse, _Mapping]] = ..., step: _Optional[_Union[StepResponse, _Mapping]] = ..., set_periods: _Optional[_Union[SetPeriodsResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., render: _Optional[_Union[RenderResponse, _Mapping]] = ..., snapshot: _Optional[_Union[SnapshotResponse, _Mapping]] = ..., restore: _Optional[_Union[RestoreResponse, _Mapping]] = ..., attach: _Optional[_Union[AttachResponse, _Mapping]] = ..., rollout: _Optional[_Union[RolloutResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("code", "message")
+    __slots__ = ("code", "message", "reason")
     CODE_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
     code: int
     message: str
-    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
+    reason: Reason
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ...) -> None: ...

@@ -35,14 +35,18 @@ class SimulationServiceStub:
     FAILED_PRECONDITION  an agent has not been reset, has ended, or is still
     busy with an earlier request
     OUT_OF_RANGE         the sequence number leaves a gap, or its reply is gone
-    RESOURCE_EXHAUSTED   the request would pass a limit
+    RESOURCE_EXHAUSTED   the request would pass a limit; see also Reason
     NOT_FOUND            the session is unknown, closed, expired or failed
     UNAUTHENTICATED      the server wants `authorization: Bearer TOKEN`
+    PERMISSION_DENIED    EvictSession lacks the operator's token
     UNAVAILABLE          the server is stopping; repeat the request later
-    One failure is no refusal:
-    ABORTED              episodes kept ending before their first decision. The
-    request took effect and used its sequence number, and
-    the agents that the message names need a reset.
+    INTERNAL             the server or an environment failed, and logged why
+    One failure is no refusal, and it is the only one after which agents have
+    moved:
+    ABORTED              the request took effect and used its sequence number,
+    but has no outcome. Either episodes kept ending before
+    their first decision, and the agents that the message
+    names need a reset; or the reply could not be built.
 
     Requests that change agents may carry a `sequence` number: 1 for a session's
     first, then one more each time. A refused request does not use up its number.
@@ -81,6 +85,11 @@ class SimulationServiceStub:
                 request_serializer=tickwire_dot_v1_dot_simulation__service__pb2.StepRequest.SerializeToString,
                 response_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.StepResponse.FromString,
                 _registered_method=True)
+        self.Rollout = channel.unary_unary(
+                '/tickwire.v1.SimulationService/Rollout',
+                request_serializer=tickwire_dot_v1_dot_simulation__service__pb2.RolloutRequest.SerializeToString,
+                response_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.RolloutResponse.FromString,
+                _registered_method=True)
         self.SetPeriods = channel.unary_unary(
                 '/tickwire.v1.SimulationService/SetPeriods',
                 request_serializer=tickwire_dot_v1_dot_simulation__service__pb2.SetPeriodsRequest.SerializeToString,
@@ -111,6 +120,11 @@ class SimulationServiceStub:
                 request_serializer=tickwire_dot_v1_dot_simulation__service__pb2.ListSessionsRequest.SerializeToString,
                 response_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.ListSessionsResponse.FromString,
                 _registered_method=True)
+        self.EvictSession = channel.unary_unary(
+                '/tickwire.v1.SimulationService/EvictSession',
+                request_serializer=tickwire_dot_v1_dot_simulation__service__pb2.EvictSessionRequest.SerializeToString,
+                response_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.EvictSessionResponse.FromString,
+                _registered_method=True)
         self.Play = channel.stream_stream(
                 '/tickwire.v1.SimulationService/Play',
                 request_serializer=tickwire_dot_v1_dot_simulation__service__pb2.PlayRequest.SerializeToString,
@@ -128,14 +142,18 @@ class SimulationServiceServicer:
     FAILED_PRECONDITION  an agent has not been reset, has ended, or is still
     busy with an earlier request
     OUT_OF_RANGE         the sequence number leaves a gap, or its reply is gone
-    RESOURCE_EXHAUSTED   the request would pass a limit
+    RESOURCE_EXHAUSTED   the request would pass a limit; see also Reason
     NOT_FOUND            the session is unknown, closed, expired or failed
     UNAUTHENTICATED      the server wants `authorization: Bearer TOKEN`
+    PERMISSION_DENIED    EvictSession lacks the operator's token
     UNAVAILABLE          the server is stopping; repeat the request later
-    One failure is no refusal:
-    ABORTED              episodes kept ending before their first decision. The
-    request took effect and used its sequence number, and
-    the agents that the message names need a reset.
+    INTERNAL             the server or an environment failed, and logged why
+    One failure is no refusal, and it is the only one after which agents have
+    moved:
+    ABORTED              the request took effect and used its sequence number,
+    but has no outcome. Either episodes kept ending before
+    their first decision, and the agents that the message
+    names need a reset; or the reply could not be built.
 
     Requests that change agents may carry a `sequence` number: 1 for a session's
     first, then one more each time. A refused request does not use up its number.
@@ -174,6 +192,13 @@ class SimulationServiceServicer:
 
     def Step(self, request, context):
         """Applies an action and runs to the next decision or the episode's end.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rollout(self, request, context):
+        """Takes several steps in one round trip.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -221,6 +246,13 @@ class SimulationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EvictSession(self, request, context):
+        """Closes someone else's session. Only for the server's operator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Play(self, request_iterator, context):
         """Carries the same requests on one stream: the fast path. Each gets one
         response. Requests are accepted in order, and those for different agents
@@ -259,6 +291,11 @@ def add_SimulationServiceServicer_to_server(servicer, server):
                     request_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.StepRequest.FromString,
                     response_serializer=tickwire_dot_v1_dot_simulation__service__pb2.StepResponse.SerializeToString,
             ),
+            'Rollout': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rollout,
+                    request_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.RolloutRequest.FromString,
+                    response_serializer=tickwire_dot_v1_dot_simulation__service__pb2.RolloutResponse.SerializeToString,
+            ),
             'SetPeriods': grpc.unary_unary_rpc_method_handler(
                     servicer.SetPeriods,
                     request_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.SetPeriodsRequest.FromString,
@@ -289,6 +326,11 @@ def add_SimulationServiceServicer_to_server(servicer, server):
                     request_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.ListSessionsRequest.FromString,
                     response_serializer=tickwire_dot_v1_dot_simulation__service__pb2.ListSessionsResponse.SerializeToString,
             ),
+            'EvictSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.EvictSession,
+                    request_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.EvictSessionRequest.FromString,
+                    response_serializer=tickwire_dot_v1_dot_simulation__service__pb2.EvictSessionResponse.SerializeToString,
+            ),
             'Play': grpc.stream_stream_rpc_method_handler(
                     servicer.Play,
                     request_deserializer=tickwire_dot_v1_dot_simulation__service__pb2.PlayRequest.FromString,
@@ -312,14 +354,18 @@ class SimulationService:
     FAILED_PRECONDITION  an agent has not been reset, has ended, or is still
     busy with an earlier request
     OUT_OF_RANGE         the sequence number leaves a gap, or its reply is gone
-    RESOURCE_EXHAUSTED   the request would pass a limit
+    RESOURCE_EXHAUSTED   the request would pass a limit; see also Reason
     NOT_FOUND            the session is unknown, closed, expired or failed
     UNAUTHENTICATED      the server wants `authorization: Bearer TOKEN`
+    PERMISSION_DENIED    EvictSession lacks the operator's token
     UNAVAILABLE          the server is stopping; repeat the request later
-    One failure is no refusal:
-    ABORTED              episodes kept ending before their first decision. The
-    request took effect and used its sequence number, and
-    the agents that the message names need a reset.
+    INTERNAL             the server or an environment failed, and logged why
+    One failure is no refusal, and it is the only one after which agents have
+    moved:
+    ABORTED              the request took effect and used its sequence number,
+    but has no outcome. Either episodes kept ending before
+    their first decision, and the agents that the message
+    names need a reset; or the reply could not be built.
 
     Requests that change agents may carry a `sequence` number: 1 for a session's
     first, then one more each time. A refused request does not use up its number.
@@ -452,6 +498,33 @@ class SimulationService:
             '/tickwire.v1.SimulationService/Step',
             tickwire_dot_v1_dot_simulation__service__pb2.StepRequest.SerializeToString,
             tickwire_dot_v1_dot_simulation__service__pb2.StepResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rollout(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tickwire.v1.SimulationService/Rollout',
+            tickwire_dot_v1_dot_simulation__service__pb2.RolloutRequest.SerializeToString,
+            tickwire_dot_v1_dot_simulation__service__pb2.RolloutResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -614,6 +687,33 @@ class SimulationService:
             '/tickwire.v1.SimulationService/ListSessions',
             tickwire_dot_v1_dot_simulation__service__pb2.ListSessionsRequest.SerializeToString,
             tickwire_dot_v1_dot_simulation__service__pb2.ListSessionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EvictSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tickwire.v1.SimulationService/EvictSession',
+            tickwire_dot_v1_dot_simulation__service__pb2.EvictSessionRequest.SerializeToString,
+            tickwire_dot_v1_dot_simulation__service__pb2.EvictSessionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -59,6 +59,11 @@ class Service:
             if self._stopping:
                 raise Refusal(STOPPING.code, STOPPING.message)
             check_fields_are_known(request)
+            if name in ("rollout", "evict_session"):
+                raise invalid(f"this server does not serve {name}; upgrade it")
+            for field in ("name", "delays"):
+                if getattr(request, field, None):
+                    raise invalid(f"this server does not take `{field}`; leave it out")
             if name in _AT_ONCE:  # accepted before this returns, so they keep their order
                 session = self.registry.find(request.session_id).session  # type: ignore[attr-defined]
                 reply: Reply = getattr(session, name)(request)
