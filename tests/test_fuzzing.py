@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 import tickwire
 from tests.reference import play
 from tests.stubs import OPTIONS, connect, create
+from tickwire._shared.frames import encode_deltas
 from tickwire._wire.stacks import StackMirror
 from tickwire.v1 import outcome_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import encode_deltas
 from tickwire.v1.stored_pb2 import SavedAgent
 from tickwire_server.workers.snapshots import ENVELOPE
 

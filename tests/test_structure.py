@@ -41,7 +41,7 @@ def test_sessions_know_no_transport():
 
 def test_the_server_takes_only_the_protocol_from_the_client():
     taken = {name for _, name in imports_in("server") if name.split(".")[0] == "tickwire"}
-    assert {".".join(name.split(".")[:2]) for name in taken} == {"tickwire.v1"}
+    assert {".".join(name.split(".")[:2]) for name in taken} == {"tickwire.v1", "tickwire._shared"}
 
 
 def test_the_client_never_imports_the_server():
@@ -49,7 +49,7 @@ def test_the_client_never_imports_the_server():
 
 
 def test_what_is_built_on_the_client_uses_only_its_public_names():
-    private = re.compile(r"tickwire\._(?!commands)")
+    private = re.compile(r"tickwire\._(?!commands|shared\.cores)")
     built_on = [f"client/tickwire/{name}" for name in ("sweep", "recording", "mlagents")]
     found = [each for folder in (*built_on, "examples") for each in imports_in(folder)]
     found += [each for each in imports_in("client/tickwire") if each[0].stem in ("sb3", "demo")]
@@ -57,7 +57,7 @@ def test_what_is_built_on_the_client_uses_only_its_public_names():
 
 
 def test_importing_tickwire_loads_nothing_heavy():
-    code = "import sys, tickwire; print(*sys.modules)"
+    code = "import sys; from tickwire import *; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "gymnasium" in loaded
     assert not loaded & {"ale_py", "cv2", "torch", "ray", "grpc", "pydantic", "tickwire_server"}

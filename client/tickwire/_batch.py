@@ -12,9 +12,9 @@ import numpy as np
 
 from tickwire._errors import InvalidRequest, ServerUnavailable, TickwireError, refusing
 from tickwire._fleet import Fleet
+from tickwire._shared import checks
 from tickwire._wire.outcome import Outcome, join
 from tickwire._wire.session import Errand
-from tickwire.v1 import checks
 from tickwire.v1.tensor import unpack
 
 T = TypeVar("T")

@@ -10,13 +10,12 @@ from tickwire._batch import Batch
 from tickwire._connection import DEFAULT_TIMEOUT, Address, endpoints
 from tickwire._errors import InvalidRequest
 from tickwire._fleet import Fleet, session_request
+from tickwire._registration import GYMNASIUM_ID
 from tickwire._remote import Remote, checked_render_mode, refuse_reset_options
 from tickwire._wire.endpoint import Tls
 from tickwire._wire.outcome import Info, Outcome
 from tickwire.v1 import spaces
 from tickwire.v1.simulation_service_pb2 import AUTORESET_DISABLED
-
-GYMNASIUM_ID = "Tickwire/Env-v0"
 
 
 class Env(Remote, gymnasium.Env[np.ndarray, Any]):

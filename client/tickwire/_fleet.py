@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from tickwire._errors import InvalidRequest, TickwireError, refusing
+from tickwire._shared.rows import Rows
 from tickwire._wire.endpoint import Endpoint
 from tickwire._wire.link import Link
 from tickwire._wire.session import WIRES, Session
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.rows import Rows
 
 _PER_AGENT = ("decision_period", "decision_step")
 _CLOSING_SECONDS, _ABANDONING_SECONDS = 5.0, 0.25

@@ -8,10 +8,10 @@ import numpy as np
 
 from tickwire._batch import Batch, Seeds
 from tickwire._errors import InvalidRequest, TickwireError, refusing
+from tickwire._shared.checks import check_agents
 from tickwire._wire.link import advance_any
 from tickwire._wire.outcome import Outcome, join
 from tickwire._wire.session import Errand
-from tickwire.v1.checks import check_agents
 
 
 class Pipeline:

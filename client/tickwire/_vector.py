@@ -14,10 +14,11 @@ from tickwire._errors import InvalidRequest
 from tickwire._fleet import Fleet, session_request
 from tickwire._pipeline import Pipeline
 from tickwire._remote import Remote, checked_render_mode, refuse_reset_options
+from tickwire._shared import checks
 from tickwire._wire.endpoint import Tls
 from tickwire._wire.outcome import Info, Outcome, gymnasium_info, join
-from tickwire.v1 import checks, spaces
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1 import spaces
 
 Transition = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
 _AUTORESET = {

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import lz4.block
 
-from tickwire.v1.frames import unpack_block
+from tickwire._shared.frames import unpack_block
 
 _HEADER = struct.Struct("<8sIQQ")
 _DIGEST_BYTES = 32

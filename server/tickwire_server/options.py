@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from tickwire.v1.checks import MAX_PERIOD, check_offsets
+from tickwire._shared.checks import MAX_PERIOD, check_offsets
 from tickwire_server.limits import MAX_NOOPS, MAX_SCREEN_SIDE, MAX_STACK
 from tickwire_server.refusal import invalid
 

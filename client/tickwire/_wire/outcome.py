@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tickwire._shared.rows import Rows, any_true
 from tickwire.v1 import outcome_pb2 as pb
-from tickwire.v1.rows import Rows, any_true
 from tickwire.v1.tensor import unpack
 
 Info = dict[str, Any]

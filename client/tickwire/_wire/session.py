@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from tickwire._errors import InvalidRequest, TickwireError
+from tickwire._shared.rows import Rows
 from tickwire._wire.endpoint import Endpoint
 from tickwire._wire.link import Call, Link
 from tickwire._wire.outcome import Outcome, decode
 from tickwire._wire.stacks import StackMirror
 from tickwire.v1 import outcome_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.rows import Rows
 from tickwire.v1.tensor import DTYPES, pack, unpack
 
 WIRES = {

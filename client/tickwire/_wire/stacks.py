@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tickwire.v1.frames import FrameStacks, unpack_block
+from tickwire._shared.frames import FrameStacks, unpack_block
+from tickwire._shared.rows import Rows, all_ones, any_true
 from tickwire.v1.outcome_pb2 import Frames
-from tickwire.v1.rows import Rows, all_ones, any_true
 from tickwire.v1.tensor import unpack
 
 

@@ -8,9 +8,9 @@ import select
 import ssl
 import time
 
+from tickwire._shared.waiting import Waiter
 from tickwire._wire.endpoint import Endpoint
 from tickwire._wire.http2 import LARGEST_FRAME, Framer
-from tickwire.v1.waiting import Waiter
 
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 

@@ -1,4 +1,1 @@
-"""The protocol: generated stubs, and what client and server share.
-
-The stubs, `options`, `spaces` and `tensor` are public. The other modules may change.
-"""
+"""The protocol: the generated stubs, and `options`, `spaces` and `tensor` to fill and read them."""

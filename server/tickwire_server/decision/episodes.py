@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.decision.opening import Opening
 from tickwire_server.decision.requester import DecisionRequester, Onlooker
 from tickwire_server.options import EffectiveOptions

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from tickwire.v1.checks import MAX_PERIOD
-from tickwire.v1.rows import Rows, any_true
+from tickwire._shared.checks import MAX_PERIOD
+from tickwire._shared.rows import Rows, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.simulation import Simulation, State
 

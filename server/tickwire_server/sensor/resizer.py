@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.sensor import kernel
 
 cv2.setNumThreads(0)  # the workers already fill the cores

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tickwire.v1.frames import FrameStacks
-from tickwire.v1.rows import Rows, any_true
+from tickwire._shared.frames import FrameStacks
+from tickwire._shared.rows import Rows, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.simulation import Bounds, Simulation, State
 

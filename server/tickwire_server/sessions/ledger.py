@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import Message
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.refusal import Code, Refusal
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tickwire._shared.rows import Rows, all_ones
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Final, Frames, Info, Outcome
-from tickwire.v1.rows import Rows, all_ones
 from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Tensor
 from tickwire_server.sessions.encoding import LARGE, Parts, field, raw, tensor

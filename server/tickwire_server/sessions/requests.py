@@ -4,10 +4,10 @@ import numpy as np
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from tickwire.v1 import checks
+from tickwire._shared import checks
+from tickwire._shared.rows import Rows
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Wire
-from tickwire.v1.rows import Rows
 from tickwire.v1.tensor import DTYPES, unpack
 from tickwire.v1.tensor_pb2 import Space
 from tickwire_server.simulations.simulation import blobs

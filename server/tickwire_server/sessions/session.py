@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1 import checks
+from tickwire._shared import checks
+from tickwire._shared.rows import Rows, all_true, any_true
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.rows import Rows, all_true, any_true
 from tickwire_server.decision.episodes import MOST_PASSED_OVER
 from tickwire_server.limits import check_reply_size
 from tickwire_server.refusal import Code, Refusal

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1.rows import Rows, all_true, any_true
+from tickwire._shared.rows import Rows, all_true, any_true
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.generators import DrawnAhead, Generators, whole_numbers
 from tickwire_server.simulations.simulation import Bounds, Description, Game, Simulation, State

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tickwire.v1.rows import all_true
+from tickwire._shared.rows import all_true
 
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _LOW_64 = 2**64 - 1

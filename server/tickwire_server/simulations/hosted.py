@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire.v1.tensor import CODES
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import Code, Refusal, invalid

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 
 State = dict[str, np.ndarray]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tickwire.v1.frames import encode_deltas
+from tickwire._shared.frames import encode_deltas
+from tickwire._shared.rows import Rows, any_true, total
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST
-from tickwire.v1.rows import Rows, any_true, total
 from tickwire_server.decision.episodes import Episodes
 from tickwire_server.sensor.sensor import Sensor
 from tickwire_server.simulations.catalogue import simulation_class

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.simulations.simulation import Description, Game, State
 

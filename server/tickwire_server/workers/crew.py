@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import Code, Refusal
 from tickwire_server.simulations.catalogue import simulation_class

@@ -13,7 +13,7 @@ from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
-from tickwire.v1.waiting import Waiter
+from tickwire._shared.waiting import Waiter
 from tickwire_server.sensor.sensor import load_libraries
 from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.workers import channel, commands

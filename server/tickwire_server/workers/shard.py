@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.refusal import Code, Refusal, invalid
 from tickwire_server.simulations.simulation import State
 from tickwire_server.workers import commands

@@ -12,8 +12,8 @@ from typing import Literal
 
 import numpy as np
 
-from tickwire.v1.checks import MAX_PERIOD
-from tickwire.v1.frames import longest_delta
+from tickwire._shared.checks import MAX_PERIOD
+from tickwire._shared.frames import longest_delta
 from tickwire_server.sensor.sensor import frame_shape
 from tickwire_server.workers.commands import Blueprint
 

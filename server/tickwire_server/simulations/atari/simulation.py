@@ -8,7 +8,7 @@ import ale_py
 import numpy as np
 from ale_py import roms
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import invalid
 from tickwire_server.simulations.atari import cabinet

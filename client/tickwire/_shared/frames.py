@@ -5,7 +5,7 @@ import math
 import lz4.block
 import numpy as np
 
-from tickwire.v1.rows import Rows
+from tickwire._shared.rows import Rows
 
 
 class FrameStacks:
