@@ -95,26 +95,37 @@ class CloseSessionResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class Seed(_message.Message):
-    __slots__ = ("value",)
+    __slots__ = ("value", "digits")
     VALUE_FIELD_NUMBER: _ClassVar[int]
+    DIGITS_FIELD_NUMBER: _ClassVar[int]
     value: int
-    def __init__(self, value: _Optional[int] = ...) -> None: ...
+    digits: str
+    def __init__(self, value: _Optional[int] = ..., digits: _Optional[str] = ...) -> None: ...
 
 class ResetRequest(_message.Message):
-    __slots__ = ("session_id", "sequence", "agents", "seed", "seeds", "wire")
+    __slots__ = ("session_id", "sequence", "agents", "seed", "seeds", "wire", "options")
+    class OptionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     AGENTS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     SEEDS_FIELD_NUMBER: _ClassVar[int]
     WIRE_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     sequence: int
     agents: _containers.RepeatedScalarFieldContainer[int]
     seed: int
     seeds: _containers.RepeatedCompositeFieldContainer[Seed]
     wire: _outcome_pb2.Wire
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., seed: _Optional[int] = ..., seeds: _Optional[_Iterable[_Union[Seed, _Mapping]]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ...) -> None: ...
+    options: _containers.ScalarMap[str, float]
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., seed: _Optional[int] = ..., seeds: _Optional[_Iterable[_Union[Seed, _Mapping]]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., options: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class ResetResponse(_message.Message):
     __slots__ = ("sequence", "outcome", "drawn_seed")
@@ -251,18 +262,38 @@ class RenderResponse(_message.Message):
     def __init__(self, images: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
 
 class SnapshotRequest(_message.Message):
-    __slots__ = ("session_id", "agents")
+    __slots__ = ("session_id", "agents", "read", "assign")
+    class AssignEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _tensor_pb2.Tensor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     AGENTS_FIELD_NUMBER: _ClassVar[int]
+    READ_FIELD_NUMBER: _ClassVar[int]
+    ASSIGN_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     agents: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[int]] = ...) -> None: ...
+    read: _containers.RepeatedScalarFieldContainer[str]
+    assign: _containers.MessageMap[str, _tensor_pb2.Tensor]
+    def __init__(self, session_id: _Optional[str] = ..., agents: _Optional[_Iterable[int]] = ..., read: _Optional[_Iterable[str]] = ..., assign: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class SnapshotResponse(_message.Message):
-    __slots__ = ("snapshots",)
+    __slots__ = ("snapshots", "attributes")
+    class AttributesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _tensor_pb2.Tensor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     snapshots: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, snapshots: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    attributes: _containers.MessageMap[str, _tensor_pb2.Tensor]
+    def __init__(self, snapshots: _Optional[_Iterable[bytes]] = ..., attributes: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class RestoreRequest(_message.Message):
     __slots__ = ("session_id", "sequence", "agents", "snapshots", "wire", "check_only")

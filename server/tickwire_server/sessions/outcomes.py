@@ -7,15 +7,15 @@ from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Final, Frames, Info
 from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Tensor
 from tickwire_server.sessions.encoding import LARGE, Parts, field, raw, tensor
-from tickwire_server.workers.commands import Blueprint
+from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import Table
 
 
 class OutcomeWriter:
-    def __init__(self, blueprint: Blueprint, table: Table, tensors: bool, plain: bool) -> None:
+    def __init__(self, spec: SessionSpec, table: Table, tensors: bool, plain: bool) -> None:
         self._table = table
-        self._options = blueprint.options
-        self._agents = np.arange(blueprint.agents)
+        self._options = spec.options
+        self._agents = np.arange(spec.agents)
         self._tensors = tensors
         self._plain = plain
         self._step = {name: getattr(table, name) for name in ("rewards", "terminated", "truncated")}

@@ -31,9 +31,7 @@ class Tenancy:
     def __str__(self) -> str:
         # Never the session's id: that is its key.
         session = self.session
-        return (
-            f"session {self.watch_id[:8]} ({session.blueprint.agents} x {session.request.env_id})"
-        )
+        return f"session {self.watch_id[:8]} ({session.spec.agents} x {session.request.env_id})"
 
 
 class Registry:
@@ -100,7 +98,7 @@ class Registry:
         self._endings[session_id] = ending
         if len(self._endings) > _ENDINGS_REMEMBERED:
             del self._endings[next(iter(self._endings))]
-        self.release(tenancy.session.blueprint.game.family, tenancy.session.blueprint.agents)
+        self.release(tenancy.session.spec.game.family, tenancy.session.spec.agents)
         tenancy.session.close(self._not_found(session_id))
         log.log(level, "%s %s", tenancy, ending)
 

@@ -23,7 +23,7 @@ def check_fields_are_known(message: Message) -> None:
             f"{message.DESCRIPTOR.name}; leave it out, or upgrade the server"
         )
     for field, value in message.ListFields():
-        if field.message_type is not None:
+        if field.message_type is not None and not field.message_type.GetOptions().map_entry:
             for inner in value if field.is_repeated else (value,):
                 check_fields_are_known(inner)
 

@@ -21,7 +21,7 @@ from tickwire_server.sessions.registry import Registry, new_id
 from tickwire_server.sessions.requests import check_fields_are_known
 from tickwire_server.sessions.session import Session
 from tickwire_server.simulations.catalogue import Catalogue
-from tickwire_server.workers.commands import Blueprint
+from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.crew import Crew, describe
 from tickwire_server.workers.pool import Pool
 
@@ -61,9 +61,13 @@ class Service:
             check_fields_are_known(request)
             if name in ("rollout", "evict_session"):
                 raise invalid(f"this server does not serve {name}; upgrade it")
-            for field in ("name", "delays"):
+            for field in ("name", "delays", "read", "assign"):
                 if getattr(request, field, None):
                     raise invalid(f"this server does not take `{field}`; leave it out")
+            if isinstance(request, pb.ResetRequest) and (
+                request.options or any(seed.digits for seed in request.seeds)
+            ):
+                raise invalid("this server takes neither `options` nor `digits`; leave them out")
             if name in _AT_ONCE:  # accepted before this returns, so they keep their order
                 session = self.registry.find(request.session_id).session  # type: ignore[attr-defined]
                 reply: Reply = getattr(session, name)(request)
@@ -116,18 +120,18 @@ class Service:
         try:
             options = resolve(request.env_id, entry.defaults, given, agents)
             description = await describe(self._pool, entry.game, options)
-            blueprint = Blueprint(
+            spec = SessionSpec(
                 entry.game, options, description, agents, _AUTORESET[request.autoreset]
             )
-            response = offer(blueprint, session_id, request.plain_observations)
-            crew = Crew(self._pool, blueprint, on_failure)
+            response = offer(spec, session_id, request.plain_observations)
+            crew = Crew(self._pool, spec, on_failure)
             await crew.open()
         except BaseException:
             self.registry.release(entry.game.family, agents)
             if crew is not None:
                 crew.close(STOPPING)
             raise
-        session = Session(request, response, blueprint, crew, self._shelf, self._metrics)
+        session = Session(request, response, spec, crew, self._shelf, self._metrics)
         self.registry.add(session)
         return session
 
@@ -167,7 +171,7 @@ class Service:
             pb.SessionSummary(
                 watch_id=tenancy.watch_id,
                 env_id=tenancy.session.request.env_id,
-                num_agents=tenancy.session.blueprint.agents,
+                num_agents=tenancy.session.spec.agents,
                 options=tenancy.session.offer.options,
                 decisions=tenancy.session.decisions,
                 ticks=tenancy.session.ticks,

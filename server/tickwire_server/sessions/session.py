@@ -37,24 +37,22 @@ class Session:
         self,
         request: pb.CreateSessionRequest,
         offer: pb.CreateSessionResponse,
-        blueprint: commands.Blueprint,
+        spec: commands.SessionSpec,
         crew: Crew,
         shelf: Shelf,
         metrics: Metrics,
     ) -> None:
-        self.request, self.offer, self.blueprint, self.crew = request, offer, blueprint, crew
-        self.ledger = Ledger(blueprint.agents, shelf)
-        self.started = np.zeros(blueprint.agents, bool)
+        self.request, self.offer, self.spec, self.crew = request, offer, spec, crew
+        self.ledger = Ledger(spec.agents, shelf)
+        self.started = np.zeros(spec.agents, bool)
         self.decisions = self.ticks = self.in_flight = 0
         self._closed: Refusal | None = None
         self._metrics = metrics
         self._table = crew.table
         self._action_space = offer.action_space
-        self._agents = np.arange(blueprint.agents)
-        self._busy = np.zeros(blueprint.agents, bool)
-        self._writer = OutcomeWriter(
-            blueprint, crew.table, request.tensors, request.plain_observations
-        )
+        self._agents = np.arange(spec.agents)
+        self._busy = np.zeros(spec.agents, bool)
+        self._writer = OutcomeWriter(spec, crew.table, request.tensors, request.plain_observations)
 
     def reset(self, request: pb.ResetRequest) -> Reply:
         if earlier := self._earlier_reply(request):
@@ -75,17 +73,17 @@ class Session:
     def step(self, request: pb.StepRequest) -> Reply:
         if earlier := self._earlier_reply(request):
             return earlier
-        blueprint, table = self.blueprint, self._table
+        spec, table = self.spec, self._table
         rows, count = self._free_rows(request)
         self._check_started(rows)
         wire, replace = requests.wire_of(request), request.replace_stacks
         actions = requests.actions_of(request, self._action_space, count)
         periods = self._periods(request, count) if request.periods else None
-        if blueprint.autoreset == "disabled" and any_true(ended := table.ended[rows]):
+        if spec.autoreset == "disabled" and any_true(ended := table.ended[rows]):
             raise Refusal(Code.FAILED_PRECONDITION, checks.has_ended(self._agents[rows][ended][0]))
-        if blueprint.options.tick_rewards:
+        if spec.options.tick_rewards:
             longest = int((table.period_max[rows] if periods is None else periods).max())
-            check_outcome_size(blueprint, self.request.plain_observations, count, longest)
+            check_outcome_size(spec, self.request.plain_observations, count, longest)
 
         def command(own: Rows, at: Rows) -> commands.Step:
             lengths = None if periods is None else periods[at]
@@ -109,7 +107,7 @@ class Session:
 
     async def restore(self, request: pb.RestoreRequest) -> bytes:
         self._check_can_save()
-        rows, count = requests.rows_of(request.agents, self.blueprint.agents)  # type: ignore[arg-type]
+        rows, count = requests.rows_of(request.agents, self.spec.agents)  # type: ignore[arg-type]
         wire, snapshots = requests.wire_of(request), requests.snapshots_of(request, count)
         await self._ask(rows, lambda own, at: commands.CheckSnapshots(own, snapshots[at]))
         if request.check_only:
@@ -138,7 +136,7 @@ class Session:
 
     async def render(self, request: pb.RenderRequest) -> bytes:
         rows, count = self._started_rows(request)
-        shape = self.blueprint.description.picture_shape
+        shape = self.spec.description.picture_shape
         if shape is None:  # only a first picture tells its size
             first = self._agents[rows][:1]
             shape = (await self._gather(first, 1, commands.Render))[0].shape
@@ -149,12 +147,8 @@ class Session:
     async def snapshot(self, request: pb.SnapshotRequest) -> bytes:
         self._check_can_save()
         rows, count = self._started_rows(request)
-        rest = (
-            _EMULATOR_SNAPSHOT_BYTES
-            if self.blueprint.description.emulator
-            else _PLAIN_SNAPSHOT_BYTES
-        )
-        size = observation_bytes(self.blueprint) + rest
+        rest = _EMULATOR_SNAPSHOT_BYTES if self.spec.description.emulator else _PLAIN_SNAPSHOT_BYTES
+        size = observation_bytes(self.spec) + rest
         check_reply_size(count * size, "ask for fewer agents at a time")
         return pb.SnapshotResponse(snapshots=await self.snapshots(rows, count)).SerializeToString()
 
@@ -172,7 +166,7 @@ class Session:
         return self.ledger.earlier_reply(request.sequence, request)
 
     def _free_rows(self, request: Any) -> tuple[Rows, int]:
-        rows, count = requests.rows_of(request.agents, self.blueprint.agents)
+        rows, count = requests.rows_of(request.agents, self.spec.agents)
         if self.in_flight and any_true(busy := self._busy[rows]):
             raise Refusal(
                 Code.FAILED_PRECONDITION,
@@ -182,7 +176,7 @@ class Session:
         return rows, count
 
     def _started_rows(self, request: Any) -> tuple[Rows, int]:
-        rows, count = requests.rows_of(request.agents, self.blueprint.agents)
+        rows, count = requests.rows_of(request.agents, self.spec.agents)
         self._check_started(rows)
         return rows, count
 
@@ -193,7 +187,7 @@ class Session:
             )
 
     def _check_can_save(self) -> None:
-        if not self.blueprint.description.can_save:
+        if not self.spec.description.can_save:
             raise Refusal(
                 Code.FAILED_PRECONDITION,
                 f"{self.request.env_id} has no snapshots, since Gymnasium cannot save an "
@@ -201,7 +195,7 @@ class Session:
             )
 
     def _periods(self, request: Any, count: int) -> np.ndarray:
-        return requests.periods_of(request.periods, count, self.blueprint.options.clock)
+        return requests.periods_of(request.periods, count, self.spec.options.clock)
 
     def _change(
         self, request: Any, rows: Rows, count: int, make: MakeCommand, respond: Callable[[], Any]
@@ -240,7 +234,7 @@ class Session:
             response.sequence = request.sequence
         parts: encoding.Parts = [response.SerializeToString()]
         if not isinstance(request, pb.SetPeriodsRequest):
-            ends = isinstance(request, pb.StepRequest) and self.blueprint.autoreset == "same_step"
+            ends = isinstance(request, pb.StepRequest) and self.spec.autoreset == "same_step"
             outcome = self._writer.outcome(rows, request.wire, with_final=ends)
             parts += encoding.field(response.OUTCOME_FIELD_NUMBER, outcome)
         return b"".join(parts)

@@ -55,7 +55,7 @@ class StateDirectory:
         self._sync()
 
     async def _save_one(self, tenancy: Tenancy) -> None:
-        if not tenancy.session.blueprint.description.can_save:
+        if not tenancy.session.spec.description.can_save:
             log.warning("%s is lost: its environment cannot be saved", tenancy)
             return
         file = self._path / f"{tenancy.watch_id}.partial"
@@ -81,7 +81,7 @@ class StateDirectory:
 
 
 async def _saved(session: Session) -> SavedSession:
-    agents, started = np.arange(session.blueprint.agents), np.flatnonzero(session.started)
+    agents, started = np.arange(session.spec.agents), np.flatnonzero(session.started)
     saved = SavedSession(
         session_id=session.offer.session_id,
         request=session.request,
@@ -91,7 +91,7 @@ async def _saved(session: Session) -> SavedSession:
     )
     table = session.crew.table
     fixed = ~session.started & (table.period == table.period_max)
-    if session.blueprint.options.clock == "episode":
+    if session.spec.options.clock == "episode":
         saved.set_periods.agents.extend(agents[fixed].tolist())
         saved.set_periods.periods.extend(table.period[fixed].tolist())
     for kept in session.ledger.kept.values():

@@ -9,7 +9,7 @@ from tickwire_server.decision.episodes import Episodes
 from tickwire_server.sensor.sensor import Sensor
 from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.simulations.simulation import State
-from tickwire_server.workers.commands import Blueprint
+from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import Table
 
 NOBODY = np.zeros(0, np.intp)
@@ -19,23 +19,23 @@ class Agents:
     """Each change writes its outcome to `table`. Those that open episodes return the agents whose
     episodes kept ending before a first decision."""
 
-    def __init__(self, blueprint: Blueprint, numbers: range, table: Table) -> None:
+    def __init__(self, spec: SessionSpec, numbers: range, table: Table) -> None:
         own = slice(numbers.start, numbers.stop, numbers.step)
-        options = blueprint.options.model_copy(
+        options = spec.options.model_copy(
             update={
                 name: values[own]
                 for name in ("decision_period", "decision_step")
-                if len(values := getattr(blueprint.options, name)) > 1
+                if len(values := getattr(spec.options, name)) > 1
             }
         )
         self.table = table
-        self.simulation = simulation_class(blueprint.game)(blueprint.game, options, len(numbers))
-        self.sensor = Sensor(self.simulation, blueprint.description.frame, options)
+        self.simulation = simulation_class(spec.game)(spec.game, options, len(numbers))
+        self.sensor = Sensor(self.simulation, spec.description.frame, options)
         self.episodes = Episodes(self.simulation, options, self.sensor)
         self.started = np.zeros(len(numbers), bool)
         self._first = np.zeros(len(numbers), bool)
         self.ticks_stepped = 0
-        self._autoreset = blueprint.autoreset
+        self._autoreset = spec.autoreset
 
     def reset(self, agents: np.ndarray, seeds: np.ndarray, wire: int) -> np.ndarray:
         seeded = np.array([seed is not None for seed in seeds])

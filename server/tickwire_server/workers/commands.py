@@ -14,7 +14,7 @@ from tickwire_server.simulations.simulation import Description, Game, State
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class SessionSpec:
     """A whole session's fixed facts."""
 
     game: Game
@@ -30,7 +30,7 @@ class Describe(NamedTuple):
 
 
 class Open(NamedTuple):
-    blueprint: Blueprint
+    spec: SessionSpec
     agents: range  # the session's agents that live in this shard
 
 

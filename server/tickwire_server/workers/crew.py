@@ -51,29 +51,29 @@ async def describe(pool: Pool, game: Game, options: EffectiveOptions) -> Descrip
 
 class Crew:
     def __init__(
-        self, pool: Pool, blueprint: commands.Blueprint, on_failure: Callable[[str], None]
+        self, pool: Pool, spec: commands.SessionSpec, on_failure: Callable[[str], None]
     ) -> None:
         self._pool = pool
-        self._blueprint = blueprint
+        self._spec = spec
         self._shards: list[tuple[range, Keeper | FrontShard]]
         self._file: int | None = None
-        everyone = range(blueprint.agents)
+        everyone = range(spec.agents)
         room = max(_TINY_BATCH, _CARTPOLES_IN_FRONT - pool.agents_in_front)
-        if blueprint.game.family == "cartpole" and len(everyone) <= room:
-            self.table = Table(blueprint)
-            opening = commands.Open(blueprint, everyone)
+        if spec.game.family == "cartpole" and len(everyone) <= room:
+            self.table = Table(spec)
+            opening = commands.Open(spec, everyone)
             self._shards = [(everyone, FrontShard(opening, self.table, on_failure))]
             pool.agents_in_front += len(everyone)
         else:
-            self._file = shared_file(table_size(blueprint))
-            self.table = Table(blueprint, self._file)
-            shares = _divide(blueprint, len(pool.seats))
+            self._file = shared_file(table_size(spec))
+            self.table = Table(spec, self._file)
+            shares = _divide(spec, len(pool.seats))
             seats = pool.least_loaded(len(shares))
             self._shards = [
                 (a, Keeper(s, on_failure, len(seats) == len(pool.seats)))
                 for a, s in zip(shares, seats, strict=True)
             ]
-        options = blueprint.options
+        options = spec.options
         self.table.period[:] = options.decision_period
         self.table.period_max[:] = options.decision_period_max or options.decision_period
         self.table.decision_step[:] = options.decision_step
@@ -87,7 +87,7 @@ class Crew:
             ),
         )
         for agents, keeper in self._shards:
-            command, on_done = commands.Open(self._blueprint, agents), join.part(slice(0))
+            command, on_done = commands.Open(self._spec, agents), join.part(slice(0))
             if isinstance(keeper, Keeper) and self._file is not None:
                 keeper.open(command, self._file, on_done)
             else:
@@ -135,9 +135,9 @@ class _Join:
         return on_done
 
 
-def _divide(blueprint: commands.Blueprint, workers: int) -> list[range]:
-    agents = blueprint.agents
-    if blueprint.game.family == "cartpole":  # in blocks, which numpy reads fastest
+def _divide(spec: commands.SessionSpec, workers: int) -> list[range]:
+    agents = spec.agents
+    if spec.game.family == "cartpole":  # in blocks, which numpy reads fastest
         count = max(1, min(workers, agents // _LEAST_CARTPOLES_PER_WORKER))
         return [range(agents * i // count, agents * (i + 1) // count) for i in range(count)]
     # Dealt like cards, so that any run of agents keeps every worker equally busy.

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from tickwire_server.refusal import Code, Refusal
 from tickwire_server.workers import commands
 from tickwire_server.workers.keeper import OnDone
-from tickwire_server.workers.shard import Shard, Work, advance
+from tickwire_server.workers.runner import CommandRunner, Work, advance
 from tickwire_server.workers.table import Table
 
 _TURN_SECONDS = 0.002
@@ -20,7 +20,7 @@ class FrontShard:
     def __init__(
         self, command: commands.Open, table: Table, on_failure: Callable[[str], None]
     ) -> None:
-        self._shard = Shard(command, table)
+        self._shard = CommandRunner(command, table)
         self._on_failure = on_failure
         self._waiting: deque[tuple[Work, OnDone]] = deque()
         self._is_working = False

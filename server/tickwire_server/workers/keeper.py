@@ -48,7 +48,7 @@ class Keeper:
     def open(self, command: commands.Open, table: int, on_done: OnDone) -> None:
         self.agents = len(command.agents)
         self._table = table
-        self._can_rebuild = command.blueprint.description.can_save and self._seat.recovers
+        self._can_rebuild = command.spec.description.can_save and self._seat.recovers
         self.submit(command, on_done)
 
     def submit(self, command: commands.Command, on_done: OnDone) -> None:

@@ -17,7 +17,7 @@ from tickwire._shared.waiting import Waiter
 from tickwire_server.sensor.sensor import load_libraries
 from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.workers import channel, commands
-from tickwire_server.workers.shard import Shard, Work, advance
+from tickwire_server.workers.runner import CommandRunner, Work, advance
 from tickwire_server.workers.table import Table
 
 # A slice this long, such as loading a ROM, is followed by as long a pause for those who are
@@ -45,7 +45,7 @@ class WorkerProcess:
         self._decoder = channel.Decoder()
         self._inbox = memoryview(bytearray(1 << 18))
         self._arrivals = Waiter(link)
-        self._shards: dict[int, Shard] = {}
+        self._shards: dict[int, CommandRunner] = {}
         self._queues: dict[int, deque[_Job]] = {}  # in the order of their turns
         self._stepped_at: dict[int, float] = {}
         self._slow_work_resumes = 0.0
@@ -87,15 +87,13 @@ class WorkerProcess:
             return simulation_class(command.game).describe(*command)
         if isinstance(command, commands.Open):
             with file:
-                yield from self._load_libraries(command.blueprint)
-                self._shards[shard] = Shard(command, Table(command.blueprint, file.fileno()))
+                yield from self._load_libraries(command.spec)
+                self._shards[shard] = CommandRunner(command, Table(command.spec, file.fileno()))
         return (yield from self._shards[shard].run(command))
 
-    def _load_libraries(self, blueprint: commands.Blueprint) -> Work:
+    def _load_libraries(self, spec: commands.SessionSpec) -> Work:
         """In a thread, so that other sessions go on and the worker does not look hung."""
-        loading = self._loader.submit(
-            load_libraries, blueprint.description.frame, blueprint.options
-        )
+        loading = self._loader.submit(load_libraries, spec.description.frame, spec.options)
         while futures.wait([loading], _LOADING_TURN).not_done:
             yield
         loading.result()

@@ -9,7 +9,7 @@ from tickwire.v1.tensor import pack, unpack
 from tickwire_server.envelope import Envelope
 from tickwire_server.options import PERIODS, EffectiveOptions
 from tickwire_server.simulations.simulation import State, blobs
-from tickwire_server.workers.commands import Blueprint
+from tickwire_server.workers.commands import SessionSpec
 
 ENVELOPE = Envelope(b"TICKSNAP", version=1)
 # Room for the emulator's states, the stack of a session that will be refused, and a run-up.
@@ -17,14 +17,14 @@ _MOST_BYTES = 64 * 1024 * 1024
 
 
 class SnapshotFormat:
-    def __init__(self, blueprint: Blueprint, example: State) -> None:
+    def __init__(self, spec: SessionSpec, example: State) -> None:
         """`example` is any one agent's state, which shows the layout that the others must have."""
         self._example = example
-        self._options = {k: v for k, v in blueprint.options.as_dict().items() if k not in PERIODS}
+        self._options = {k: v for k, v in spec.options.as_dict().items() if k not in PERIODS}
         self._head = SavedAgent(
-            game=blueprint.game.name,
-            emulator=blueprint.description.emulator,
-            rom_hash=blueprint.description.rom_hash,
+            game=spec.game.name,
+            emulator=spec.description.emulator,
+            rom_hash=spec.description.rom_hash,
             options=option_codec.to_message(self._options),
         )
 

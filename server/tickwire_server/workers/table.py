@@ -15,7 +15,7 @@ import numpy as np
 from tickwire._shared.checks import MAX_PERIOD
 from tickwire._shared.frames import longest_delta
 from tickwire_server.sensor.sensor import frame_shape
-from tickwire_server.workers.commands import Blueprint
+from tickwire_server.workers.commands import SessionSpec
 
 _ALIGNMENT = 64
 
@@ -31,9 +31,9 @@ def shared_file(size: int) -> int:
     return descriptor
 
 
-def _columns(blueprint: Blueprint) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+def _columns(spec: SessionSpec) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
     """Each column's shape for one agent, and its dtype. Pages cost memory only once written."""
-    options, description = blueprint.options, blueprint.description
+    options, description = spec.options, spec.description
     stack = (options.stack or 1, *frame_shape(description.frame, options))
     dtype = description.frame.low.dtype
     info = {"ticks": "i4", "episode_ticks": "i4", "first": "?", **description.info}
@@ -59,28 +59,28 @@ def _span(agents: int, shape: tuple[int, ...], dtype: np.dtype) -> int:
     return -(-agents * math.prod(shape) * dtype.itemsize // _ALIGNMENT) * _ALIGNMENT
 
 
-def table_size(blueprint: Blueprint) -> int:
-    return sum(_span(blueprint.agents, *column) for column in _columns(blueprint).values())
+def table_size(spec: SessionSpec) -> int:
+    return sum(_span(spec.agents, *column) for column in _columns(spec).values())
 
 
 class Table:
-    def __init__(self, blueprint: Blueprint, descriptor: int = -1) -> None:
+    def __init__(self, spec: SessionSpec, descriptor: int = -1) -> None:
         """Map a shared file, or with no descriptor, private memory."""
-        self._blueprint = blueprint
-        self._memory = mmap.mmap(descriptor, table_size(blueprint))
+        self._spec = spec
+        self._memory = mmap.mmap(descriptor, table_size(spec))
         self._lay_out(slice(None))
 
     def part(self, agents: range) -> "Table":
         """The same memory, with only these agents' rows."""
         part = object.__new__(Table)
-        part._blueprint, part._memory = self._blueprint, self._memory
+        part._spec, part._memory = self._spec, self._memory
         part._lay_out(slice(agents.start, agents.stop, agents.step))
         return part
 
     def _lay_out(self, rows: slice) -> None:
-        agents, offset = self._blueprint.agents, 0
+        agents, offset = self._spec.agents, 0
         columns: dict[str, np.ndarray] = {}
-        for name, (shape, dtype) in _columns(self._blueprint).items():
+        for name, (shape, dtype) in _columns(self._spec).items():
             # Most periods are short. With ticks outermost, the pages of late ticks stay unwritten.
             order: Literal["C", "F"] = "F" if name == "tick_rewards" else "C"
             column: np.ndarray = np.ndarray(

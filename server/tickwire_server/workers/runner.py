@@ -33,10 +33,10 @@ def advance(work: Work) -> tuple[Any, Refusal | None] | None:
     return None
 
 
-class Shard:
+class CommandRunner:
     def __init__(self, command: commands.Open, table: Table) -> None:
-        self._blueprint, self._numbers = command
-        self._agents = Agents(self._blueprint, self._numbers, table.part(self._numbers))
+        self._spec, self._numbers = command
+        self._agents = Agents(self._spec, self._numbers, table.part(self._numbers))
         self._simulation = self._agents.simulation
         self.thinks_ahead = self._simulation.thinks_ahead
 
@@ -142,7 +142,7 @@ class Shard:
     def _rebuild(self, command: commands.Rebuild) -> Work:
         # The front process may be about to read rows that this would overwrite with older values.
         table = self._agents.table
-        self._agents.table = Table(self._blueprint).part(self._numbers)
+        self._agents.table = Table(self._spec).part(self._numbers)
         for group, state in command.checkpoint:
             load = self._agents.load if "stack" in state else self._agents.episodes.requester.load
             for agents, part in self._few_at_a_time(group):
@@ -155,7 +155,7 @@ class Shard:
 
     @cached_property
     def _format(self) -> SnapshotFormat:
-        return SnapshotFormat(self._blueprint, self._agents.save(self._simulation.agents[:1]))
+        return SnapshotFormat(self._spec, self._agents.save(self._simulation.agents[:1]))
 
     def _few_at_a_time(self, rows: Rows) -> Iterator[tuple[np.ndarray, slice]]:
         agents, size = self._simulation.agents[rows], self._simulation.RESETS_PER_SLICE
@@ -170,15 +170,15 @@ def _within(rows: Rows, part: slice) -> Rows:
 
 
 _HANDLERS: dict[type, Any] = {
-    commands.Open: Shard._open,
-    commands.Reset: Shard._reset,
-    commands.Step: Shard._step,
-    commands.SetPeriods: Shard._set_periods,
-    commands.Restore: Shard._restore,
-    commands.CheckSnapshots: Shard._check_snapshots,
-    commands.Snapshot: Shard._snapshot,
-    commands.Observe: Shard._observe,
-    commands.Render: Shard._render,
-    commands.Checkpoint: Shard._checkpoint,
-    commands.Rebuild: Shard._rebuild,
+    commands.Open: CommandRunner._open,
+    commands.Reset: CommandRunner._reset,
+    commands.Step: CommandRunner._step,
+    commands.SetPeriods: CommandRunner._set_periods,
+    commands.Restore: CommandRunner._restore,
+    commands.CheckSnapshots: CommandRunner._check_snapshots,
+    commands.Snapshot: CommandRunner._snapshot,
+    commands.Observe: CommandRunner._observe,
+    commands.Render: CommandRunner._render,
+    commands.Checkpoint: CommandRunner._checkpoint,
+    commands.Rebuild: CommandRunner._rebuild,
 }
