@@ -1,22 +1,41 @@
-"""Generate the Python stubs from proto/tickwire/v1: `generate_stubs.py [OUTPUT_ROOT]`."""
+"""Generate the Python stubs of the protocol and of the ML-Agents bridge.
 
+python scripts/generate_stubs.py [OUTPUT_ROOT]
+"""
+
+import subprocess
 import sys
 from pathlib import Path
 
-from grpc_tools import protoc
-
 ROOT = Path(__file__).resolve().parent.parent
-PROTO = ROOT / "proto"
+PROTO, CLIENT = ROOT / "proto", ROOT / "client"
+# Stubs need a grpcio and a protobuf as new as their generator, so this sets the floors of both
+# in pyproject.toml. It has wheels up to Python 3.12; pip compiles it for a later one.
+GENERATOR = "1.62.3"
+
+
+def install_generator() -> Path:
+    """Into a folder of its own, since it would hold the environment's protobuf down."""
+    folder = ROOT / ".tools" / f"grpcio-tools-{GENERATOR}-{sys.implementation.cache_tag}"
+    if not folder.exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+        subprocess.run([*pip, "--target", folder, f"grpcio-tools=={GENERATOR}"], check=True)
+    return folder
 
 
 def generate(output: Path) -> None:
-    files = sorted(PROTO.glob("tickwire/v1/*.proto"))
-    services = [file for file in files if file.stem.endswith("_service")]
-    for outputs, inputs in ((["python", "pyi"], files), (["grpc_python"], services)):
-        flags = [f"--{kind}_out={output}" for kind in outputs]
-        if protoc.main(["protoc", f"-I{PROTO}", *flags, *map(str, inputs)]):
-            sys.exit("protoc failed")
+    generator = install_generator()
+    protocol = sorted(PROTO.glob("tickwire/v1/*.proto"))
+    services = [file for file in protocol if file.stem.endswith("_service")]
+    for root, kinds, files in (
+        (PROTO, ["python", "pyi"], protocol),
+        (PROTO, ["grpc_python"], services),
+        (CLIENT, ["python", "pyi"], [CLIENT / "tickwire/mlagents/_protocol.proto"]),
+    ):
+        flags = [f"--{kind}_out={output.resolve()}" for kind in kinds]
+        protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{root}", *flags]
+        subprocess.run([*protoc, *map(str, files)], cwd=generator, check=True)
 
 
 if __name__ == "__main__":
-    generate(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "client")
+    generate(Path(sys.argv[1]) if len(sys.argv) > 1 else CLIENT)

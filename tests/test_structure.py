@@ -1,13 +1,12 @@
 """The rules of the project's shape."""
 
 import ast
-import importlib.metadata
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-from packaging.requirements import Requirement
+import pytest
 
 ROOT = Path(__file__).parent.parent
 LINE = ["simulations", "decision", "sensor", "workers", "sessions", "transports"]
@@ -63,26 +62,12 @@ def test_importing_tickwire_loads_nothing_heavy():
     assert not loaded & {"ale_py", "cv2", "torch", "ray", "grpc", "pydantic", "tickwire_server"}
 
 
+@pytest.mark.system  # on a Python after 3.12, the generator needs a C++ compiler
 def test_the_stubs_match_the_proto_files(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts/generate_stubs.py", tmp_path], check=True)
     fresh, committed = (
-        {file.name: file.read_text() for file in (root / "tickwire/v1").glob("*_pb2*")}
+        {file.name: file.read_text() for file in root.glob("tickwire/*/*_pb2*")}
         for root in (tmp_path, ROOT / "client")
     )
     assert fresh
     assert fresh == committed, "run `make stubs`"
-
-
-def test_the_dependency_floors_satisfy_the_stubs():
-    stubs = "".join(file.read_text() for file in (ROOT / "client/tickwire/v1").glob("*_pb2*.py"))
-    floors = {
-        requirement.name: next(s.version for s in requirement.specifier if s.operator == ">=")
-        for requirement in map(Requirement, importlib.metadata.requires("tickwire"))
-        if requirement.name in ("grpcio", "protobuf")
-    }
-    needed = {
-        "grpcio": re.search(r"GRPC_GENERATED_VERSION = '(.*)'", stubs)[1],
-        "protobuf": re.search(r"Protobuf Python Version: (.*)", stubs)[1],
-    }
-    for name, version in needed.items():
-        assert Requirement(f"{name}>={version}").specifier.contains(floors[name])

@@ -2,8 +2,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -63,7 +62,7 @@ class Capabilities(_message.Message):
     concatenated_pngs: bool
     channel_mapping: bool
     hybrid_actions: bool
-    def __init__(self, base: _Optional[bool] = ..., concatenated_pngs: _Optional[bool] = ..., channel_mapping: _Optional[bool] = ..., hybrid_actions: _Optional[bool] = ...) -> None: ...
+    def __init__(self, base: bool = ..., concatenated_pngs: bool = ..., channel_mapping: bool = ..., hybrid_actions: bool = ...) -> None: ...
 
 class Setup(_message.Message):
     __slots__ = ("seed", "num_areas")
@@ -81,7 +80,7 @@ class BehaviorSpec(_message.Message):
     name: str
     is_training: bool
     actions: ActionSpec
-    def __init__(self, name: _Optional[str] = ..., is_training: _Optional[bool] = ..., actions: _Optional[_Union[ActionSpec, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., is_training: bool = ..., actions: _Optional[_Union[ActionSpec, _Mapping]] = ...) -> None: ...
 
 class ActionSpec(_message.Message):
     __slots__ = ("num_continuous", "num_branches", "branch_sizes")
@@ -165,7 +164,7 @@ class AgentStep(_message.Message):
     interrupted: bool
     id: int
     observations: _containers.RepeatedCompositeFieldContainer[Observation]
-    def __init__(self, reward: _Optional[float] = ..., done: _Optional[bool] = ..., interrupted: _Optional[bool] = ..., id: _Optional[int] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
+    def __init__(self, reward: _Optional[float] = ..., done: bool = ..., interrupted: bool = ..., id: _Optional[int] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("shape", "compression", "pngs", "floats", "channel_mapping", "name")

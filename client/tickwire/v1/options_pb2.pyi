@@ -2,8 +2,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -98,7 +97,7 @@ class Options(_message.Message):
     stack_padding: StackPadding
     tick_rewards: bool
     preset: Preset
-    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[int] = ..., act_between_decisions: _Optional[bool] = ..., decision_step: _Optional[_Iterable[int]] = ..., clock: _Optional[_Union[Clock, str]] = ..., max_episode_ticks: _Optional[int] = ..., observation: _Optional[_Union[Observation, str]] = ..., screen_size: _Optional[_Union[ScreenSize, _Mapping]] = ..., max_pool: _Optional[bool] = ..., noop_max: _Optional[int] = ..., episodic_life: _Optional[bool] = ..., fire_reset: _Optional[bool] = ..., clip_reward: _Optional[bool] = ..., repeat_action_probability: _Optional[float] = ..., full_action_space: _Optional[bool] = ..., mode: _Optional[int] = ..., difficulty: _Optional[int] = ..., stack: _Optional[int] = ..., stack_over: _Optional[_Union[StackOver, str]] = ..., stack_padding: _Optional[_Union[StackPadding, str]] = ..., tick_rewards: _Optional[bool] = ..., preset: _Optional[_Union[Preset, str]] = ...) -> None: ...
+    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[int] = ..., act_between_decisions: bool = ..., decision_step: _Optional[_Iterable[int]] = ..., clock: _Optional[_Union[Clock, str]] = ..., max_episode_ticks: _Optional[int] = ..., observation: _Optional[_Union[Observation, str]] = ..., screen_size: _Optional[_Union[ScreenSize, _Mapping]] = ..., max_pool: bool = ..., noop_max: _Optional[int] = ..., episodic_life: bool = ..., fire_reset: bool = ..., clip_reward: bool = ..., repeat_action_probability: _Optional[float] = ..., full_action_space: bool = ..., mode: _Optional[int] = ..., difficulty: _Optional[int] = ..., stack: _Optional[int] = ..., stack_over: _Optional[_Union[StackOver, str]] = ..., stack_padding: _Optional[_Union[StackPadding, str]] = ..., tick_rewards: bool = ..., preset: _Optional[_Union[Preset, str]] = ...) -> None: ...
 
 class ScreenSize(_message.Message):
     __slots__ = ("width", "height")

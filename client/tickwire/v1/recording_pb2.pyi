@@ -3,8 +3,7 @@ from tickwire.v1 import tensor_pb2 as _tensor_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -40,4 +39,4 @@ class Episode(_message.Message):
     rewards: _containers.RepeatedScalarFieldContainer[float]
     terminated: bool
     truncated: bool
-    def __init__(self, seed: _Optional[int] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: _Optional[bool] = ..., truncated: _Optional[bool] = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: bool = ..., truncated: bool = ...) -> None: ...

@@ -5,8 +5,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -64,7 +63,7 @@ class CreateSessionRequest(_message.Message):
     tensors: bool
     plain_observations: bool
     name: str
-    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: _Optional[bool] = ..., plain_observations: _Optional[bool] = ..., name: _Optional[str] = ...) -> None: ...
+    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: bool = ..., plain_observations: bool = ..., name: _Optional[str] = ...) -> None: ...
 
 class CreateSessionResponse(_message.Message):
     __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second")
@@ -157,7 +156,7 @@ class StepRequest(_message.Message):
     wire: _outcome_pb2.Wire
     replace_stacks: bool
     delays: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: _Optional[bool] = ..., delays: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: bool = ..., delays: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class StepResponse(_message.Message):
     __slots__ = ("sequence", "outcome")
@@ -189,7 +188,7 @@ class RolloutRequest(_message.Message):
     replace_stacks: bool
     delays: _containers.RepeatedScalarFieldContainer[int]
     steps: int
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: _Optional[bool] = ..., delays: _Optional[_Iterable[int]] = ..., steps: _Optional[int] = ...) -> None: ...
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., replace_stacks: bool = ..., delays: _Optional[_Iterable[int]] = ..., steps: _Optional[int] = ...) -> None: ...
 
 class RolloutResponse(_message.Message):
     __slots__ = ("sequence", "outcome", "steps")
@@ -309,7 +308,7 @@ class RestoreRequest(_message.Message):
     snapshots: _containers.RepeatedScalarFieldContainer[bytes]
     wire: _outcome_pb2.Wire
     check_only: bool
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., check_only: _Optional[bool] = ...) -> None: ...
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., check_only: bool = ...) -> None: ...
 
 class RestoreResponse(_message.Message):
     __slots__ = ("sequence", "outcome", "periods", "timing")
@@ -363,7 +362,7 @@ class SessionSummary(_message.Message):
     decisions_per_second: float
     timing: Timing
     memory_bytes: int
-    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: _Optional[bool] = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: bool = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
 
 class EvictSessionRequest(_message.Message):
     __slots__ = ("name_or_id", "operator_token")
