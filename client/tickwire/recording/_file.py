@@ -14,7 +14,7 @@ from tickwire import InvalidRequest
 from tickwire.v1 import options, recording_pb2, tensor
 
 FORMAT = "tickwire-recording"
-VERSION = 1
+VERSION = 2
 
 _OPENING = recording_pb2.Recording(format=FORMAT).SerializeToString()
 _VARINT, _LENGTH_PREFIXED = 0, 2

@@ -16,7 +16,7 @@ from tickwire.v1 import options_pb2 as tickwire_dot_v1_dot_options__pb2
 from tickwire.v1 import tensor_pb2 as tickwire_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btickwire/v1/recording.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a\x18tickwire/v1/tensor.proto\"\x9b\x01\n\tRecording\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12\x0e\n\x06\x65nv_id\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x0e\n\x06source\x18\x05 \x01(\t\x12&\n\x08\x65pisodes\x18\x0f \x03(\x0b\x32\x14.tickwire.v1.Episode\"\x9d\x01\n\x07\x45pisode\x12\x0c\n\x04seed\x18\x01 \x01(\x04\x12\x0f\n\x07\x61\x63tions\x18\x02 \x03(\x05\x12*\n\raction_tensor\x18\x03 \x01(\x0b\x32\x13.tickwire.v1.Tensor\x12\x0f\n\x07periods\x18\x04 \x03(\x05\x12\x0f\n\x07rewards\x18\x05 \x03(\x01\x12\x12\n\nterminated\x18\x06 \x01(\x08\x12\x11\n\ttruncated\x18\x07 \x01(\x08\x42\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btickwire/v1/recording.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a\x18tickwire/v1/tensor.proto\"\x9b\x01\n\tRecording\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12\x0e\n\x06\x65nv_id\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x0e\n\x06source\x18\x05 \x01(\t\x12&\n\x08\x65pisodes\x18\x0f \x03(\x0b\x32\x14.tickwire.v1.Episode\"\xe4\x01\n\x07\x45pisode\x12\x0c\n\x04seed\x18\x01 \x01(\x04\x12\x0f\n\x07\x61\x63tions\x18\x02 \x03(\x05\x12*\n\raction_tensor\x18\x03 \x01(\x0b\x32\x13.tickwire.v1.Tensor\x12\x0f\n\x07periods\x18\x04 \x03(\x05\x12\x0f\n\x07rewards\x18\x05 \x03(\x01\x12\x12\n\nterminated\x18\x06 \x01(\x08\x12\x11\n\ttruncated\x18\x07 \x01(\x08\x12\x0e\n\x06\x64\x65lays\x18\x08 \x03(\x05\x12\x0e\n\x06\x65nv_id\x18\t \x01(\t\x12%\n\x07options\x18\n \x01(\x0b\x32\x14.tickwire.v1.OptionsB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -27,5 +27,5 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_RECORDING']._serialized_start=98
   _globals['_RECORDING']._serialized_end=253
   _globals['_EPISODE']._serialized_start=256
-  _globals['_EPISODE']._serialized_end=413
+  _globals['_EPISODE']._serialized_end=484
 # @@protoc_insertion_point(module_scope)

@@ -24,7 +24,7 @@ class Recording(_message.Message):
     def __init__(self, format: _Optional[str] = ..., version: _Optional[int] = ..., env_id: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., source: _Optional[str] = ..., episodes: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ...) -> None: ...
 
 class Episode(_message.Message):
-    __slots__ = ("seed", "actions", "action_tensor", "periods", "rewards", "terminated", "truncated")
+    __slots__ = ("seed", "actions", "action_tensor", "periods", "rewards", "terminated", "truncated", "delays", "env_id", "options")
     SEED_FIELD_NUMBER: _ClassVar[int]
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
     ACTION_TENSOR_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +32,9 @@ class Episode(_message.Message):
     REWARDS_FIELD_NUMBER: _ClassVar[int]
     TERMINATED_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    DELAYS_FIELD_NUMBER: _ClassVar[int]
+    ENV_ID_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     seed: int
     actions: _containers.RepeatedScalarFieldContainer[int]
     action_tensor: _tensor_pb2.Tensor
@@ -39,4 +42,7 @@ class Episode(_message.Message):
     rewards: _containers.RepeatedScalarFieldContainer[float]
     terminated: bool
     truncated: bool
-    def __init__(self, seed: _Optional[int] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: bool = ..., truncated: bool = ...) -> None: ...
+    delays: _containers.RepeatedScalarFieldContainer[int]
+    env_id: str
+    options: _options_pb2.Options
+    def __init__(self, seed: _Optional[int] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: bool = ..., truncated: bool = ..., delays: _Optional[_Iterable[int]] = ..., env_id: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ...) -> None: ...

@@ -132,7 +132,7 @@ def changed_sample(tmp_path, change):
     ("change", "message"),
     [
         (lambda file: setattr(file, "format", "other"), "not a Tickwire recording"),
-        (lambda file: setattr(file, "version", 2), "version 2.*upgrade"),
+        (lambda file: setattr(file, "version", 3), "version 3.*upgrade"),
         (lambda file: file.ClearField("options"), "damaged"),
         (lambda file: file.episodes[0].periods.pop(), "damaged.*seed 0"),
     ],
