@@ -9,20 +9,27 @@ from tickwire._shared.checks import MAX_PERIOD, check_offsets
 from tickwire_server.limits import MAX_NOOPS, MAX_SCREEN_SIDE, MAX_STACK
 from tickwire_server.refusal import invalid
 
-ATARI_ONLY = (
-    "observation",
-    "screen_size",
-    "max_pool",
-    "noop_max",
-    "episodic_life",
-    "fire_reset",
-    "clip_reward",
-    "repeat_action_probability",
-    "full_action_space",
-    "mode",
-    "difficulty",
+MAX_DELAY = 1000
+# Every simulation takes these. It takes any other option only if its Spec names it.
+COMMON = (
+    "decision_period",
+    "decision_period_max",
+    "act_between_decisions",
+    "decision_step",
+    "clock",
+    "action_delay",
+    "decide_on",
+    "max_episode_ticks",
+    "max_episode_steps",
+    "stack",
+    "stack_over",
+    "stack_padding",
+    "tick_rewards",
 )
-PERIODS = ("decision_period", "decision_period_max", "decision_step")
+_MEANT_FOR = {"sutton_barto_reward": "CartPole"}  # for messages; the rest are Atari's
+PER_AGENT = ("decision_period", "decision_step", "action_delay")
+# A snapshot brings its own timing, and the last two never change a trajectory.
+NOT_COMPARED_AT_RESTORE = (*PER_AGENT, "decision_period_max", "emulator", "ram_in_info")
 PRESETS: dict[str, dict[str, Any]] = {
     "dqn": {
         "observation": "grayscale",
@@ -31,7 +38,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "noop_max": 30,
         "decision_period": 4,
         "stack": 4,
-    }
+    },
+    # Machado and others (2018), "Revisiting the Arcade Learning Environment".
+    "machado": {
+        "repeat_action_probability": 0.25,
+        "full_action_space": True,
+        "decision_period": 5,
+        "max_episode_ticks": 18_000,
+        "episodic_life": False,
+        "noop_max": 0,
+    },
 }
 LONGEST_EPISODE = 2**31 - 1
 _RANGES: dict[str, tuple[int, int]] = {
@@ -39,6 +55,8 @@ _RANGES: dict[str, tuple[int, int]] = {
     "decision_period_max": (1, MAX_PERIOD),
     "decision_step": (0, MAX_PERIOD - 1),
     "max_episode_ticks": (1, LONGEST_EPISODE),
+    "max_episode_steps": (1, LONGEST_EPISODE),
+    "action_delay": (0, MAX_DELAY),
     "screen_size": (1, MAX_SCREEN_SIDE),
     "noop_max": (0, MAX_NOOPS),
     "repeat_action_probability": (0, 1),
@@ -54,7 +72,10 @@ _Side = Annotated[int, _in_range("screen_size")]
 
 
 class EffectiveOptions(BaseModel):
-    """proto/tickwire/v1/options.proto says what each one means."""
+    """A session's options as it was made, shared by the front process and the session's shards.
+
+    proto/tickwire/v1/options.proto says what each one means.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -64,12 +85,15 @@ class EffectiveOptions(BaseModel):
     decision_step: tuple[Annotated[int, _in_range("decision_step")], ...] = (0,)
     clock: Literal["episode", "academy"] = "episode"
     max_episode_ticks: Annotated[int, _in_range("max_episode_ticks")]
+    max_episode_steps: Annotated[int, _in_range("max_episode_steps")] | None = None
+    action_delay: tuple[Annotated[int, _in_range("action_delay")], ...] = (0,)
+    decide_on: tuple[Literal["reward", "life"], ...] = ()
     observation: Literal["rgb", "grayscale", "ram"] | None = None
     screen_size: tuple[_Side, _Side] | None = None
     max_pool: bool = False
     noop_max: Annotated[int, _in_range("noop_max")] = 0
     episodic_life: bool = False
-    fire_reset: bool = False
+    fire_reset: bool | Literal["auto"] = False  # until the game's Description settles it
     clip_reward: bool = False
     repeat_action_probability: Annotated[float, _in_range("repeat_action_probability")] = 0.0
     full_action_space: bool = False
@@ -79,6 +103,10 @@ class EffectiveOptions(BaseModel):
     stack_over: Literal["decisions", "ticks"] = "decisions"
     stack_padding: Literal["reset", "zero"] = "reset"
     tick_rewards: bool = False
+    emulator: Literal["fast", "ale"] = "fast"
+    ram_in_info: bool = False
+    sutton_barto_reward: bool = False
+    applicable: tuple[str, ...] = COMMON  # no option, but the names of those that this game takes
 
     @model_validator(mode="after")
     def _check_periods(self) -> Self:
@@ -115,30 +143,42 @@ class EffectiveOptions(BaseModel):
 
     def as_dict(self) -> dict[str, Any]:
         """The values that apply to this environment, fit to be given again."""
-        return self.model_dump(exclude=set() if self.observation else set(ATARI_ONLY))
+        return self.model_dump(include=set(self.applicable))
 
 
 def resolve(
-    env_id: str, defaults: dict[str, Any], given: dict[str, Any], agents: int
+    env_id: str, defaults: dict[str, Any], given: dict[str, Any], agents: int, own: tuple[str, ...]
 ) -> EffectiveOptions:
-    """Lay the preset over the id's defaults, and the given options over both."""
-    given = dict(given)
-    preset = given.pop("preset", None)
-    observation = given.get("observation", defaults.get("observation"))
-    if preset is not None and (observation == "ram" or "observation" not in defaults):
+    """Lay the preset over the id's defaults, and the given options over both.
+
+    `own` names the options that the simulation takes beyond the common ones.
+    """
+    given, applicable = dict(given), (*COMMON, *own)
+    preset_name = given.pop("preset", None)
+    preset = PRESETS[preset_name] if preset_name else {}
+    if foreign := [name for name in preset if name not in applicable]:
         raise invalid(
-            f"preset={preset!r} processes an Atari screen, which {env_id} does not show"
-            f"{' with RAM observations' if observation == 'ram' else ''}; leave it out"
+            f"preset={preset_name!r} is for Atari: it sets {foreign[0]}, "
+            f"which means nothing for {env_id}; leave it out"
         )
-    if "observation" not in defaults and (foreign := [n for n in ATARI_ONLY if n in given]):
-        raise invalid(f"{foreign[0]} is for Atari and means nothing for {env_id}; leave it out")
+    if "screen_size" in preset and (defaults | given).get("observation") == "ram":
+        raise invalid(
+            f"preset={preset_name!r} processes an Atari screen, which {env_id} does not show "
+            "with RAM observations; leave it out"
+        )
+    if foreign := [name for name in given if name not in applicable]:
+        game = _MEANT_FOR.get(foreign[0], "Atari")
+        raise invalid(f"{foreign[0]} is for {game} and means nothing for {env_id}; leave it out")
 
     values = dict(defaults)
-    for layer in (PRESETS[preset] if preset else {}, given):
+    # Gymnasium's limit on steps replaces an id's own, unless the game has a separate one on ticks.
+    if "max_episode_steps" in given and "max_episode_ticks" not in own:
+        values["max_episode_ticks"] = LONGEST_EPISODE
+    for layer in (preset, given):
         if "decision_period" in layer:
             values.pop("decision_period_max", None)
         values.update(layer)
-    for name in ("decision_period", "decision_step"):
+    for name in PER_AGENT:
         if isinstance(values.get(name), int):
             values[name] = [values[name]]
         if name in values and len(values[name]) not in (1, agents):
@@ -147,7 +187,7 @@ def resolve(
                 "give one, or one for each"
             )
     try:
-        return EffectiveOptions(**values)
+        return EffectiveOptions(**values, applicable=applicable)
     except ValidationError as failure:
         error = failure.errors()[0]
         if not error["loc"]:

@@ -30,6 +30,8 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
         settings: dict[str, Any] = {"type": int, "metavar": "N"}
         if words := choices(name):
             settings = {"choices": list(words)}
+            if field.default_value == []:
+                settings["action"] = "append"
         elif field.type == field.TYPE_BOOL:
             settings = {"action": argparse.BooleanOptionalAction}
         elif field.type == field.TYPE_DOUBLE:
@@ -39,6 +41,13 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
         elif name == "stack":
             settings = {"type": _depth, "metavar": "N|none"}
         group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
+    group.add_argument(
+        "--fire-reset-auto",
+        dest="fire_reset",
+        action="store_const",
+        const="auto",
+        default=argparse.SUPPRESS,
+    )
     add_connection_flags(parser)
 
 

@@ -12,7 +12,10 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from tickwire.v1.options_pb2 import Options
 
-FIELDS: Mapping[str, FieldDescriptor] = Options.DESCRIPTOR.fields_by_name  # type: ignore[assignment]
+_AUTO_FIRE = "fire_reset_auto"  # how fire_reset="auto" travels, since that field is a bool
+FIELDS: Mapping[str, FieldDescriptor] = {
+    field.name: field for field in Options.DESCRIPTOR.fields if field.name != _AUTO_FIRE
+}  # type: ignore[misc]
 # What other tools call the same thing.
 _FOREIGN_NAMES = {
     "frameskip": "decision_period",
@@ -20,7 +23,6 @@ _FOREIGN_NAMES = {
     "obs_type": "observation",
     "stack_num": "stack",
     "stack_size": "stack",
-    "max_episode_steps": "max_episode_ticks",
     "max_num_frames_per_episode": "max_episode_ticks",
 }
 
@@ -41,7 +43,10 @@ def to_message(options: Mapping[str, Any]) -> Options:
             raise ValueError(_unknown(name))
         if isinstance(value, np.ndarray | np.generic):
             value = value.tolist()
-        fields[name] = _field_value(name, value)
+        if name == "fire_reset" and isinstance(value, str) and value == "auto":
+            fields[_AUTO_FIRE] = True
+        else:
+            fields[name] = _field_value(name, value)
     return Options(**fields)
 
 
@@ -49,18 +54,37 @@ def from_message(message: Options) -> dict[str, Any]:
     """The options that are set. Raises ValueError for an enum's number that has no meaning."""
     options: dict[str, Any] = {}
     for field, value in message.ListFields():
-        if field.name == "screen_size":
+        if field.name == _AUTO_FIRE:
+            if value and "fire_reset" in options:
+                raise ValueError(f"both fire_reset and {_AUTO_FIRE} are set; use one of them")
+            options |= {"fire_reset": "auto"} if value else {}
+            continue
+        if field.name == "decide_on":
+            value = tuple(_word(field.name, number) for number in sorted(set(value)))
+        elif field.name == "screen_size":
             value = (value.width, value.height) if value.width or value.height else None
         elif field.name == "stack":
             value = value or None
         elif field.is_repeated:
             value = value[0] if len(value) == 1 else list(value)
-        elif words := {number: word for word, number in choices(field.name).items()}:
-            if value not in words:
-                raise ValueError(f"{field.name}={value} has no meaning; use one of {words}")
-            value = words[value]
+        elif field.enum_type is not None:
+            value = _word(field.name, value)
         options[field.name] = value
     return options
+
+
+def _word(name: str, number: int) -> str:
+    words = {number: word for word, number in choices(name).items()}
+    if number not in words:
+        raise ValueError(f"{name}={number} has no meaning; use one of {words}")
+    return words[number]
+
+
+def _number(name: str, word: Any) -> int:
+    words = choices(name)
+    if not isinstance(word, str) or word not in words:
+        raise ValueError(f"{name}={word!r} is not known; use {' or '.join(map(repr, words))}")
+    return words[word]
 
 
 def _unknown(name: str) -> str:
@@ -76,13 +100,15 @@ def _field_value(name: str, value: Any) -> Any:
         return _size_or_none(name, value)
     if value is None:
         return None
-    if words := choices(name):
-        if not isinstance(value, str) or value not in words:
-            raise ValueError(f"{name}={value!r} is not known; use {' or '.join(map(repr, words))}")
-        return words[value]
+    if name == "decide_on":
+        events = value if isinstance(value, list | tuple | set | frozenset) else [value]
+        return sorted({_number(name, event) for event in events})
+    if field.enum_type is not None:
+        return _number(name, value)
     if field.type == field.TYPE_BOOL:
         if not isinstance(value, bool):
-            raise ValueError(f"{name}={value!r} must be True or False")
+            allowed = "True, False or 'auto'" if name == "fire_reset" else "True or False"
+            raise ValueError(f"{name}={value!r} must be {allowed}")
         return value
     if field.type == field.TYPE_DOUBLE:
         if isinstance(value, bool) or not isinstance(value, int | float):

@@ -35,6 +35,19 @@ class Preset(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     PRESET_UNSPECIFIED: _ClassVar[Preset]
     PRESET_DQN: _ClassVar[Preset]
+    PRESET_MACHADO: _ClassVar[Preset]
+
+class Event(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EVENT_UNSPECIFIED: _ClassVar[Event]
+    EVENT_REWARD: _ClassVar[Event]
+    EVENT_LIFE: _ClassVar[Event]
+
+class Emulator(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EMULATOR_UNSPECIFIED: _ClassVar[Emulator]
+    EMULATOR_FAST: _ClassVar[Emulator]
+    EMULATOR_ALE: _ClassVar[Emulator]
 CLOCK_UNSPECIFIED: Clock
 CLOCK_EPISODE: Clock
 CLOCK_ACADEMY: Clock
@@ -50,9 +63,16 @@ STACK_PADDING_RESET: StackPadding
 STACK_PADDING_ZERO: StackPadding
 PRESET_UNSPECIFIED: Preset
 PRESET_DQN: Preset
+PRESET_MACHADO: Preset
+EVENT_UNSPECIFIED: Event
+EVENT_REWARD: Event
+EVENT_LIFE: Event
+EMULATOR_UNSPECIFIED: Emulator
+EMULATOR_FAST: Emulator
+EMULATOR_ALE: Emulator
 
 class Options(_message.Message):
-    __slots__ = ("decision_period", "decision_period_max", "act_between_decisions", "decision_step", "clock", "max_episode_ticks", "observation", "screen_size", "max_pool", "noop_max", "episodic_life", "fire_reset", "clip_reward", "repeat_action_probability", "full_action_space", "mode", "difficulty", "stack", "stack_over", "stack_padding", "tick_rewards", "preset")
+    __slots__ = ("decision_period", "decision_period_max", "act_between_decisions", "decision_step", "clock", "max_episode_ticks", "observation", "screen_size", "max_pool", "noop_max", "episodic_life", "fire_reset", "clip_reward", "repeat_action_probability", "full_action_space", "mode", "difficulty", "stack", "stack_over", "stack_padding", "tick_rewards", "preset", "action_delay", "decide_on", "max_episode_steps", "emulator", "ram_in_info", "sutton_barto_reward", "fire_reset_auto")
     DECISION_PERIOD_FIELD_NUMBER: _ClassVar[int]
     DECISION_PERIOD_MAX_FIELD_NUMBER: _ClassVar[int]
     ACT_BETWEEN_DECISIONS_FIELD_NUMBER: _ClassVar[int]
@@ -75,6 +95,13 @@ class Options(_message.Message):
     STACK_PADDING_FIELD_NUMBER: _ClassVar[int]
     TICK_REWARDS_FIELD_NUMBER: _ClassVar[int]
     PRESET_FIELD_NUMBER: _ClassVar[int]
+    ACTION_DELAY_FIELD_NUMBER: _ClassVar[int]
+    DECIDE_ON_FIELD_NUMBER: _ClassVar[int]
+    MAX_EPISODE_STEPS_FIELD_NUMBER: _ClassVar[int]
+    EMULATOR_FIELD_NUMBER: _ClassVar[int]
+    RAM_IN_INFO_FIELD_NUMBER: _ClassVar[int]
+    SUTTON_BARTO_REWARD_FIELD_NUMBER: _ClassVar[int]
+    FIRE_RESET_AUTO_FIELD_NUMBER: _ClassVar[int]
     decision_period: _containers.RepeatedScalarFieldContainer[int]
     decision_period_max: int
     act_between_decisions: bool
@@ -97,7 +124,14 @@ class Options(_message.Message):
     stack_padding: StackPadding
     tick_rewards: bool
     preset: Preset
-    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[int] = ..., act_between_decisions: bool = ..., decision_step: _Optional[_Iterable[int]] = ..., clock: _Optional[_Union[Clock, str]] = ..., max_episode_ticks: _Optional[int] = ..., observation: _Optional[_Union[Observation, str]] = ..., screen_size: _Optional[_Union[ScreenSize, _Mapping]] = ..., max_pool: bool = ..., noop_max: _Optional[int] = ..., episodic_life: bool = ..., fire_reset: bool = ..., clip_reward: bool = ..., repeat_action_probability: _Optional[float] = ..., full_action_space: bool = ..., mode: _Optional[int] = ..., difficulty: _Optional[int] = ..., stack: _Optional[int] = ..., stack_over: _Optional[_Union[StackOver, str]] = ..., stack_padding: _Optional[_Union[StackPadding, str]] = ..., tick_rewards: bool = ..., preset: _Optional[_Union[Preset, str]] = ...) -> None: ...
+    action_delay: _containers.RepeatedScalarFieldContainer[int]
+    decide_on: _containers.RepeatedScalarFieldContainer[Event]
+    max_episode_steps: int
+    emulator: Emulator
+    ram_in_info: bool
+    sutton_barto_reward: bool
+    fire_reset_auto: bool
+    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[int] = ..., act_between_decisions: bool = ..., decision_step: _Optional[_Iterable[int]] = ..., clock: _Optional[_Union[Clock, str]] = ..., max_episode_ticks: _Optional[int] = ..., observation: _Optional[_Union[Observation, str]] = ..., screen_size: _Optional[_Union[ScreenSize, _Mapping]] = ..., max_pool: bool = ..., noop_max: _Optional[int] = ..., episodic_life: bool = ..., fire_reset: bool = ..., clip_reward: bool = ..., repeat_action_probability: _Optional[float] = ..., full_action_space: bool = ..., mode: _Optional[int] = ..., difficulty: _Optional[int] = ..., stack: _Optional[int] = ..., stack_over: _Optional[_Union[StackOver, str]] = ..., stack_padding: _Optional[_Union[StackPadding, str]] = ..., tick_rewards: bool = ..., preset: _Optional[_Union[Preset, str]] = ..., action_delay: _Optional[_Iterable[int]] = ..., decide_on: _Optional[_Iterable[_Union[Event, str]]] = ..., max_episode_steps: _Optional[int] = ..., emulator: _Optional[_Union[Emulator, str]] = ..., ram_in_info: bool = ..., sutton_barto_reward: bool = ..., fire_reset_auto: bool = ...) -> None: ...
 
 class ScreenSize(_message.Message):
     __slots__ = ("width", "height")

@@ -1,1 +1,1 @@
-"""What agents see: screen processing and stacking."""
+"""Pooling and stacking: from frames to observations."""

@@ -8,7 +8,6 @@ from tickwire.v1.tensor import CODES, pack
 from tickwire.v1.tensor_pb2 import Box
 from tickwire_server.limits import check_reply_size
 from tickwire_server.refusal import invalid
-from tickwire_server.sensor.sensor import frame_shape
 from tickwire_server.simulations.simulation import Bounds
 from tickwire_server.workers.commands import SessionSpec
 
@@ -16,7 +15,7 @@ _INFO_BYTES = 64  # for each agent, at most
 
 
 def observation_shape(spec: SessionSpec) -> tuple[int, ...]:
-    shape = frame_shape(spec.description.frame, spec.options)
+    shape = spec.description.frame.shape
     return (spec.options.stack, *shape) if spec.options.stack else shape
 
 

@@ -6,7 +6,7 @@ from tickwire._shared.rows import Rows, all_ones
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Final, Frames, Info, Outcome
 from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Tensor
-from tickwire_server.sessions.encoding import LARGE, Parts, field, raw, tensor
+from tickwire_server.sessions.encoding import Parts, field, raw, tensor
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import Table
 
@@ -25,7 +25,9 @@ class OutcomeWriter:
         if wire in (WIRE_NEWEST, WIRE_DELTA):
             parts = field(Outcome.FRAMES_FIELD_NUMBER, self._frames(rows, wire))
         else:
-            parts = self.observations(Outcome.OBSERVATIONS_FIELD_NUMBER, table.stacks[rows])
+            parts = self.observations(
+                Outcome.OBSERVATIONS_FIELD_NUMBER, table.stacks.last(rows, table.stacks.depth)
+            )
         parts += self._lists(Outcome, self._step, rows)
         parts += field(Outcome.INFO_FIELD_NUMBER, self._info(table.info, rows))
         if with_final and len(
@@ -48,12 +50,12 @@ class OutcomeWriter:
     def _lists(
         self, kind: type[Outcome | Info | Frames], columns: dict[str, np.ndarray], rows: Rows
     ) -> Parts:
-        if not self._tensors:
-            lists = {name: column[rows].tolist() for name, column in columns.items()}
-            return [kind(**lists).SerializeToString()]
-        parts: Parts = []
+        listed = () if self._tensors else kind.DESCRIPTOR.fields_by_name
+        lists = {name: column[rows].tolist() for name, column in columns.items() if name in listed}
+        parts: Parts = [kind(**lists).SerializeToString()] if lists else []
         for name, column in columns.items():
-            parts += tensor(kind.TENSORS_FIELD_NUMBER, column[rows], key=name)
+            if name not in lists:
+                parts += tensor(kind.TENSORS_FIELD_NUMBER, column[rows], key=name)
         return parts
 
     def _info(self, info: dict[str, np.ndarray], rows: Rows) -> Parts:
@@ -76,14 +78,10 @@ class OutcomeWriter:
             each = zip(agents.tolist(), table.sizes[rows].tolist(), strict=True)
             blocks, row = table.blocks.data.cast("B"), table.blocks.strides[0]
             data = [blocks[agent * row : agent * row + size] for agent, size in each]
-        elif (frame := table.stacks.strides[1]) > LARGE:
-            each = zip((agents + 1).tolist(), table.counts[rows].tolist(), strict=True)
-            stacks, row = table.stacks.data.cast("B"), table.stacks.strides[0]
-            data = [stacks[end * row - count * frame : end * row] for end, count in each]
         elif all_ones(counts := table.counts[rows]):
-            data = [raw(table.stacks[rows, -1])]
+            data = [raw(table.stacks.last(rows, 1))]
         else:
-            depth = table.stacks.shape[1]
-            position, slot = (np.arange(depth) >= depth - counts[:, None]).nonzero()
-            data = [raw(table.stacks[agents[position], slot])]
+            depth = table.stacks.depth
+            fresh = np.arange(depth) >= depth - counts[:, None]
+            data = [raw(table.stacks.frames[table.stacks.slots(rows, depth)[fresh]])]
         return self._lists(Frames, columns, rows) + field(Frames.DATA_FIELD_NUMBER, data)

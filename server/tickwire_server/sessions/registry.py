@@ -98,7 +98,7 @@ class Registry:
         self._endings[session_id] = ending
         if len(self._endings) > _ENDINGS_REMEMBERED:
             del self._endings[next(iter(self._endings))]
-        self.release(tenancy.session.spec.game.family, tenancy.session.spec.agents)
+        self.release(tenancy.session.spec.game.spec.family, tenancy.session.spec.agents)
         tenancy.session.close(self._not_found(session_id))
         log.log(level, "%s %s", tenancy, ending)
 

@@ -12,7 +12,6 @@ from google.protobuf.message import Message
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import Limits
-from tickwire_server.options import resolve
 from tickwire_server.refusal import Code, Refusal, invalid
 from tickwire_server.sessions.ledger import Reply, Shelf
 from tickwire_server.sessions.metrics import Metrics
@@ -61,13 +60,9 @@ class Service:
             check_fields_are_known(request)
             if name in ("rollout", "evict_session"):
                 raise invalid(f"this server does not serve {name}; upgrade it")
-            for field in ("name", "delays", "read", "assign"):
+            for field in ("name", "delays"):
                 if getattr(request, field, None):
                     raise invalid(f"this server does not take `{field}`; leave it out")
-            if isinstance(request, pb.ResetRequest) and (
-                request.options or any(seed.digits for seed in request.seeds)
-            ):
-                raise invalid("this server takes neither `options` nor `digits`; leave them out")
             if name in _AT_ONCE:  # accepted before this returns, so they keep their order
                 session = self.registry.find(request.session_id).session  # type: ignore[attr-defined]
                 reply: Reply = getattr(session, name)(request)
@@ -109,7 +104,7 @@ class Service:
         if request.autoreset not in _AUTORESET:
             raise invalid(f"autoreset={request.autoreset} has no meaning; use a value of Autoreset")
         given = option_codec.from_message(request.options)
-        self.registry.reserve(entry.game.family, agents)
+        self.registry.reserve(entry.game.spec.family, agents)
         crew = None
 
         def on_failure(cause: str) -> None:
@@ -118,8 +113,9 @@ class Service:
                 crew.close(Refusal(Code.INTERNAL, f"the session could not be made: {cause}"))
 
         try:
-            options = resolve(request.env_id, entry.defaults, given, agents)
+            options = entry.resolve(request.env_id, given, agents)
             description = await describe(self._pool, entry.game, options)
+            options = description.settle(options)
             spec = SessionSpec(
                 entry.game, options, description, agents, _AUTORESET[request.autoreset]
             )
@@ -127,7 +123,7 @@ class Service:
             crew = Crew(self._pool, spec, on_failure)
             await crew.open()
         except BaseException:
-            self.registry.release(entry.game.family, agents)
+            self.registry.release(entry.game.spec.family, agents)
             if crew is not None:
                 crew.close(STOPPING)
             raise

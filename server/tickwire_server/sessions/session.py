@@ -15,7 +15,6 @@ import numpy as np
 from tickwire._shared import checks
 from tickwire._shared.rows import Rows, all_true, any_true
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_server.decision.episodes import MOST_PASSED_OVER
 from tickwire_server.limits import check_reply_size
 from tickwire_server.refusal import Code, Refusal
 from tickwire_server.sessions import encoding, requests
@@ -24,6 +23,7 @@ from tickwire_server.sessions.metrics import Metrics
 from tickwire_server.sessions.offer import check_outcome_size, observation_bytes
 from tickwire_server.sessions.outcomes import OutcomeWriter
 from tickwire_server.workers import commands
+from tickwire_server.workers.agents import never_decides
 from tickwire_server.workers.crew import Crew, MakeCommand, Results
 
 # JavaScript's numbers hold such a seed exactly, with any agent's number added.
@@ -128,7 +128,9 @@ class Session:
 
     async def observe(self, request: pb.ObserveRequest) -> bytes:
         rows, count = self._started_rows(request)
-        stacks = np.empty((count, *self._table.stacks.shape[1:]), self._table.stacks.dtype)
+        stacks = np.empty(
+            (count, *self._table.final_stacks.shape[1:]), self._table.final_stacks.dtype
+        )
         for positions, part in await self._ask(rows, lambda own, _: commands.Observe(own)):
             stacks[positions] = part
         number = pb.ObserveResponse.OBSERVATIONS_FIELD_NUMBER
@@ -213,13 +215,15 @@ class Session:
         def on_done(results: Results, refusal: Refusal | None) -> None:
             self._busy[rows] = False
             self.in_flight -= 1
-            if refusal is None and (stuck := [a for _, (agents, _) in results for a in agents]):
-                refusal = _never_decides(stuck)
+            if refusal is None and (
+                stuck := {a: why for _, r in results for a, why in r.undecided.items()}
+            ):
+                refusal = never_decides(stuck)
             if refusal is not None:
                 reply.refuse(refusal)
                 return
             if isinstance(request, pb.StepRequest):
-                self._count_step(count, sum(ticks for _, (_, ticks) in results), began)
+                self._count_step(count, sum(each.ticks for _, each in results), began)
             reply.set_result(data := self._serialize(request, respond(), rows))
             self._metrics.reply_bytes += len(data)
             if kept is not None:
@@ -263,12 +267,3 @@ class Session:
             for position, thing in zip(np.arange(count)[positions].tolist(), things, strict=True):
                 gathered[position] = thing
         return gathered
-
-
-def _never_decides(agents: list[int]) -> Refusal:
-    named = ", ".join(map(str, sorted(agents)[:10])) + (" and more" if len(agents) > 10 else "")
-    return Refusal(
-        Code.ABORTED,
-        f"{MOST_PASSED_OVER} episodes in a row ended before their first decision (agent {named}); "
-        "lower decision_step or decision_period, or raise max_episode_ticks",
-    )

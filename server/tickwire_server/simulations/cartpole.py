@@ -1,22 +1,31 @@
 """Gymnasium's CartPole, bit for bit, as one numpy computation over the batch."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tickwire._shared.rows import Rows, all_true, any_true
+from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
+from tickwire_server.refusal import invalid
 from tickwire_server.simulations.generators import DrawnAhead, Generators, whole_numbers
-from tickwire_server.simulations.simulation import Bounds, Description, Game, Simulation, State
+from tickwire_server.simulations.simulation import (
+    Bounds,
+    Description,
+    Entry,
+    Game,
+    Simulation,
+    Spec,
+    State,
+)
 
 GRAVITY = 9.8
 POLE_MASS = 0.1
 TOTAL_MASS = POLE_MASS + 1.0
 HALF_POLE = 0.5
 POLE_MOMENT = POLE_MASS * HALF_POLE
-FORCES = np.array([-10.0, 10.0])
+FORCES = np.array([-10.0, 10.0, 0.0])  # IDLE picks the last
 TICK_SECONDS = 0.02
 TRACK_END = 2.4
 FALLEN_ANGLE = 12 * 2 * math.pi / 360
@@ -24,44 +33,63 @@ START_SPREAD = 0.05
 PICTURE_SHAPE = (400, 600, 3)
 # Up to this many agents, Python's floats beat the fixed cost of numpy's calls.
 _FEW = 8
-_MANY = 512
-_PART = 8192  # so many agents' arrays fit the processor's cache
+_CACHED_AGENTS = 8192  # so many agents' arrays fit the processor's cache
 
 
-def _before_the_push(x: Any, speed: Any, angle: Any, spin: Any) -> tuple[Any, ...]:
-    """The larger half of an Euler step, which needs no action. It takes floats or arrays.
-
-    Rounding depends on the order of operations, here and in `_tick`.
-    """
+def _tick(x: Any, speed: Any, angle: Any, spin: Any, force: Any) -> tuple[Any, ...]:
+    """One Euler step, of floats or arrays. Rounding depends on the order of operations."""
     cos, sin = np.cos(angle), np.sin(angle)
-    swing = POLE_MOMENT * (spin * spin) * sin
+    push = (force + POLE_MOMENT * (spin * spin) * sin) / TOTAL_MASS
     inertia = HALF_POLE * (4.0 / 3.0 - POLE_MASS * (cos * cos) / TOTAL_MASS)
-    return x + TICK_SECONDS * speed, angle + TICK_SECONDS * spin, cos, GRAVITY * sin, swing, inertia
-
-
-def _tick(state: Any, force: Any, half: tuple[Any, ...] | None = None) -> tuple[Any, ...]:
-    x, angle, cos, pull, swing, inertia = half or _before_the_push(*state)
-    push = (force + swing) / TOTAL_MASS
-    spin_change = (pull - cos * push) / inertia
+    spin_change = (GRAVITY * sin - cos * push) / inertia
     speed_change = push - POLE_MOMENT * spin_change * cos / TOTAL_MASS
-    return x, state[1] + TICK_SECONDS * speed_change, angle, state[3] + TICK_SECONDS * spin_change
+    return (
+        x + TICK_SECONDS * speed,
+        speed + TICK_SECONDS * speed_change,
+        angle + TICK_SECONDS * spin,
+        spin + TICK_SECONDS * spin_change,
+    )
 
 
 def _has_fallen(x: Any, angle: Any) -> Any:
     return (abs(x) > TRACK_END) | (abs(angle) > FALLEN_ANGLE)
 
 
+def _start_range(options: Mapping[str, float] | None) -> tuple[float, float]:
+    given = options or {}
+    return given.get("low", -START_SPREAD), given.get("high", START_SPREAD)
+
+
 class CartPole(Simulation):
-    RESETS_PER_SLICE = 512
+    """The carts of one shard, in the front process if they are few, and else in a worker."""
+
+    SPEC = Spec(
+        family="cartpole",
+        max_agents=262_144,
+        options=("sutton_barto_reward",),
+        events=("reward",),
+        attributes={"state": "physics", "generator": "start_generator"},
+        # A trip to a worker costs as much as stepping thousands of carts.
+        agents_in_front=8192,
+        agents_per_worker=4096,
+        bytes_per_agent=400,
+    )
+    ticks_per_slice = 16 * _CACHED_AGENTS
+    resets_per_slice = 512
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
         self._state = np.zeros((4, agents))
         self._starts = DrawnAhead(agents, 4)
         self._periods = Generators(agents)
-        self.thinks_ahead = agents >= _MANY
-        self._halves: dict[int, tuple[np.ndarray, ...]] = {}  # by the part's first agent
-        self._unchanged = np.zeros(agents, bool)  # since its half was worked out
+        self._only_falls_count = options.sutton_barto_reward
+
+    @classmethod
+    def ids(cls) -> dict[str, Entry]:
+        return {
+            env_id: Entry(cls.game("CartPole"), {"decision_period": 1, "max_episode_ticks": limit})
+            for env_id, limit in (("CartPole-v0", 200), ("CartPole-v1", 500))
+        }
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
@@ -70,41 +98,44 @@ class CartPole(Simulation):
             Bounds((4,), -high, high), ("LEFT", "RIGHT"), 1 / TICK_SECONDS, PICTURE_SHAPE
         )
 
-    def steps_per_slice(self, period: int) -> int:
-        return max(1024, _PART // period)
+    @classmethod
+    def check_reset_options(cls, options: Mapping[str, float]) -> None:
+        if unknown := sorted(set(options) - {"low", "high"}):
+            raise invalid(f"CartPole has no reset option {unknown[0]!r}; use 'low' and 'high'")
+        low, high = _start_range(options)
+        if not 0 <= high - low < math.inf:
+            raise invalid(f"low={low} and high={high} must be finite, and low at most high")
+
+    def agents_per_slice(self, period: int) -> int:
+        return _CACHED_AGENTS
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._starts.seed(agents, seeds)
         self._periods.fork(agents, self._starts)
 
-    def reset(self, agents: np.ndarray) -> None:
-        self._state[:, agents] = -START_SPREAD + 2 * START_SPREAD * self._starts.take(agents)
-        self._unchanged[agents] = False
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
+        low, high = _start_range(options)
+        self._state[:, agents] = low + (high - low) * self._starts.take(agents)
         self._settle(agents, 0, False)
 
-    def think_ahead(self) -> Iterator[None]:
-        for start in range(0, len(self.agents) if self.thinks_ahead else 0, _PART):
-            part = slice(start, min(start + _PART, len(self.agents)))
-            # Only if all have moved: a client that steps a few at a time would waste most of this.
-            if not any_true(self._unchanged[part]):
-                yield
-                self._halves[start] = _before_the_push(*self._state[:, part])
-                self._unchanged[part] = True
-
-    def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
-        half = None
-        if self._halves:
-            if isinstance(rows, slice) and all_true(self._unchanged[rows]):
-                offset = rows.start % _PART
-                if offset + len(ticks) <= _PART:
-                    ready = self._halves[rows.start - offset]
-                    half = tuple(values[offset : offset + len(ticks)] for values in ready)
-            self._unchanged[rows] = False
-        forces = np.zeros(len(ticks)) if actions is None else FORCES.take(actions)
+    def advance(
+        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
+    ) -> np.ndarray:
+        if stop_on and not self._only_falls_count:
+            ticks = np.minimum(ticks, 1)
+        forces = FORCES.take(actions)
         if len(ticks) <= _FEW:
             each = zip(self.agents[rows].tolist(), forces.tolist(), ticks.tolist(), strict=True)
-            return np.array([self._advance_one(*arguments) for arguments in each], float)
+            rewards = np.array([self._advance_one(*arguments) for arguments in each], float)
+        else:
+            rewards = self._advance_many(rows, forces, ticks).astype(float)
+        if self._only_falls_count:
+            rewards = np.where((rewards > 0) & self.terminated[rows], -1.0, 0.0)
+        if stop_on:
+            self.had_event[rows] = rewards != 0
+        return rewards
 
+    def _advance_many(self, rows: Rows, forces: np.ndarray, ticks: np.ndarray) -> np.ndarray:
         state, start = self._state[:, rows], self.episode_ticks[rows]
         allowed = np.minimum(ticks, self.max_ticks - start)
         fallen = self.terminated[rows].copy()
@@ -115,14 +146,14 @@ class CartPole(Simulation):
             if len(still) == len(ticks):
                 break
             kept = state[:, still]
-            state[0], state[1], state[2], state[3] = _tick(state, forces, None if tick else half)
+            state[0], state[1], state[2], state[3] = _tick(*state, forces)
             state[:, still] = kept
             fallen |= moving & _has_fallen(state[0], state[2])
             ran += moving
         if not isinstance(rows, slice):
             self._state[:, rows] = state
         self._settle(rows, start + ran, fallen)
-        return ran.astype(float)
+        return ran
 
     def _advance_one(self, agent: int, force: float, ticks: int) -> int:
         if not ticks or self.ended[agent]:
@@ -131,7 +162,7 @@ class CartPole(Simulation):
         start = self.episode_ticks.item(agent)
         ran, fallen = 0, False
         while ran < min(ticks, self.max_ticks - start) and not fallen:
-            state = _tick(state, force)
+            state = _tick(*state, force)
             fallen = bool(_has_fallen(state[0], state[2]))
             ran += 1
         self._state[:, agent] = state
@@ -141,14 +172,14 @@ class CartPole(Simulation):
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         return whole_numbers(self._periods, agents, low, high)
 
-    def frames(self, rows: Rows) -> np.ndarray:
-        state = self._state[:, rows] if isinstance(rows, slice) else self._state.take(rows, axis=1)
-        if state.shape[1] <= _FEW:
-            return state.T.astype(np.float32, order="C")
-        frames = np.empty((state.shape[1], 4), np.float32)
-        for i, values in enumerate(state):  # numpy is slow along an inner axis as short as this
-            frames[:, i] = values
-        return frames
+    def write_frames(
+        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> None:
+        if isinstance(rows, slice) and slots[-1] - slots[0] == len(slots) - 1 > _FEW:
+            for i, values in enumerate(self._state[:, rows]):  # numpy is slow along a short axis
+                out[slots[0] : slots[-1] + 1, i] = values
+        else:
+            out[slots] = self._state[:, rows].T
 
     def pictures(self, rows: Rows) -> np.ndarray:
         return np.stack([_picture(x, angle) for x, _, angle, _ in self._state[:, rows].T])
@@ -162,15 +193,22 @@ class CartPole(Simulation):
 
     def check(self, state: State) -> None:
         super().check(state)
-        if not (np.abs(state["physics"]) < 100).all():
+        if not np.isfinite(state["physics"]).all():
             raise ValueError("its cart is in an impossible state")
 
     def load(self, agents: np.ndarray, state: State) -> None:
         super().load(agents, state)
         self._state[:, agents] = state["physics"].T
-        self._unchanged[agents] = False
         self._starts.set_words(agents, state["start_generator"])
         self._periods.set_words(agents, state["period_generator"])
+
+    def read_attribute(self, state: State, name: str) -> np.ndarray:
+        values = super().read_attribute(state, name)
+        # The last two words of a generator hold a spare 32-bit draw, which a cart never makes.
+        return np.pad(values, ((0, 0), (0, 2))) if name == "generator" else values
+
+    def assign_attribute(self, state: State, name: str, values: np.ndarray) -> None:
+        super().assign_attribute(state, name, values[:, :4])
 
 
 def _picture(x: float, angle: float) -> np.ndarray:

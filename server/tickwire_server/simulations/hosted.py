@@ -1,5 +1,11 @@
 """Any Gymnasium environment that the operator allowed. One tick is one of its steps."""
 
+import json
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from concurrent import futures
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
@@ -8,135 +14,220 @@ from gymnasium.spaces import Box, Discrete
 
 from tickwire._shared.rows import Rows
 from tickwire.v1.tensor import CODES
-from tickwire_server.options import EffectiveOptions
+from tickwire_server.options import LONGEST_EPISODE, EffectiveOptions
 from tickwire_server.refusal import Code, Refusal, invalid
 from tickwire_server.simulations.generators import Generators, whole_numbers
-from tickwire_server.simulations.simulation import Bounds, Description, Game, Simulation
+from tickwire_server.simulations.simulation import (
+    IDLE,
+    Bounds,
+    Description,
+    Entry,
+    Game,
+    Simulation,
+    Spec,
+)
+
+_SLICE_SECONDS = 0.01
+_MOST_TICKS_PER_SLICE = 64
 
 
-def _make(name: str) -> gymnasium.Env[Any, Any]:
-    # The tick limit is ours to apply, and -1 leaves Gymnasium's out.
-    env = gymnasium.make(name, max_episode_steps=-1, disable_env_checker=True)
-    if "rgb_array" in env.metadata.get("render_modes", ()):
-        env.close()
-        return gymnasium.make(name, -1, disable_env_checker=True, render_mode="rgb_array")
-    return env
+@dataclass(frozen=True)
+class _Details:
+    """What the front process learnt from making the environment once. Workers get a copy."""
 
-
-def _is_sendable(space: gymnasium.Space[Any]) -> bool:
-    return isinstance(space, Box) and space.dtype in CODES
-
-
-def _as_action(value: Any, space: gymnasium.Space[Any]) -> Any:
-    if isinstance(space, Box):
-        return np.broadcast_to(np.asarray(value, space.dtype), space.shape).copy()
-    return value
-
-
-def vet(game: Game) -> int | None:
-    """Return the environment's own tick limit. Raises ValueError if it cannot be hosted."""
-    try:
-        env = _make(game.name)
-    except (gymnasium.error.Error, ImportError) as error:
-        raise ValueError(str(error)) from error
-    with env:
-        actions = env.action_space
-        if not _is_sendable(env.observation_space):
-            raise ValueError(f"its observations are {env.observation_space}; only a Box is hosted")
-        if not (_is_sendable(actions) or (isinstance(actions, Discrete) and actions.start == 0)):
-            raise ValueError(f"its actions are {actions}; only Discrete(n) or a Box is hosted")
-        idle = game.idle_action
-        if idle is not None and not actions.contains(_as_action(idle, actions)):
-            raise ValueError(f"the idle action {idle} is not in {actions}")
-    return gymnasium.spec(game.name.rpartition(":")[2]).max_episode_steps
+    description: Description
+    idle_action: Any
+    render_mode: str | None
 
 
 class Hosted(Simulation):
-    RESETS_PER_SLICE = 16
+    """One Gymnasium environment for each agent of a shard. It always runs in a worker."""
+
+    SPEC = Spec(
+        family="gymnasium", events=("reward",), foreign_code=True, bytes_per_agent=64 * 1024
+    )
+    ticks_per_slice = resets_per_slice = 1  # nothing is known of its speed until it has run
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
-        self._game = game
+        self._name = game.name
+        self._details: _Details = game.details
         self._envs: list[gymnasium.Env[Any, Any]] = []
         self._seeds: dict[int, int] = {}
         self._periods = Generators(agents)
+        self._closed = False
+        frame = self._details.description.frame
+        self._frames = np.zeros((agents, *frame.shape), frame.low.dtype)
+
+    @classmethod
+    def ids(cls) -> dict[str, Entry]:
+        return {}  # the operator names them, and `vet` makes their entries
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
+        description: Description = game.details.description
         idles = {
             "act_between_decisions=False": not options.act_between_decisions,
             "decision_step": any(options.decision_step),
             "clock='academy'": options.clock == "academy",
+            "action_delay": any(options.action_delay),
         }
-        if game.idle_action is None and any(idles.values()):
-            raise invalid(
-                f"{max(idles, key=idles.__getitem__)} needs idle ticks, and {game.name} has no "
-                f"idle action; the operator can name one with --allow {game.name}=ACTION"
-            )
-        with _make(game.name) as env:
-            seen, actions = env.observation_space, env.action_space
-        assert isinstance(seen, Box) and isinstance(actions, Box | Discrete)
-        return Description(
-            frame=Bounds(seen.shape, seen.low, seen.high),
-            actions=(
-                Bounds(actions.shape, actions.low, actions.high)
-                if isinstance(actions, Box)
-                else tuple(str(action) for action in range(actions.n))
-            ),
-            ticks_per_second=float(env.metadata.get("render_fps") or 30),
-            picture_shape=None,
-            can_save=False,
-        )
+        if not description.can_idle and any(idles.values()):
+            option = max(idles, key=idles.__getitem__)
+            raise invalid(f"{option} needs idle ticks, and {description.no_idle_action}")
+        return description
 
-    def load_next(self) -> bool:
-        env = _make(self._game.name)
-        if not self._envs:
-            seen, idle = env.observation_space, self._game.idle_action
-            self._frames = np.zeros((len(self.agents), *(seen.shape or ())), seen.dtype)
-            self._idle = None if idle is None else _as_action(idle, env.action_space)
-        self._envs.append(env)
-        return len(self._envs) < len(self.agents)
+    @classmethod
+    def check_reset_options(cls, options: Mapping[str, float]) -> None:
+        """They are the environment's own business."""
+
+    def prepare(self) -> Iterator[None]:
+        """In a thread, so that a slow constructor neither stalls other sessions nor seems hung."""
+        made: futures.Future[None] = futures.Future()
+        threading.Thread(target=self._make_all, args=(made,), daemon=True).start()
+        while futures.wait([made], timeout=0.002).not_done:
+            yield
+        made.result()
+
+    def _make_all(self, made: "futures.Future[None]") -> None:
+        try:
+            while len(self._envs) < len(self.agents) and not self._closed:
+                self._envs.append(_make(self._name, self._details.render_mode))
+            if self._closed:
+                self.close()
+        except BaseException as error:
+            made.set_exception(error)
+        else:
+            made.set_result(None)
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._seeds.update(zip(agents.tolist(), seeds, strict=True))
         self._periods.seed(agents, seeds)
         self._periods.fork(agents, self._periods)
 
-    def reset(self, agents: np.ndarray) -> None:
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
         for agent in agents.tolist():
-            self._frames[agent], _ = self._envs[agent].reset(seed=self._seeds.pop(agent, None))
+            self._frames[agent], _ = self._envs[agent].reset(
+                seed=self._seeds.pop(agent, None), options=dict(options) if options else None
+            )
         self._settle(agents, 0, False)
 
-    def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
+    def advance(
+        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
+    ) -> np.ndarray:
+        began, played = time.perf_counter(), 0
         rewards = np.zeros(len(ticks))
-        for i, agent in enumerate(self.agents[rows].tolist()):
-            count = self.episode_ticks.item(agent)
-            for _ in range(ticks[i]):
-                if self.ended[agent]:
+        self.had_event[rows] = False
+        each = zip(self.agents[rows].tolist(), actions.tolist(), ticks.tolist(), strict=True)
+        for i, (agent, action, wanted) in enumerate(each):
+            for _ in range(wanted):
+                if self.ended[agent] or self.had_event[agent]:
                     break
-                step = self._envs[agent].step(self._idle if actions is None else actions[i])
-                self._frames[agent], reward, terminated, gave_up, _ = step
-                rewards[i] += float(reward)
-                count += 1
-                self._settle(agent, count, bool(terminated))
-                if gave_up:
-                    self.truncated[agent] = self.ended[agent] = True
+                rewards[i] += (reward := self._tick(agent, action))
+                self.had_event[agent] = bool(stop_on) and reward != 0
+                played += 1
+        if played:
+            fitting = int(played * _SLICE_SECONDS / (time.perf_counter() - began))
+            self.ticks_per_slice = max(1, min(fitting, 2 * played, _MOST_TICKS_PER_SLICE))
         return rewards
+
+    def _tick(self, agent: int, action: int | np.ndarray) -> float:
+        if isinstance(action, int) and action == IDLE:
+            action = self._details.idle_action
+        # A discrete action has the type that its space samples. An array is the environment's own.
+        given = np.int64(action) if isinstance(action, int) else action.copy()
+        self._frames[agent], reward, terminated, gave_up, _ = self._envs[agent].step(given)
+        self._settle(agent, self.episode_ticks.item(agent) + 1, bool(terminated))
+        if gave_up:
+            self.truncated[agent] = self.ended[agent] = True
+        return float(reward)
 
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         return whole_numbers(self._periods, agents, low, high)
 
-    def frames(self, rows: Rows) -> np.ndarray:
-        return self._frames[rows].copy()
+    def write_frames(
+        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> None:
+        out[slots] = self._frames[rows]
 
     def pictures(self, rows: Rows) -> np.ndarray:
-        if self._envs[0].render_mode is None:
-            raise Refusal(Code.FAILED_PRECONDITION, f"{self._game.name} draws no pictures")
+        if self._details.render_mode is None:
+            raise Refusal(Code.FAILED_PRECONDITION, f"{self._name} draws no pictures")
         try:
-            return np.stack([np.asarray(self._envs[agent].render()) for agent in self.agents[rows]])
-        except gymnasium.error.DependencyNotInstalled as error:
-            raise Refusal(Code.FAILED_PRECONDITION, f"on the server, {error}") from error
+            return np.stack([_picture(self._envs[agent]) for agent in self.agents[rows]])
+        except Exception as error:  # anyone may watch, so this must not end the session
+            raise Refusal(
+                Code.FAILED_PRECONDITION,
+                f"{self._name} could not be drawn on the server: {type(error).__name__}: {error}",
+            ) from error
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        self._closed = True
+        while self._envs:
+            self._envs.pop().close()
+
+
+def vet(name: str, idle_action: str) -> Entry:
+    """Make the environment, to describe it. Raises ValueError if it cannot be hosted."""
+    try:
+        env = _make(name, None)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise ValueError(str(error)) from error
+    with env:
+        seen, actions, metadata = env.observation_space, env.action_space, env.metadata
+    if not (isinstance(seen, Box) and seen.dtype in CODES):
+        raise ValueError(f"its observations are {seen}; only a Box is hosted")
+    idle = _idle_action(idle_action, actions)
+    no_idle_action = (
+        f"{name} has no idle action; the operator can name one with --allow {name}=ACTION"
+    )
+    description = Description(
+        frame=Bounds(seen.shape, seen.low, seen.high),
+        actions=_described(actions),
+        ticks_per_second=float(metadata.get("render_fps") or 30),
+        picture_shape=None,
+        can_save=False,
+        no_idle_action=no_idle_action if idle is None else "",
+    )
+    render_mode = "rgb_array" if "rgb_array" in metadata.get("render_modes", ()) else None
+    limit = gymnasium.spec(name.rpartition(":")[2]).max_episode_steps
+    return Entry(
+        Hosted.game(name, _Details(description, idle, render_mode)),
+        {"decision_period": 1, "max_episode_ticks": limit or LONGEST_EPISODE},
+    )
+
+
+def _make(name: str, render_mode: str | None) -> gymnasium.Env[Any, Any]:
+    drawing: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
+    # The tick limit is ours to apply, and -1 leaves Gymnasium's out.
+    return gymnasium.make(name, max_episode_steps=-1, disable_env_checker=True, **drawing)
+
+
+def _described(actions: gymnasium.Space[Any]) -> tuple[str, ...] | Bounds:
+    if isinstance(actions, Box) and actions.dtype in CODES:
+        return Bounds(actions.shape, actions.low, actions.high)
+    if isinstance(actions, Discrete) and actions.start == 0:
+        return tuple(str(action) for action in range(actions.n))
+    raise ValueError(f"its actions are {actions}; only Discrete(n) or a Box is hosted")
+
+
+def _idle_action(text: str, actions: gymnasium.Space[Any]) -> Any:
+    try:
+        numbers = json.loads(f"[{text.strip('[]')}]")
+    except ValueError:
+        raise ValueError(f"the idle action {text!r} is not a number or a list") from None
+    if not numbers:
+        return None
+    action = named = numbers[0] if len(numbers) == 1 else tuple(numbers)
+    if isinstance(actions, Box):
+        action = np.broadcast_to(np.asarray(named, actions.dtype), actions.shape).copy()
+    if not actions.contains(action):
+        raise ValueError(f"the idle action {named} is not in {actions}")
+    return action
+
+
+def _picture(env: gymnasium.Env[Any, Any]) -> np.ndarray:
+    picture = np.asarray(env.render())
+    if picture.ndim not in (2, 3) or picture.dtype not in CODES:
+        raise TypeError(f"render gave {picture.dtype} values in shape {picture.shape}")
+    return picture

@@ -1,29 +1,85 @@
-"""What the rest of the server asks of a game."""
+"""What the rest of the server asks of a game, and how a game declares itself."""
 
+import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from tickwire._shared.rows import Rows
-from tickwire_server.options import EffectiveOptions
+from tickwire_server.options import EffectiveOptions, resolve
+from tickwire_server.refusal import invalid
+
+IDLE = -1
+"""In place of an action: do nothing on these ticks."""
 
 State = dict[str, np.ndarray]
 """Saved agents: each array has them on its first axis. An `object` array holds `bytes`."""
 
 
 @dataclass(frozen=True)
+class Spec:
+    """What a kind of simulation declares about itself. Its class owns it, in every process."""
+
+    family: str  # its label in the metrics, and in the flag that changes `max_agents`
+    max_agents: int = 2048  # on one server, over all sessions
+    # The options that it takes beyond those of every simulation, and the events of `decide_on`.
+    options: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    info: Mapping[str, str] = field(default_factory=dict)  # the dtype of each key of `info()`
+    # What a client may read and assign, each with its entry in the saved State.
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    # So many may be stepped by the front process itself, over all sessions.
+    agents_in_front: int = 0
+    # A session is spread over workers in blocks of at least so many agents.
+    agents_per_worker: int = 1
+    # It runs code that is not ours, which may be slow or crash, so it gets workers of its own.
+    foreign_code: bool = False
+    # Estimates for the server's limits, without the stack.
+    bytes_per_agent: int = 1024
+    snapshot_bytes: int = 1024
+
+
+@dataclass(frozen=True)
 class Game:
-    family: str
+    """Names one game of a simulation. The catalogue makes it, and workers get copies."""
+
+    class_path: str  # "module:Class", which a process imports only when it needs it
     name: str
-    idle_action: Any = None  # what the operator named for a Gymnasium environment
+    details: Any = field(default=None, compare=False)  # for the simulation's own use
+
+    @property
+    def simulation(self) -> type["Simulation"]:
+        found: type[Simulation] = pkgutil.resolve_name(self.class_path)
+        return found
+
+    @property
+    def spec(self) -> Spec:
+        return self.simulation.SPEC
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What an environment id means. The catalogue holds them, in the front process."""
+
+    game: Game
+    defaults: dict[str, Any]
+
+    def resolve(self, env_id: str, given: dict[str, Any], agents: int) -> EffectiveOptions:
+        """The options of a session. Raises a Refusal for one that this game cannot take."""
+        spec = self.game.spec
+        options = resolve(env_id, self.defaults, given, agents, spec.options)
+        if unknown := [event for event in options.decide_on if event not in spec.events]:
+            remedy = " or ".join(["leave it out", *(f"use {event!r}" for event in spec.events)])
+            raise invalid(f"decide_on={unknown[0]!r} never happens in {env_id}; {remedy}")
+        return options
 
 
 @dataclass(frozen=True)
 class Bounds:
-    """A Gymnasium `Box`. `low` and `high` have its dtype and broadcast to its shape."""
+    """A Gymnasium `Box` as plain data. `low` and `high` have its dtype and broadcast to it."""
 
     shape: tuple[int, ...]
     low: np.ndarray
@@ -32,29 +88,43 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Description:
-    """A game as it appears under one set of options, before any screen processing."""
+    """A game as it appears under one set of options. A session and its shards share it."""
 
-    frame: Bounds
+    frame: Bounds  # as `write_frames` writes it
     actions: tuple[str, ...] | Bounds
     ticks_per_second: float
     picture_shape: tuple[int, ...] | None
-    info: dict[str, str] = field(default_factory=dict)  # the dtype of each key of `info()`
+    optional_info: dict[str, str] = field(default_factory=dict)  # added to the Spec's by options
+    settled_options: dict[str, Any] = field(default_factory=dict)  # those left to the game
     emulator: str = ""
     rom_hash: str = ""
     can_save: bool = True
+    no_idle_action: str = ""  # if it cannot idle: that fact and the remedy, for a refusal
+
+    @property
+    def can_idle(self) -> bool:
+        return not self.no_idle_action
+
+    def settle(self, options: EffectiveOptions) -> EffectiveOptions:
+        return options.model_copy(update=self.settled_options)
 
 
 class Simulation(ABC):
-    """A batch of one game. It knows nothing of decisions, stacks or the wire."""
+    """A batch of one game. It knows nothing of decisions, stacks or the wire.
 
-    RESETS_PER_SLICE: ClassVar[int] = 1
-    """How many agents to reset before a worker turns to other sessions."""
+    A shard's `Agents` owns it, in whichever process runs that shard. To add a game, write a
+    subclass and add it to `catalogue.SIMULATIONS`.
+    """
 
-    palette: np.ndarray | None = None
-    """If set, `frames` gives indices into it. That is only for screens that will be resized."""
+    SPEC: ClassVar[Spec]
 
-    minds_unused_ticks = thinks_ahead = False
-    """Whether `forfeit` and `think_ahead` do anything."""
+    # How much work takes about 10 ms, after which the process turns to other sessions. No
+    # trajectory depends on these.
+    ticks_per_slice = 256
+    resets_per_slice = 16
+
+    minds_unused_ticks = False
+    """Whether `forfeit` does anything."""
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         self.agents = np.arange(agents)
@@ -63,33 +133,53 @@ class Simulation(ABC):
         self.terminated = np.zeros(agents, bool)
         self.truncated = np.zeros(agents, bool)
         self.ended = np.ones(agents, bool)
+        self.had_event = np.zeros(agents, bool)
+        self.lives = np.zeros(agents, np.int32)
+
+    @classmethod
+    def game(cls, name: str, details: Any = None) -> Game:
+        return Game(f"{cls.__module__}:{cls.__name__}", name, details)
+
+    @classmethod
+    @abstractmethod
+    def ids(cls) -> dict[str, Entry]:
+        """Its environment ids. Each has a default `decision_period` and `max_episode_ticks`."""
 
     @classmethod
     @abstractmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
         """Raises a Refusal if this game cannot honour the options."""
 
-    def load_next(self) -> bool:
-        """Do one slow part of setting up, and say whether any is left."""
-        return False
+    @classmethod
+    def check_reset_options(cls, options: Mapping[str, float]) -> None:
+        """Raises a Refusal unless `reset` can take these."""
+        if options:
+            raise invalid(f"this game has no reset option {next(iter(options))!r}; leave it out")
 
-    def steps_per_slice(self, period: int) -> int:
-        """How many agents to step before a worker turns to other sessions."""
-        return max(1, 64 // period)
+    def prepare(self) -> Iterator[None]:
+        """Do the slow part of setting up, and yield between its pieces."""
+        yield from ()
+
+    def agents_per_slice(self, period: int) -> int:
+        return max(1, self.ticks_per_slice // period)
 
     @abstractmethod
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         """Seed as Gymnasium's `reset(seed=...)` does. A `reset` follows."""
 
     @abstractmethod
-    def reset(self, agents: np.ndarray) -> None:
-        """Start new games."""
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
+        """Start new games, with Gymnasium's reset options if it takes any."""
 
     @abstractmethod
-    def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
-        """Apply each action (None: idle) for its ticks, and return the summed rewards.
+    def advance(
+        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
+    ) -> np.ndarray:
+        """Apply each action, or IDLE, for its ticks, and return a new array of summed rewards.
 
-        An agent stops on the tick that ends its episode, and one that has ended stays put.
+        An agent stops on the tick that ends its episode, and one that has ended stays put. With
+        events to stop on, it also stops on a tick that has one, and `had_event[rows]` says who did.
+        Discrete actions come as int32, and the others as an array of objects.
         """
 
     @abstractmethod
@@ -97,19 +187,18 @@ class Simulation(ABC):
         """A whole number from `low` to `high`, inclusive, from each agent's own generator."""
 
     @abstractmethod
-    def frames(self, rows: Rows) -> np.ndarray:
-        """A new array of what each agent senses on this tick."""
+    def write_frames(
+        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> None:
+        """Write what each agent senses on this tick to `out[slot]`.
+
+        Where `pooled` is true, it is the maximum with the tick before. That is asked only of a
+        simulation that takes the option `max_pool`. `out` is C-contiguous.
+        """
 
     @abstractmethod
     def pictures(self, rows: Rows) -> np.ndarray:
         """What a person would see, in RGB."""
-
-    def think_ahead(self) -> Iterator[None]:
-        """Use the time until the next step, without changing what any step gives.
-
-        It yields before each part of the work, and may be abandoned there.
-        """
-        yield from ()
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         """Let the ticks pass that were left of a period when the episode ended."""
@@ -136,6 +225,14 @@ class Simulation(ABC):
         self.terminated[agents] = state["terminated"]
         self.truncated[agents] = state["truncated"]
         self.ended[agents] = state["terminated"] | state["truncated"]
+
+    def read_attribute(self, state: State, name: str) -> np.ndarray:
+        """One of the Spec's attributes, from saved agents."""
+        return state[self.SPEC.attributes[name]]
+
+    def assign_attribute(self, state: State, name: str, values: np.ndarray) -> None:
+        """Change saved agents. The values have the shape and type of `read_attribute`."""
+        state[self.SPEC.attributes[name]] = values
 
     def close(self) -> None:
         return

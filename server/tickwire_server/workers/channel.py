@@ -19,7 +19,7 @@ def encode(message: object) -> bytes:
 def flatten(command: commands.Command) -> object:
     """A usual step as a plain tuple: pickling its class and array costs more than its ticks."""
     if isinstance(command, commands.Step):
-        rows, actions, periods, wire, replace_stacks = command
+        rows, actions, periods, wire, replace_stacks, _ = command
         if isinstance(rows, slice) and periods is None and actions.ndim == 1:
             return (
                 rows.start,

@@ -42,6 +42,7 @@ class Reset(NamedTuple):
     rows: Rows
     seeds: np.ndarray  # each a Python int, or None
     wire: int
+    options: dict[str, float] | None = None  # Gymnasium's, for this one reset
 
 
 class Step(NamedTuple):
@@ -50,6 +51,7 @@ class Step(NamedTuple):
     periods: np.ndarray | None
     wire: int
     replace_stacks: bool
+    delays: np.ndarray | None = None
 
 
 class SetPeriods(NamedTuple):
@@ -70,6 +72,12 @@ class CheckSnapshots(NamedTuple):
 
 class Snapshot(NamedTuple):
     rows: Rows
+    assign: dict[str, np.ndarray] | None = None
+
+
+class ReadAttributes(NamedTuple):
+    rows: Rows
+    names: list[str]
 
 
 class Observe(NamedTuple):
@@ -103,6 +111,7 @@ Command = (
     | Change
     | CheckSnapshots
     | Snapshot
+    | ReadAttributes
     | Observe
     | Render
     | Checkpoint

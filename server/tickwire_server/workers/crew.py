@@ -10,7 +10,6 @@ import numpy as np
 from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import Code, Refusal
-from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.simulations.simulation import Description, Game
 from tickwire_server.workers import commands
 from tickwire_server.workers.front import FrontShard
@@ -18,11 +17,7 @@ from tickwire_server.workers.keeper import Keeper, OnDone
 from tickwire_server.workers.pool import Pool
 from tickwire_server.workers.table import Table, shared_file, table_size
 
-# A trip to a worker costs as much as stepping thousands of CartPoles. So the front process steps
-# this many itself, over all sessions, and beyond that only tiny batches.
-_CARTPOLES_IN_FRONT = 8192
 _TINY_BATCH = 64
-_LEAST_CARTPOLES_PER_WORKER = 4096
 
 Results = list[tuple[Rows, Any]]
 """From each shard: the positions of its agents in the request, and what it returned."""
@@ -31,8 +26,8 @@ MakeCommand = Callable[[Rows, Rows], commands.Command]
 
 
 async def describe(pool: Pool, game: Game, options: EffectiveOptions) -> Description:
-    if game.family == "cartpole":
-        return simulation_class(game).describe(game, options)
+    if game.spec.agents_in_front:
+        return game.simulation.describe(game, options)
     answer: asyncio.Future[Description] = asyncio.get_running_loop().create_future()
 
     def on_done(result: Description, refusal: Refusal | None) -> None:
@@ -58,8 +53,8 @@ class Crew:
         self._shards: list[tuple[range, Keeper | FrontShard]]
         self._file: int | None = None
         everyone = range(spec.agents)
-        room = max(_TINY_BATCH, _CARTPOLES_IN_FRONT - pool.agents_in_front)
-        if spec.game.family == "cartpole" and len(everyone) <= room:
+        room = max(_TINY_BATCH, spec.game.spec.agents_in_front - pool.agents_in_front)
+        if spec.game.spec.agents_in_front and len(everyone) <= room:
             self.table = Table(spec)
             opening = commands.Open(spec, everyone)
             self._shards = [(everyone, FrontShard(opening, self.table, on_failure))]
@@ -73,10 +68,7 @@ class Crew:
                 (a, Keeper(s, on_failure, len(seats) == len(pool.seats)))
                 for a, s in zip(shares, seats, strict=True)
             ]
-        options = spec.options
-        self.table.period[:] = options.decision_period
-        self.table.period_max[:] = options.decision_period_max or options.decision_period
-        self.table.decision_step[:] = options.decision_step
+        self.table.write_timing(spec.options)
 
     async def open(self) -> None:
         opened: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -137,8 +129,8 @@ class _Join:
 
 def _divide(spec: commands.SessionSpec, workers: int) -> list[range]:
     agents = spec.agents
-    if spec.game.family == "cartpole":  # in blocks, which numpy reads fastest
-        count = max(1, min(workers, agents // _LEAST_CARTPOLES_PER_WORKER))
+    if (least := spec.game.spec.agents_per_worker) > 1:  # in blocks, which numpy reads fastest
+        count = max(1, min(workers, agents // least))
         return [range(agents * i // count, agents * (i + 1) // count) for i in range(count)]
     # Dealt like cards, so that any run of agents keeps every worker equally busy.
     count = min(workers, agents)

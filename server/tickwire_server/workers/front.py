@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from tickwire_server.refusal import Code, Refusal
 from tickwire_server.workers import commands
+from tickwire_server.workers.agents import Work
 from tickwire_server.workers.keeper import OnDone
-from tickwire_server.workers.runner import CommandRunner, Work, advance
+from tickwire_server.workers.runner import CommandRunner, advance
 from tickwire_server.workers.table import Table
 
 _TURN_SECONDS = 0.002
@@ -47,10 +48,3 @@ class FrontShard:
             else:
                 self._waiting.popleft()[1](*ending)
         self._is_working = False
-        if self._shard.thinks_ahead:  # two turns of the loop from now, the reply has been sent
-            loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_soon, self._think_ahead)
-
-    def _think_ahead(self) -> None:
-        for _ in self._shard.think_ahead():
-            pass

@@ -9,22 +9,19 @@ import socket
 import sys
 import time
 from collections import deque
-from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
 from tickwire._shared.waiting import Waiter
-from tickwire_server.sensor.sensor import load_libraries
-from tickwire_server.simulations.catalogue import simulation_class
 from tickwire_server.workers import channel, commands
-from tickwire_server.workers.runner import CommandRunner, Work, advance
+from tickwire_server.workers.agents import Work
+from tickwire_server.workers.runner import CommandRunner, advance
 from tickwire_server.workers.table import Table
 
 # A slice this long, such as loading a ROM, is followed by as long a pause for those who are
 # stepping. Their next step is not here yet, so taking turns alone would give them one per load.
 _SLOW_SLICE = 0.02
 _STILL_STEPPING = 0.5
-_LOADING_TURN = 0.002
 _PR_SET_PDEATHSIG = 1
 
 
@@ -49,7 +46,6 @@ class WorkerProcess:
         self._queues: dict[int, deque[_Job]] = {}  # in the order of their turns
         self._stepped_at: dict[int, float] = {}
         self._slow_work_resumes = 0.0
-        self._loader = futures.ThreadPoolExecutor(1)
 
     def serve(self) -> None:
         """Returns when the front process has gone."""
@@ -84,19 +80,11 @@ class WorkerProcess:
 
     def _work(self, shard: int, command: commands.Command, file: Any) -> Work:
         if isinstance(command, commands.Describe):
-            return simulation_class(command.game).describe(*command)
+            return command.game.simulation.describe(*command)
         if isinstance(command, commands.Open):
             with file:
-                yield from self._load_libraries(command.spec)
                 self._shards[shard] = CommandRunner(command, Table(command.spec, file.fileno()))
         return (yield from self._shards[shard].run(command))
-
-    def _load_libraries(self, spec: commands.SessionSpec) -> Work:
-        """In a thread, so that other sessions go on and the worker does not look hung."""
-        loading = self._loader.submit(load_libraries, spec.description.frame, spec.options)
-        while futures.wait([loading], _LOADING_TURN).not_done:
-            yield
-        loading.result()
 
     def _whose_turn(self) -> int | None:
         for shard, queue in self._queues.items():
@@ -128,11 +116,6 @@ class WorkerProcess:
             self._link.sendall(channel.encode((job.number, *outcome, job.seconds)))
         if queue:
             self._queues[shard] = queue
-        elif job.is_step and not self._queues and shard in self._shards:
-            for _ in self._shards[shard].think_ahead():
-                os.sched_yield()  # the reply is still on its way, and needs the core more
-                if self._arrivals.sleep(0):
-                    break
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from tickwire.v1 import options as option_codec
 from tickwire.v1.stored_pb2 import SavedAgent
 from tickwire.v1.tensor import pack, unpack
 from tickwire_server.envelope import Envelope
-from tickwire_server.options import PERIODS, EffectiveOptions
+from tickwire_server.options import NOT_COMPARED_AT_RESTORE, EffectiveOptions
 from tickwire_server.simulations.simulation import State, blobs
 from tickwire_server.workers.commands import SessionSpec
 
@@ -17,10 +17,16 @@ _MOST_BYTES = 64 * 1024 * 1024
 
 
 class SnapshotFormat:
-    def __init__(self, spec: SessionSpec, example: State) -> None:
-        """`example` is any one agent's state, which shows the layout that the others must have."""
-        self._example = example
-        self._options = {k: v for k, v in spec.options.as_dict().items() if k not in PERIODS}
+    """Encodes and decodes one session's snapshots. A shard's `Agents` owns it."""
+
+    def __init__(self, spec: SessionSpec, example: State, defaults: State) -> None:
+        """`example` is any one agent's state, which shows the layout that the others must have.
+
+        `defaults` stands in for the entries that older snapshots lack.
+        """
+        self._example, self._defaults = example, defaults
+        options = spec.options.as_dict()
+        self._options = {k: v for k, v in options.items() if k not in NOT_COMPARED_AT_RESTORE}
         self._head = SavedAgent(
             game=spec.game.name,
             emulator=spec.description.emulator,
@@ -68,6 +74,8 @@ class SnapshotFormat:
 
     def _column(self, saved: SavedAgent, name: str) -> np.ndarray:
         if name not in saved.state:
+            if name in self._defaults:
+                return self._defaults[name]
             raise ValueError(f"it lacks its {name}")
         array, example = unpack(saved.state[name]), self._example[name]
         if example.dtype == object:

@@ -1,4 +1,4 @@
-"""The shared memory in which workers leave a session's results, one row for each agent.
+"""The shared memory in which shards leave a session's results, one row for each agent.
 
 An agent has at most one change in flight, so its row never has a reader and a writer at once.
 """
@@ -6,7 +6,6 @@ An agent has at most one change in flight, so its row never has a reader and a w
 import math
 import mmap
 import os
-import sys
 import tempfile
 from typing import Literal
 
@@ -14,56 +13,74 @@ import numpy as np
 
 from tickwire._shared.checks import MAX_PERIOD
 from tickwire._shared.frames import longest_delta
-from tickwire_server.sensor.sensor import frame_shape
+from tickwire_server.decision.timing import SETTINGS
+from tickwire_server.options import EffectiveOptions
+from tickwire_server.sensor.stacks import FrameRings
 from tickwire_server.workers.commands import SessionSpec
 
 _ALIGNMENT = 64
+_COMMON_INFO = {"ticks": "i4", "episode_ticks": "i4", "first": "?"}
+_WAITING_ACTION_BYTES = 12  # its wait and itself, with room to grow
 
 
 def shared_file(size: int) -> int:
-    """A nameless file: nothing is left behind, and the size of /dev/shm does not limit it."""
-    if sys.platform == "linux":
+    """A nameless file, so that nothing is left behind."""
+    if hasattr(os, "memfd_create"):  # the size of /dev/shm does not limit this
         descriptor = os.memfd_create("tickwire")
     else:
         with tempfile.TemporaryFile() as file:
             descriptor = os.dup(file.fileno())
-    os.ftruncate(descriptor, size)
+    try:
+        os.ftruncate(descriptor, size)
+    except OSError:
+        os.close(descriptor)
+        raise
     return descriptor
 
 
-def _columns(spec: SessionSpec) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
-    """Each column's shape for one agent, and its dtype. Pages cost memory only once written."""
+def _columns(spec: SessionSpec) -> dict[str, np.dtype]:
+    """The type of one agent's entry in each column. Pages cost memory only once written."""
     options, description = spec.options, spec.description
-    stack = (options.stack or 1, *frame_shape(description.frame, options))
-    dtype = description.frame.low.dtype
-    info = {"ticks": "i4", "episode_ticks": "i4", "first": "?", **description.info}
-    if "game_score" in info:
-        info |= {"raw_reward": "f8", "game_over": "?"}
-    scalars = {
+    frame = description.frame
+    stack = np.dtype((frame.low.dtype, (options.stack or 1, *frame.shape)))
+    info = {**_COMMON_INFO, **spec.game.spec.info, **description.optional_info}
+    columns = {
         **dict.fromkeys(("terminated", "truncated", "ended", "replace"), "?"),
-        **dict.fromkeys(("counts", "sizes", "period", "period_max", "decision_step"), "i4"),
-        "rewards": "f8",
+        **dict.fromkeys(("counts", "sizes", *SETTINGS), "i4"),
         **{f"{group}.{key}": kind for key, kind in info.items() for group in ("info", "final")},
+        "rewards": "f8",
+        "newest": np.intp,
+        "rings": stack,
+        "final_stacks": stack,
+        "blocks": ("u1", (longest_delta(stack.itemsize),)),
+        "tick_rewards": ("f8", (MAX_PERIOD if options.tick_rewards else 0,)),
     }
-    columns: dict[str, tuple[tuple[int, ...], np.dtype]] = {
-        **{name: ((), np.dtype(kind)) for name, kind in scalars.items()},
-        "stacks": (stack, dtype),
-        "final_stacks": (stack, dtype),
-        "blocks": ((longest_delta(math.prod(stack) * dtype.itemsize),), np.dtype("u1")),
-        "tick_rewards": ((MAX_PERIOD if options.tick_rewards else 0,), np.dtype("f8")),
-    }
-    return columns
+    return {name: np.dtype(kind) for name, kind in columns.items()}  # type: ignore[call-overload]
 
 
-def _span(agents: int, shape: tuple[int, ...], dtype: np.dtype) -> int:
-    return -(-agents * math.prod(shape) * dtype.itemsize // _ALIGNMENT) * _ALIGNMENT
+def _span(agents: int, dtype: np.dtype) -> int:
+    return math.ceil(agents * dtype.itemsize / _ALIGNMENT) * _ALIGNMENT
 
 
 def table_size(spec: SessionSpec) -> int:
-    return sum(_span(spec.agents, *column) for column in _columns(spec).values())
+    return sum(_span(spec.agents, dtype) for dtype in _columns(spec).values())
+
+
+def memory_needed(spec: SessionSpec) -> int:
+    """About the most that a session's table and shards hold, in bytes."""
+    options = spec.options
+    waiting = math.ceil(max(options.action_delay) / min(options.decision_period))
+    each = spec.game.spec.bytes_per_agent + waiting * _WAITING_ACTION_BYTES
+    return table_size(spec) + spec.agents * each
 
 
 class Table:
+    """A session's columns. The front process makes it and reads it, and each shard writes a part.
+
+    After a change, the last `counts` frames of an agent's ring in `stacks` are fresh. With the
+    delta wire, `sizes` bytes of its row of `blocks` encode them.
+    """
+
     def __init__(self, spec: SessionSpec, descriptor: int = -1) -> None:
         """Map a shared file, or with no descriptor, private memory."""
         self._spec = spec
@@ -77,32 +94,34 @@ class Table:
         part._lay_out(slice(agents.start, agents.stop, agents.step))
         return part
 
+    def write_timing(self, options: EffectiveOptions) -> None:
+        """For a new session. From then on, its shards keep these columns true."""
+        self.period[:] = options.decision_period
+        self.period_max[:] = options.decision_period_max or options.decision_period
+        self.decision_step[:] = options.decision_step
+        self.action_delay[:] = options.action_delay
+
     def _lay_out(self, rows: slice) -> None:
         agents, offset = self._spec.agents, 0
-        columns: dict[str, np.ndarray] = {}
-        for name, (shape, dtype) in _columns(self._spec).items():
+        whole: dict[str, np.ndarray] = {}
+        for name, dtype in _columns(self._spec).items():
             # Most periods are short. With ticks outermost, the pages of late ticks stay unwritten.
             order: Literal["C", "F"] = "F" if name == "tick_rewards" else "C"
-            column: np.ndarray = np.ndarray(
-                (agents, *shape), dtype, self._memory, offset, None, order
-            )
-            columns[name] = column[rows]
-            offset += _span(agents, shape, dtype)
+            shape = (agents, *dtype.shape)
+            whole[name] = np.ndarray(shape, dtype.base, self._memory, offset, None, order)
+            offset += _span(agents, dtype)
+        columns = {name: column[rows] for name, column in whole.items()}
 
+        self.stacks = FrameRings(whole["rings"], whole["newest"], rows)
+        self.counts, self.replace = columns["counts"], columns["replace"]
+        self.blocks, self.sizes = columns["blocks"], columns["sizes"]
         self.rewards, self.tick_rewards = columns["rewards"], columns["tick_rewards"]
         self.terminated, self.truncated = columns["terminated"], columns["truncated"]
         self.ended = columns["ended"]  # and not yet reset, which the two flags do not tell
         self.period, self.period_max = columns["period"], columns["period_max"]
-        self.decision_step = columns["decision_step"]
-        # The last `counts` frames of a row of `stacks` are fresh, or `sizes` bytes of `blocks`.
-        self.stacks, self.blocks = columns["stacks"], columns["blocks"]
-        self.counts, self.sizes, self.replace = (
-            columns["counts"],
-            columns["sizes"],
-            columns["replace"],
-        )
+        self.decision_step, self.action_delay = columns["decision_step"], columns["action_delay"]
         self.final_stacks = columns["final_stacks"]
         self.info, self.final_info = (
-            {name.removeprefix(group): array for name, array in columns.items() if group in name}
+            {n.removeprefix(group): column for n, column in columns.items() if n.startswith(group)}
             for group in ("info.", "final.")
         )

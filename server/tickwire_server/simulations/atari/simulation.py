@@ -1,7 +1,8 @@
 """A batch of Atari consoles, seeded and stepped as Gymnasium's are."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from concurrent import futures
 from pathlib import Path
 
 import ale_py
@@ -13,20 +14,23 @@ from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import invalid
 from tickwire_server.simulations.atari import cabinet
 from tickwire_server.simulations.atari.emulator import Emulator, EmulatorState, RunUp
+from tickwire_server.simulations.atari.ids import atari_ids
 from tickwire_server.simulations.atari.palette import gray_palette
 from tickwire_server.simulations.atari.serialized import SerializedState
 from tickwire_server.simulations.atari.sticky import NOOP
 from tickwire_server.simulations.generators import from_words, to_words
 from tickwire_server.simulations.simulation import (
+    IDLE,
     Bounds,
     Description,
+    Entry,
     Game,
     Simulation,
+    Spec,
     State,
     blobs,
 )
 
-_INFO = {"lives": "i4", "episode_frame_number": "i4", "frame_number": "i4", "game_score": "f8"}
 _ALL_ACTIONS = 18
 # Their reset works a menu with the joystick, and never returns if the joystick stays stuck.
 _MENU_GAMES = {"double_dunk", "video_cube"}
@@ -44,6 +48,42 @@ def _frame_shape(ale: ale_py.ALEInterface, options: EffectiveOptions) -> tuple[i
 
 
 class Atari(Simulation):
+    """The consoles of one shard, in a worker."""
+
+    SPEC = Spec(
+        family="atari",
+        options=(
+            "max_episode_ticks",  # the emulator's own limit, which `max_episode_steps` leaves alone
+            "observation",
+            "screen_size",
+            "max_pool",
+            "noop_max",
+            "episodic_life",
+            "fire_reset",
+            "clip_reward",
+            "repeat_action_probability",
+            "full_action_space",
+            "mode",
+            "difficulty",
+            "emulator",
+            "ram_in_info",
+        ),
+        events=("reward", "life"),
+        info={
+            "lives": "i4",
+            "episode_frame_number": "i4",
+            "frame_number": "i4",
+            "game_score": "f8",
+            "raw_reward": "f8",
+            "game_over": "?",
+        },
+        attributes={"generator": "generator"},
+        bytes_per_agent=1024 * 1024,
+        snapshot_bytes=32_000,
+    )
+    ticks_per_slice = 64
+    resets_per_slice = 1
+
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
         self._game = game.name
@@ -51,8 +91,13 @@ class Atari(Simulation):
         self._emulators: list[Emulator] = []
         self._generators = [np.random.default_rng(0) for _ in range(agents)]
         self._scores = [0.0] * agents
+        self._palette: np.ndarray | None = None
         # AtariEnv runs out its period and AtariPreprocessing does not. Only sticky draws show it.
         self.minds_unused_ticks = options.repeat_action_probability > 0 and not options.max_pool
+
+    @classmethod
+    def ids(cls) -> dict[str, Entry]:
+        return {env_id: Entry(cls.game(rom), defaults) for env_id, rom, defaults in atari_ids()}
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
@@ -71,34 +116,57 @@ class Atari(Simulation):
             if value is not None and value not in offered:
                 raise invalid(f"{name}={value} does not exist in {game.name}; use one of {offered}")
         actions = tuple(action.name for action in _action_set(ale, options))
-        if options.fire_reset and (len(actions) < 3 or actions[1] != "FIRE"):
+        has_fire = len(actions) >= 3 and actions[1] == "FIRE"
+        if options.fire_reset is True and not has_fire:
             raise invalid(
                 f"fire_reset presses actions 1 (FIRE) and 2, but {game.name} has only "
-                f"{', '.join(actions)}; leave it out"
+                f"{', '.join(actions)}; leave it out, or use fire_reset='auto'"
             )
+        shape = _frame_shape(ale, options)
+        if options.screen_size is not None:
+            shape = (*options.screen_size[::-1], *shape[2:])
         rom = Path(str(roms.get_rom_path(game.name))).read_bytes()
         return Description(
-            frame=Bounds(_frame_shape(ale, options), np.array(0, "u1"), np.array(255, "u1")),
+            frame=Bounds(shape, np.array(0, "u1"), np.array(255, "u1")),
             actions=actions,
             ticks_per_second=60.0,
             picture_shape=(*ale.getScreenDims(), 3),
-            info=_INFO,
+            optional_info={"ram": "(128,)u1"} if options.ram_in_info else {},
+            settled_options={"fire_reset": bool(options.fire_reset) and has_fire},
             emulator=f"ale-py {ale_py.__version__}",
             rom_hash=hashlib.md5(rom, usedforsecurity=False).hexdigest(),
         )
 
-    def load_next(self) -> bool:
+    def prepare(self) -> Iterator[None]:
+        for _ in self.agents:
+            self._load_next()
+            yield
+        if self._options.max_pool:
+            self._before = np.zeros((len(self.agents), *self._shape), np.uint8)
+        if self._options.screen_size is not None:  # importing and compiling take seconds
+            loading = futures.ThreadPoolExecutor(1).submit(self._load_resizer)
+            while futures.wait([loading], 0.002).not_done:
+                yield
+            loading.result()
+
+    def _load_resizer(self) -> None:
+        from tickwire_server.simulations.atari.resizer import Resizer
+
+        assert self._options.screen_size is not None
+        self._resizer = Resizer(len(self.agents), self._shape, self._options.screen_size)
+
+    def _load_next(self) -> None:
         options = self._options
         emulator = cabinet.take(self._game, options.repeat_action_probability)
         if options.observation == "grayscale" and options.screen_size is not None:
-            self.palette = gray_palette(emulator)
+            self._palette = gray_palette(emulator)
         # Some games learn their mode only in a reset, so a restore cannot be their first act.
         emulator.seed(0, options.mode, options.difficulty)
         emulator.reset()
         self._emulators.append(emulator)
         self._actions = [action.value for action in _action_set(emulator.ale, options)]
         self._shape = _frame_shape(emulator.ale, options)
-        return len(self._emulators) < len(self.agents)
+        self._read = _READERS[str(options.observation) if self._palette is None else "palette"]
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         for agent, seed in zip(agents.tolist(), seeds, strict=True):
@@ -106,28 +174,44 @@ class Atari(Simulation):
             self._generators[agent] = np.random.default_rng(numpy_seed)
             self._emulators[agent].seed(emulator_seed, self._options.mode, self._options.difficulty)
 
-    def reset(self, agents: np.ndarray) -> None:
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
         for agent in agents.tolist():
             emulator = self._emulators[agent]
             emulator.reset()
-            self._scores[agent] = 0.0
+            self._scores[agent], self.lives[agent] = 0.0, emulator.ale.lives()
             over = emulator.ale.game_over(with_truncation=False)
             self._settle(agent, emulator.ale.getEpisodeFrameNumber(), over)
 
-    def advance(self, rows: Rows, actions: np.ndarray | None, ticks: np.ndarray) -> np.ndarray:
-        agents = self.agents[rows].tolist()
-        counts, overs = self.episode_ticks[rows].tolist(), self.terminated[rows].tolist()
-        chosen = None if actions is None else actions.tolist()
-        rewards = [0] * len(agents)
-        for i, wanted in enumerate(ticks.tolist()):
-            allowed = min(wanted, self.max_ticks - counts[i])
-            if allowed > 0 and not overs[i]:
-                action = NOOP if chosen is None else self._actions[chosen[i]]
-                rewards[i], ran, overs[i] = self._emulators[agents[i]].run(action, allowed)
-                counts[i] += ran
-                self._scores[agents[i]] += rewards[i]
-        self._settle(rows, np.array(counts), np.array(overs))
-        return np.array(rewards, float)
+    def advance(
+        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
+    ) -> np.ndarray:
+        each = zip(self.agents[rows].tolist(), actions.tolist(), ticks.tolist(), strict=True)
+        return np.array([self._advance_one(*arguments, stop_on) for arguments in each], float)
+
+    def _advance_one(self, agent: int, action: int, ticks: int, stop_on: frozenset[str]) -> int:
+        emulator, count = self._emulators[agent], self.episode_ticks.item(agent)
+        pressed = NOOP if action == IDLE else self._actions[action]
+        left, over = min(ticks, self.max_ticks - count), self.terminated.item(agent)
+        total, event, pools = 0, False, self._options.max_pool
+        while left > 0 and not over and not event:
+            run = 1 if stop_on else max(1, left - pools)
+            if pools and (stop_on or left == 1):
+                self._read(emulator.ale, self._before[agent])
+            reward, ran, over = emulator.run(pressed, run)
+            total, count, left, lives = (
+                total + reward,
+                count + ran,
+                left - ran,
+                emulator.ale.lives(),
+            )
+            event = ("reward" in stop_on and reward != 0) or (
+                "life" in stop_on and lives < self.lives.item(agent)
+            )
+            self.lives[agent] = lives
+        self.had_event[agent] = event
+        self._scores[agent] += total
+        self._settle(agent, count, over)
+        return total
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         for agent, unused in zip(agents.tolist(), ticks.tolist(), strict=True):
@@ -138,13 +222,20 @@ class Atari(Simulation):
         draws = [self._generators[agent].integers(least, most + 1) for agent, least, most in each]
         return np.array(draws, np.int32)
 
-    def frames(self, rows: Rows) -> np.ndarray:
-        agents = self.agents[rows].tolist()
-        frames = np.empty((len(agents), *self._shape), np.uint8)
-        read = _READERS[str(self._options.observation) if self.palette is None else "palette"]
-        for i, agent in enumerate(agents):
-            read(self._emulators[agent].ale, frames[i])
-        return frames
+    def write_frames(
+        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> None:
+        agents = self.agents[rows]
+        before = frames = np.empty((len(agents), *self._shape), np.uint8)
+        for i, agent in enumerate(agents.tolist()):
+            self._read(self._emulators[agent].ale, frames[i])
+        if pooled is not None:
+            before = self._before[agents]
+            before[~pooled] = frames[~pooled]
+        if self._options.screen_size is None:
+            out[slots] = np.maximum(frames, before)
+        else:
+            out[slots] = self._resizer.resize(rows, frames, before, self._palette)
 
     def pictures(self, rows: Rows) -> np.ndarray:
         return np.stack([self._emulators[agent].ale.getScreenRGB() for agent in self.agents[rows]])
@@ -152,8 +243,9 @@ class Atari(Simulation):
     def info(self, rows: Rows) -> dict[str, np.ndarray]:
         agents = self.agents[rows].tolist()
         consoles = [self._emulators[agent].ale for agent in agents]
-        return {
-            "lives": np.array([ale.lives() for ale in consoles]),
+        ram = self._options.ram_in_info
+        return ({"ram": np.array([ale.getRAM() for ale in consoles])} if ram else {}) | {
+            "lives": self.lives[rows],
             "episode_frame_number": self.episode_ticks[rows],
             "frame_number": np.array([ale.getFrameNumber() for ale in consoles]),
             "game_score": np.array([self._scores[agent] for agent in agents]),
@@ -186,6 +278,7 @@ class Atari(Simulation):
         super().load(agents, state)
         for i, saved in enumerate(_emulator_states(state)):
             self._emulators[agents[i]].load(saved)
+            self.lives[agents[i]] = self._emulators[agents[i]].ale.lives()
             self._generators[agents[i]] = from_words(state["generator"][i].tolist())
             self._scores[agents[i]] = float(state["game_score"][i])
 

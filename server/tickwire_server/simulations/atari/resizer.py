@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tickwire._shared.rows import Rows
-from tickwire_server.sensor import kernel
+from tickwire_server.simulations.atari import kernel
 
 cv2.setNumThreads(0)  # the workers already fill the cores
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.reference import assert_same
-from tickwire_server.sensor.resizer import Resizer, _exact_weights
+from tickwire_server.simulations.atari.resizer import Resizer, _exact_weights
 
 sides = st.sampled_from([1, 20, 40, 42, 50, 70, 80, 84, 92, 100, 105, 140, 160, 168, 210, 300])
 
