@@ -4,6 +4,8 @@ import pytest
 
 from tests.languages.programs import EXAMPLES, build, run
 
+pytestmark = pytest.mark.system
+
 BALANCED = "CartPole-v1: score 500 in 500 ticks"
 
 
@@ -21,8 +23,8 @@ def test_the_cpp_agent_balances_cartpole(address):
 
 
 @pytest.mark.parametrize("port", ["address", "web_url"])
-def test_the_shell_agent_balances_cartpole(start_server, port):
-    target = getattr(start_server("--web-port", "0"), port)
+def test_the_shell_agent_balances_cartpole(web_server, port):
+    target = getattr(web_server, port)
     assert run(EXAMPLES / "shell/agent.sh", target) == "CartPole-v1: lasted 100 ticks\n"
 
 

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from tests.languages.chromium import open_page
 from tests.languages.programs import EXAMPLES, build, find
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 def example_url():

@@ -7,6 +7,8 @@ import trustme
 from tests.languages.conformance import ROOT
 from tests.languages.programs import JS_CLIENT, attempt, build, run
 
+pytestmark = pytest.mark.system
+
 PAGE_BUNDLE = ROOT / "server/tickwire_server/transports/web/page/tickwire.js"
 
 CONSUMER = """
@@ -29,9 +31,8 @@ def built():
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in JS_CLIENT.glob("test/*.test.js")))
-def test_the_clients_own_tests_pass(start_server, name):
-    server = start_server("--web-port", "0", "--allow", "Pendulum-v1")
-    ports = {"GRPC_ADDRESS": server.address, "WEB_URL": server.web_url}
+def test_the_clients_own_tests_pass(web_server, name):
+    ports = {"GRPC_ADDRESS": web_server.address, "WEB_URL": web_server.web_url}
     report = run("node", "--test", "--test-reporter=tap", JS_CLIENT / "test" / name, env=ports)
     assert "# fail 0\n" in report
     assert "# pass 0\n" not in report

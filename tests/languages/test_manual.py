@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.languages.conformance import ROOT
 from tests.languages.programs import EXAMPLES, build, run
 from tickwire.v1 import outcome_pb2, simulation_service_pb2, tensor_pb2
@@ -18,18 +20,19 @@ def assert_prints_its_comments(snippet, printed, marker):
         assert promised in printed.splitlines()
 
 
-def test_the_shell_snippets_run(start_server, tmp_path):
-    server = start_server("--web-port", "0")
+@pytest.mark.system
+def test_the_shell_snippets_run(web_server, tmp_path):
     for folder in ("proto", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     for snippet in snippets(PROTOCOL, "sh"):
-        script = snippet.replace("127.0.0.1:50051", server.address)
-        script = script.replace("http://127.0.0.1:8080", server.web_url)
+        script = snippet.replace("127.0.0.1:50051", web_server.address)
+        script = script.replace("http://127.0.0.1:8080", web_server.web_url)
         printed = run("bash", "-euo", "pipefail", "-c", script, cwd=tmp_path)
         assert_prints_its_comments(snippet, printed, "#")
     assert (tmp_path / "stubs/tickwire/v1/simulation_service_grpc.pb.go").exists()
 
 
+@pytest.mark.system
 def test_the_javascript_snippets_run(address):
     build("js")
     for page in ("docs/browser.md", "client/js/README.md"):

@@ -1,8 +1,10 @@
-import { InvalidRequest } from "./errors.js";
+import { type DescMethod, type JsonObject, toJson } from "@bufbuild/protobuf";
+import { InvalidRequest, ServerUnavailable } from "./errors.js";
 import { type Wire, WireSchema } from "./gen/tickwire/v1/outcome_pb.js";
 import {
   type Autoreset,
   AutoresetSchema,
+  SimulationService,
   type SessionSummary as SummaryMessage,
 } from "./gen/tickwire/v1/simulation_service_pb.js";
 import {
@@ -12,15 +14,21 @@ import {
   optionsToMessage,
   type Word,
 } from "./options.js";
-import { Requests } from "./requests.js";
+import { RequestQueue } from "./request-queue.js";
 import { agentList, Session, type Subset } from "./session.js";
 import { present, type Tensor, unpack } from "./tensor.js";
-import type { Transport } from "./transport.js";
+import { parse, type Rpc, type Transport } from "./transport.js";
 
 // Timers overflow past 2**31 ms, and gRPC-Web's deadline header holds eight digits.
 const LONGEST_TIMEOUT_SECONDS = 86_400;
+const PROBE_EVERY_MS = 400;
+const PROBE_PATIENCE_MS = 1000;
+const PROBE_GRACE_MS = 200;
+const PROBE_TIMEOUT_MS = 5000;
 
 export type SessionOptions = Options & {
+  /** A label. The session replaces one of the same name that has no stream attached. */
+  name?: string;
   /** The default is 1. */
   numAgents?: number;
   /** What happens when an episode ends. The default is "disabled": it waits for a reset. */
@@ -31,11 +39,12 @@ export type SessionOptions = Options & {
 
 export type SessionSummary = Omit<SummaryMessage, "options" | `$${string}`> & { options: Options };
 
-/** A connection to one server, from `connect`. */
+/** A connection to one server, from `connect`. It owns the sessions that it creates. */
 export class Client {
   readonly #transport: Transport;
   readonly #timeoutMs: number;
   readonly #sessions = new Set<Session>();
+  readonly #monitors = new Set<() => void>();
 
   /** @internal Use `connect`. */
   constructor(transport: Transport, timeout = 60) {
@@ -61,10 +70,11 @@ export class Client {
 
   /** Makes a batch of agents, which then need a reset or a restore. */
   async createSession(envId: string, settings: SessionOptions = {}): Promise<Session> {
-    const { numAgents, autoreset = "disabled", wire = "auto", ...options } = settings;
+    const { name, numAgents, autoreset = "disabled", wire = "auto", ...options } = settings;
     const chosenWire = wire === "auto" ? undefined : enumNumber(WireSchema, "wire", wire);
     const request = {
       envId,
+      name,
       numAgents,
       autoreset: enumNumber(AutoresetSchema, "autoreset", autoreset),
       options: optionsToMessage(options),
@@ -72,7 +82,7 @@ export class Client {
     const channel = this.#transport.forSession();
     try {
       const created = await channel.call("createSession", request, this.#timeoutMs);
-      const requests = new Requests(channel, created.sessionId, this.#timeoutMs);
+      const requests = new RequestQueue(channel, created.sessionId, this.#timeoutMs);
       const session: Session = new Session(envId, created, requests, chosenWire, () =>
         this.#sessions.delete(session),
       );
@@ -105,8 +115,52 @@ export class Client {
     return unpack((await this.#transport.call("render", request, this.#timeoutMs)).images);
   }
 
+  /** Makes one unary RPC, such as "EvictSession", in protobuf's JSON. It is not retried. */
+  async call(rpc: string, request: JsonObject = {}): Promise<JsonObject> {
+    const unary = SimulationService.methods.filter((method) => method.methodKind === "unary");
+    const method: DescMethod | undefined = unary.find(({ name }) => name === rpc);
+    if (!method) {
+      const known = unary.map(({ name }) => name).join(", ");
+      throw new InvalidRequest(`${rpc} is not a unary RPC; those are ${known}`);
+    }
+    const message = parse(method.input, request) as never;
+    const reply = await this.#transport.call(method.localName as Rpc, message, this.#timeoutMs);
+    return toJson(method.output, reply) as JsonObject;
+  }
+
+  /**
+   * Tells `listener` within two seconds when the server stops answering, and when it answers
+   * again, so that a page can say so. It asks until the function that it returns is called.
+   */
+  monitor(listener: (isReachable: boolean) => void): () => void {
+    const stop = () => void this.#monitors.delete(stop);
+    this.#monitors.add(stop);
+    let wasReachable = true;
+    const report = (isReachable: boolean) => {
+      if (this.#monitors.has(stop) && isReachable !== wasReachable) listener(isReachable);
+      wasReachable = isReachable;
+    };
+    const probe = async () => {
+      if (!this.#monitors.has(stop)) return;
+      // After the program has been busy, a timer fires before a waiting reply is read. The second
+      // timer gives that reply its turn.
+      let timer = setTimeout(() => {
+        timer = setTimeout(report, PROBE_GRACE_MS, false);
+      }, PROBE_PATIENCE_MS);
+      const error = await this.#transport
+        .call("listEnvironments", { pattern: "CartPole-v1" }, PROBE_TIMEOUT_MS)
+        .catch((error) => error);
+      clearTimeout(timer);
+      setTimeout(probe, PROBE_EVERY_MS);
+      report(!(error instanceof ServerUnavailable));
+    };
+    probe();
+    return stop;
+  }
+
   /** Closes this client's sessions and its connection. */
   async close(): Promise<void> {
+    this.#monitors.clear();
     try {
       await Promise.all([...this.#sessions].map((session) => session.close()));
     } finally {

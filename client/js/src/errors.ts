@@ -3,6 +3,11 @@ import { Code } from "@connectrpc/connect";
 /** Any failure of a call. `code` is gRPC's status code. */
 export class TickwireError extends Error {
   override name = "TickwireError";
+  /**
+   * @internal What became of this attempt: it got its final answer, it was blocked on its way to
+   * the session, or it may have run.
+   */
+  delivery: "answered" | "blocked" | "unknown" = "answered";
 
   constructor(
     message: string,
@@ -21,9 +26,29 @@ export class InvalidRequest extends TickwireError {
   }
 }
 
+/** The server has no room now. The same request may work later. */
+export class ServerFull extends InvalidRequest {
+  override name = "ServerFull";
+
+  constructor(message: string) {
+    super(message, Code.ResourceExhausted);
+  }
+}
+
+/** Agents moved, but the request has no outcome. The message says which need a reset. */
+export class PartlyApplied extends TickwireError {
+  override name = "PartlyApplied";
+
+  constructor(message: string) {
+    super(message, Code.Aborted);
+  }
+}
+
 /** The server could not be reached, or did not answer in time. */
 export class ServerUnavailable extends TickwireError {
   override name = "ServerUnavailable";
+  /** @internal */
+  override delivery: TickwireError["delivery"] = "unknown";
 
   constructor(message: string, code: number = Code.Unavailable) {
     super(message, code);
@@ -34,24 +59,7 @@ export class ServerUnavailable extends TickwireError {
 export class SessionLost extends TickwireError {
   override name = "SessionLost";
 
-  constructor(message: string) {
-    super(message, Code.NotFound);
-  }
-}
-
-export function errorFor(code: number, message: string): TickwireError {
-  switch (code) {
-    case Code.InvalidArgument:
-    case Code.FailedPrecondition:
-    case Code.OutOfRange:
-    case Code.ResourceExhausted:
-      return new InvalidRequest(message, code);
-    case Code.NotFound:
-      return new SessionLost(message);
-    case Code.Unavailable:
-    case Code.DeadlineExceeded:
-      return new ServerUnavailable(message, code);
-    default:
-      return new TickwireError(message, code);
+  constructor(message: string, code: number = Code.NotFound) {
+    super(message, code);
   }
 }

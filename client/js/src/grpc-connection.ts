@@ -1,39 +1,50 @@
-// gRPC on Node's own HTTP/2. @grpc/grpc-js measured about 4% slower on batches of screens, and
-// its open streams keep a finished program from exiting.
+// gRPC on Node's own HTTP/2. @grpc/grpc-js 1.14 is no use here: while a Play stream is open, it
+// keeps a finished program from exiting. It also made a step 9% slower for one CartPole agent, and
+// 21% slower for 16 Pong agents on the `newest` wire.
 import * as http2 from "node:http2";
-import { createConnection } from "node:net";
-import { unescape as percentDecoded } from "node:querystring";
+import { createConnection, isIP, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { Code } from "@connectrpc/connect";
+import type { GrpcAddress } from "./grpc-address.js";
+import { type Status, statusFromHeaders } from "./status.js";
 
-// A message's prefix: a flag for compression, which is never asked for, and its length.
+// A message's prefix: a flag for compression, and its length.
 const PREFIX_BYTES = 5;
 // The default window of 64 KiB makes a reply of screens wait for round trips.
 const WINDOW_BYTES = 16 << 20;
 // Snapshots go out in requests as large as any reply.
 const BUFFERED_MEGABYTES = 1024;
 
+/** A gRPC port, and what it takes to use it. */
 export interface Endpoint {
-  /** HOST:PORT or unix:PATH. */
-  address: string;
+  address: GrpcAddress;
+  /** The address as the user gave it, for messages. */
+  label: string;
   token: string | undefined;
   tls: boolean | Uint8Array;
 }
 
-export interface Status {
-  code: number;
-  message: string;
-}
-
+/** The sending half of a call. */
 export interface Stream {
   write(message: Uint8Array): void;
   end(): void;
+  cancel(): void;
 }
 
-/** One HTTP/2 connection, which the next stream makes again if it has ended. */
+/**
+ * One HTTP/2 connection, which the next stream makes again if it has ended. A GrpcTransport owns
+ * one, and so does each PlayChannel.
+ */
 export class GrpcConnection {
+  readonly #endpoint: Endpoint;
   #session?: http2.ClientHttp2Session;
+  #socket?: Socket;
+  #heard = { bytes: 0, at: 0 };
+  #pingedAt?: number;
 
-  constructor(private readonly endpoint: Endpoint) {}
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
 
   /** Calls `onEnd` once, after the last message, however the stream ends. */
   open(
@@ -42,32 +53,54 @@ export class GrpcConnection {
     onEnd: (status: Status) => void,
   ): Stream {
     if (!this.#session || this.#session.closed || this.#session.destroyed) {
-      this.#session = connect(this.endpoint);
+      this.#session = this.#connect();
     }
-    const { token } = this.endpoint;
+    const { token } = this.#endpoint;
     const stream = this.#session.request({
       ":method": "POST",
       ":path": path,
       "content-type": "application/grpc",
+      "grpc-accept-encoding": "identity",
       te: "trailers",
       ...(token && { authorization: `Bearer ${token}` }),
     });
 
     let status: Status | undefined;
     let cause = "the connection ended";
-    const readStatus = (headers: http2.IncomingHttpHeaders) => {
-      if (headers["grpc-status"] === undefined) return;
-      const message = percentDecoded(String(headers["grpc-message"] ?? ""));
-      status = { code: Number(headers["grpc-status"]), message };
+    const fail = (failure: Status) => {
+      status ??= failure;
+      stream.destroy();
     };
+    const readStatus = (headers: http2.IncomingHttpHeaders) =>
+      statusFromHeaders(Number(headers[":status"] ?? 200), (name) => headers[name]?.toString());
+    const read = messageReader(onMessage);
     stream
-      .on("response", readStatus)
-      .on("trailers", readStatus)
-      .on("data", messageReader(onMessage))
-      .on("error", (error) => {
-        cause = (error.cause as Error | undefined)?.message || error.message;
+      .on("response", (headers) => {
+        status = readStatus(headers);
+        const type = headers["content-type"];
+        if (status) fail(status);
+        else if (!type?.startsWith("application/grpc")) {
+          const message = `HTTP 200: the answer is ${type ?? "of no type"}, not gRPC`;
+          fail({ code: Code.Unknown, message, httpStatus: 200 });
+        }
       })
-      .on("end", () => stream.close())
+      .on("trailers", (trailers) => {
+        status ??= readStatus(trailers);
+      })
+      .on("data", (chunk: Buffer) => {
+        try {
+          if (!stream.destroyed) read(chunk);
+        } catch (error) {
+          const message = `a reply cannot be read: ${(error as Error).message}`;
+          status = { code: Code.Internal, message, isAnswerLost: true };
+          fail(status);
+        }
+      })
+      .on("error", (error) => {
+        const { message, code } = (error.cause ?? error) as NodeJS.ErrnoException;
+        cause = message || code || cause;
+      })
+      .on("end", () => stream.destroy())
       .on("close", () => onEnd(status ?? { code: Code.Unavailable, message: cause }));
 
     return {
@@ -79,28 +112,63 @@ export class GrpcConnection {
         stream.write(framed);
       },
       end: () => void stream.end(),
+      cancel: () => void stream.destroy(),
     };
+  }
+
+  /**
+   * Call this now and then. After `patienceMs` of silence it pings, and after as much again it
+   * reports the connection as dead: one that was cut without a word stays silent, even to a ping.
+   */
+  isDead(patienceMs: number): boolean {
+    if (!this.#session || this.#session.destroyed) return false;
+    const now = performance.now();
+    const bytes = this.#socket?.bytesRead ?? 0;
+    if (bytes !== this.#heard.bytes) {
+      this.#heard = { bytes, at: now };
+      this.#pingedAt = undefined;
+    } else if (this.#pingedAt === undefined && now - this.#heard.at > patienceMs) {
+      this.#pingedAt = now;
+      this.#session.ping(() => {});
+    }
+    return now - (this.#pingedAt ?? now) > patienceMs;
+  }
+
+  /** Lets the open streams finish, and gives later ones a new connection. */
+  retire(): void {
+    this.#session?.close();
   }
 
   /** Ends the connection and its streams. */
   close(): void {
     this.#session?.destroy();
+    this.#socket?.destroy();
   }
-}
 
-function connect({ address, tls }: Endpoint): http2.ClientHttp2Session {
-  const path = address.match(/^unix:(.*)/)?.[1];
-  const session = http2.connect(`${tls ? "https" : "http"}://${path ? "localhost" : address}`, {
-    settings: { initialWindowSize: WINDOW_BYTES, maxFrameSize: WINDOW_BYTES - 1 },
-    maxSessionMemory: BUFFERED_MEGABYTES,
-    ...(tls instanceof Uint8Array && { ca: Buffer.from(tls) }),
-    ...(path && { createConnection: () => createConnection(path) }),
-  });
-  session.on("connect", () => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
-  session.on("error", () => {}); // Each stream hears of it too.
-  // A call's timer keeps Node running; a connection that is merely open should not.
-  session.unref();
-  return session;
+  #connect(): http2.ClientHttp2Session {
+    const { address, tls } = this.#endpoint;
+    const socket = tls
+      ? connectTls({
+          ...address.socket,
+          ALPNProtocols: ["h2"],
+          servername: isIP(address.host) ? undefined : address.host,
+          ca: tls instanceof Uint8Array ? Buffer.from(tls) : undefined,
+        })
+      : createConnection(address.socket);
+    const session = http2.connect(`${tls ? "https" : "http"}://${address.authority}`, {
+      settings: { initialWindowSize: WINDOW_BYTES, maxFrameSize: WINDOW_BYTES - 1 },
+      maxSessionMemory: BUFFERED_MEGABYTES,
+      createConnection: () => socket,
+    });
+    session.on("connect", () => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
+    session.on("error", () => {}); // Each stream hears of it too.
+    // A call's timer keeps Node running; a connection that is merely open should not.
+    session.unref();
+    this.#socket = socket;
+    this.#heard = { bytes: 0, at: performance.now() };
+    this.#pingedAt = undefined;
+    return session;
+  }
 }
 
 /** Splits a stream's chunks into messages. */
@@ -113,6 +181,7 @@ function messageReader(onMessage: (bytes: Uint8Array) => void): (chunk: Buffer) 
     length += chunk.length;
     while (length >= needed) {
       const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks, length);
+      if (bytes[0] !== 0) throw new Error("it is compressed, which this client did not offer");
       chunks = [bytes];
       needed = PREFIX_BYTES + bytes.readUInt32BE(1);
       if (length < needed) return;

@@ -1,6 +1,8 @@
-import { type DescEnum, fromJson, type JsonObject, type JsonValue } from "@bufbuild/protobuf";
+import type { DescEnum, JsonObject, JsonValue } from "@bufbuild/protobuf";
 import { InvalidRequest } from "./errors.js";
 import * as pb from "./gen/tickwire/v1/options_pb.js";
+import type { Timing } from "./gen/tickwire/v1/simulation_service_pb.js";
+import { parse } from "./transport.js";
 
 /** An enum's values as lower-case words, such as "next_step". */
 export type Word<Enum> = Lowercase<Exclude<keyof Enum & string, "UNSPECIFIED">>;
@@ -28,11 +30,7 @@ export function optionsToMessage(options: Options): pb.Options {
     if (value === undefined) continue;
     json[name] = toJsonValue(name, value);
   }
-  try {
-    return fromJson(pb.OptionsSchema, json);
-  } catch (error) {
-    throw new InvalidRequest((error as Error).message);
-  }
+  return parse(pb.OptionsSchema, json);
 }
 
 export function optionsFromMessage(message: pb.Options): Options {
@@ -49,6 +47,16 @@ export function optionsFromMessage(message: pb.Options): Options {
   const size = message.screenSize;
   if (size) options.screenSize = size.width ? [size.width, size.height] : null;
   return options;
+}
+
+/** The options with the periods and delays that the server now reports. */
+export function withTiming(options: pb.Options, timing: Timing | undefined): pb.Options {
+  if (!timing) return options;
+  const { $typeName, $unknown, decisionPeriodMax: highs, ...lists } = timing;
+  const lows = lists.decisionPeriod;
+  const isRandom = highs.length !== lows.length || highs.some((high, i) => high !== lows[i]);
+  const decisionPeriodMax = isRandom ? highs.reduce((a, b) => Math.max(a, b)) : undefined;
+  return { ...options, ...lists, decisionPeriodMax };
 }
 
 /** The number of the enum value that `word` names. */

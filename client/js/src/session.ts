@@ -1,32 +1,12 @@
 import { InvalidRequest } from "./errors.js";
-import {
-  type Info as InfoMessage,
-  type Outcome as OutcomeMessage,
-  Wire,
-} from "./gen/tickwire/v1/outcome_pb.js";
-import type { CreateSessionResponse } from "./gen/tickwire/v1/simulation_service_pb.js";
+import type { Options as OptionsMessage } from "./gen/tickwire/v1/options_pb.js";
+import type { Wire } from "./gen/tickwire/v1/outcome_pb.js";
+import type { CreateSessionResponse, Timing } from "./gen/tickwire/v1/simulation_service_pb.js";
 import { type Box, Dtype, type Space as SpaceMessage } from "./gen/tickwire/v1/tensor_pb.js";
-import { type Options, optionsFromMessage } from "./options.js";
-import type { Requests } from "./requests.js";
-import { Stacks } from "./stacks.js";
-import { blank, bytesOf, dtypeName, present, type Tensor, unpack } from "./tensor.js";
-
-export type Info = Omit<InfoMessage, "tensors" | `$${string}`>;
-
-/** Where a reset, a step or a restore left the agents. Each list follows `agents`. */
-export interface Outcome {
-  agents: number[];
-  /** Whole and stacked whatever the wire, with the agents on the first axis. */
-  observations: Tensor;
-  rewards: number[];
-  terminated: boolean[];
-  truncated: boolean[];
-  info: Info;
-  /** With same-step autoreset: the last moment of the episodes at these positions. */
-  final?: { positions: number[]; observations: Tensor; info: Info };
-  /** After a first reset with no seed: agent i got this seed plus i. */
-  drawnSeed?: bigint;
-}
+import { type Options, optionsFromMessage, withTiming } from "./options.js";
+import { type Outcome, OutcomeDecoder } from "./outcomes.js";
+import type { RequestQueue } from "./request-queue.js";
+import { bytesOf, dtypeName, present, type Tensor, unpack } from "./tensor.js";
 
 /** Arrays whose elements lie between two bounds, which broadcast to `shape`. */
 export interface BoxSpace {
@@ -41,61 +21,81 @@ export interface Subset {
   agents?: ArrayLike<number>;
 }
 
+/** One value, or one for each agent named. */
+type Ticks = number | ArrayLike<number>;
+type Seed = number | bigint;
+
+export interface ResetOptions extends Subset {
+  /** One seed gives agent i `seed + i`; a list has one for each agent named. */
+  seed?: Seed | (Seed | null)[];
+  /** Gymnasium's reset options, such as CartPole's `low` and `high`. */
+  options?: Record<string, number>;
+}
+
 export interface StepOptions extends Subset {
-  /** The length in ticks of this one decision: one value, or one for each agent named. */
-  periods?: number | ArrayLike<number>;
+  /** The length of this one decision. */
+  periods?: Ticks;
+  /** The time until this one decision's action takes effect, in place of `actionDelay`. */
+  delays?: Ticks;
   /** An array to write the observations to, which spares the garbage collector a new one. */
   into?: Tensor["data"];
 }
 
-type Seed = number | bigint;
+export interface RolloutOptions extends Subset {
+  /** One value, or for each step what `step` takes. */
+  periods?: number | ArrayLike<Ticks>;
+  /** One value, or for each step what `step` takes. */
+  delays?: number | ArrayLike<Ticks>;
+}
 
-/** A batch of agents on a server. Its calls run one after another, in the order made. */
+/**
+ * A batch of agents on a server, from `Client.createSession`. Its calls run one after another, in
+ * the order made.
+ */
 export class Session {
   readonly numAgents: number;
-  /** Every effective value at creation. `createSession` accepts them again. */
-  readonly options: Options;
+  /** Every effective value, as the server last reported it. `createSession` accepts them again. */
+  options: Options;
   readonly observationSpace: BoxSpace;
   /** The number of discrete actions, or the box of continuous ones. */
   readonly actionSpace: number | BoxSpace;
   readonly actionNames: string[];
   readonly ticksPerSecond: number;
-  readonly #requests: Requests;
-  readonly #box: Box;
-  readonly #wire: Wire;
-  readonly #stacks?: Stacks;
+  readonly #createdOptions: OptionsMessage;
+  readonly #requests: RequestQueue;
+  readonly #decoder: OutcomeDecoder;
+  readonly #onClose: () => void;
 
   /** @internal Use `Client.createSession`. */
   constructor(
     readonly envId: string,
     created: CreateSessionResponse,
-    requests: Requests,
+    requests: RequestQueue,
     wire: Wire | undefined,
-    private readonly onClose: () => void,
+    onClose: () => void,
   ) {
-    this.#box = created.observationSpace?.kind.value as Box;
     this.numAgents = created.numAgents;
-    this.options = optionsFromMessage(present(created.options));
+    this.#createdOptions = present(created.options);
+    this.options = optionsFromMessage(this.#createdOptions);
     this.observationSpace = toSpace(created.observationSpace) as BoxSpace;
     this.actionSpace = toSpace(created.actionSpace);
     this.actionNames = created.actionNames;
     this.ticksPerSecond = created.ticksPerSecond;
     this.#requests = requests;
-    this.#wire = wire ?? automaticWire(this.options);
-    if (this.#wire !== Wire.FULL) {
-      this.#stacks = new Stacks(this.#box, this.options.stack || 1, this.numAgents);
-    }
+    const box = created.observationSpace?.kind.value as Box;
+    this.#decoder = new OutcomeDecoder(box, this.options, this.numAgents, wire);
+    this.#onClose = onClose;
   }
 
-  /** Opens episodes. One seed gives agent i `seed + i`; a list has one for each agent named. */
-  async reset({ seed, agents }: Subset & { seed?: Seed | (Seed | null)[] } = {}): Promise<Outcome> {
+  /** Opens episodes. */
+  async reset({ seed, agents, options }: ResetOptions = {}): Promise<Outcome> {
     const named = agentList(agents);
     const seeding = Array.isArray(seed)
       ? { seeds: seed.map((value) => ({ value: toSeed(value) })) }
       : { seed: toSeed(seed) };
-    const request = { agents: named, wire: this.#wire, ...seeding };
+    const request = { agents: named, wire: this.#decoder.wire, options, ...seeding };
     return this.#requests.change("reset", request, ({ outcome, drawnSeed }) => ({
-      ...this.#toOutcome(outcome, named),
+      ...this.#decoder.decode(outcome, this.#orAll(named)),
       drawnSeed,
     }));
   }
@@ -104,35 +104,65 @@ export class Session {
    * Takes agents to their next decision. `actions` has one entry for each, or their continuous
    * actions end to end.
    */
-  async step(
-    actions: ArrayLike<number>,
-    { agents, periods, into }: StepOptions = {},
-  ): Promise<Outcome> {
-    if (actions?.length === undefined) {
-      throw new InvalidRequest(`actions must be a list with one for each agent, not ${actions}`);
-    }
+  async step(actions: ArrayLike<number>, options: StepOptions = {}): Promise<Outcome> {
+    refuseSingulars(options);
+    const { agents, periods, delays, into } = options;
     const named = agentList(agents);
+    const count = named.length || this.numAgents;
     const request = {
       agents: named,
-      wire: this.#wire,
-      periods: periodList(periods ?? []),
-      ...this.#actionFields(actions, named.length || this.numAgents),
+      wire: this.#decoder.wire,
+      periods: tickList(periods),
+      delays: tickList(delays),
+      ...this.#actionFields(listOf(actions, "actions", "agent"), [count]),
     };
-    let target = into && this.#blankObservations(named, into);
+    let target = into && this.#decoder.blankObservations(count, into);
     // New memory is slow to touch and sets off the garbage collector, so that is done while the
     // server works.
     const timer = setTimeout(() => {
-      target ??= touched(this.#blankObservations(named));
+      target ??= touched(this.#decoder.blankObservations(count));
     });
     return this.#requests
-      .change("step", request, ({ outcome }) => this.#toOutcome(outcome, named, target))
+      .change("step", request, ({ outcome }) =>
+        this.#decoder.decode(outcome, this.#orAll(named), target),
+      )
       .finally(() => clearTimeout(timer));
   }
 
+  /**
+   * Takes a step for each entry of `actions`, in one round trip, and gives each step's outcome.
+   * Without autoreset it takes one agent, and stops at the end of its episode.
+   */
+  async rollout(
+    actions: ArrayLike<ArrayLike<number>>,
+    options: RolloutOptions = {},
+  ): Promise<Outcome[]> {
+    refuseSingulars(options);
+    const named = agentList(options.agents);
+    const rows = listOf(actions, "actions", "step").map((row) =>
+      listOf(row, "each step's actions", "agent"),
+    );
+    if (rows.some((row) => row.length !== rows[0].length)) {
+      throw new InvalidRequest("every step must have as many actions as the first");
+    }
+    const [steps, count] = [rows.length, named.length || this.numAgents];
+    const request = {
+      agents: named,
+      wire: this.#decoder.wire,
+      steps,
+      periods: tickTable("periods", options.periods, steps, count),
+      delays: tickTable("delays", options.delays, steps, count),
+      ...this.#actionFields(rows.flat(), [steps, count]),
+    };
+    return this.#requests.change("rollout", request, (reply) =>
+      this.#decoder.decodeSteps(reply.outcome, this.#orAll(named), reply.steps),
+    );
+  }
+
   /** Sets the decision period of all later steps. */
-  async setPeriods(periods: number | ArrayLike<number>, { agents }: Subset = {}): Promise<void> {
-    const request = { agents: agentList(agents), periods: periodList(periods) };
-    return this.#requests.change("setPeriods", request, () => {});
+  async setPeriods(periods: Ticks, { agents }: Subset = {}): Promise<void> {
+    const request = { agents: agentList(agents), periods: tickList(periods) };
+    return this.#requests.change("setPeriods", request, ({ timing }) => this.#noteTiming(timing));
   }
 
   /** The current observations. It advances nothing. */
@@ -154,55 +184,39 @@ export class Session {
   /** Goes on from one snapshot for all the agents named, or one for each. */
   async restore(snapshots: Uint8Array | Uint8Array[], { agents }: Subset = {}): Promise<Outcome> {
     const named = agentList(agents);
-    const request = { agents: named, wire: this.#wire, snapshots: [snapshots].flat() };
-    return this.#requests.change("restore", request, ({ outcome }) =>
-      this.#toOutcome(outcome, named),
-    );
+    const request = { agents: named, wire: this.#decoder.wire, snapshots: [snapshots].flat() };
+    return this.#requests.change("restore", request, ({ outcome, timing }) => {
+      this.#noteTiming(timing);
+      return this.#decoder.decode(outcome, this.#orAll(named));
+    });
   }
 
-  /** Finishes the call that failed with ServerUnavailable, and gives what it would have. */
-  async retry(): Promise<Outcome | undefined> {
-    return (await this.#requests.retry()) as Outcome | undefined;
+  /**
+   * Finishes the call that failed with ServerUnavailable, and gives what it would have. After a
+   * rollout that is `retry<Outcome[]>()`.
+   */
+  async retry<Result = Outcome | undefined>(): Promise<Result> {
+    return (await this.#requests.retry()) as Result;
   }
 
   /** Frees the agents. Calls still waiting fail with SessionLost. */
   async close(): Promise<void> {
-    await this.#requests.close().finally(this.onClose);
+    await this.#requests.close().finally(this.#onClose);
   }
 
-  #actionFields(actions: ArrayLike<number>, count: number) {
-    if (typeof this.actionSpace === "number") return { actions: Array.from(actions) };
-    const shape = [count, ...this.actionSpace.shape];
+  #orAll(named: number[]): number[] {
+    return named.length ? named : [...Array(this.numAgents).keys()];
+  }
+
+  #noteTiming(timing: Timing | undefined): void {
+    this.options = optionsFromMessage(withTiming(this.#createdOptions, timing));
+  }
+
+  #actionFields(actions: number[], outerShape: number[]) {
+    if (typeof this.actionSpace === "number") return { actions };
+    const shape = [...outerShape, ...this.actionSpace.shape];
     const data = new Uint8Array(Float64Array.from(actions).buffer);
     return { actionTensor: { dtype: Dtype.FLOAT64, shape, data } };
-  }
-
-  #blankObservations(named: number[], into?: Tensor["data"]): Tensor {
-    return blank(this.#box.dtype, [named.length || this.numAgents, ...this.#box.shape], into);
-  }
-
-  #toOutcome(
-    message: OutcomeMessage | undefined,
-    named: number[],
-    target = this.#blankObservations(named),
-  ): Outcome {
-    const { observations, frames, rewards, terminated, truncated, info, final } = present(message);
-    const agents = named.length ? named : Array.from(rewards.keys());
-    if (frames) present(this.#stacks).add(frames, agents, bytesOf(target));
-    else bytesOf(target).set(present(observations).data);
-    return {
-      agents,
-      observations: target,
-      rewards,
-      terminated,
-      truncated,
-      info: toInfo(info),
-      final: final && {
-        positions: final.positions,
-        observations: unpack(final.observations),
-        info: toInfo(final.info),
-      },
-    };
   }
 }
 
@@ -214,29 +228,43 @@ export function agentList(agents: ArrayLike<number> | undefined): number[] {
   return Array.from(agents ?? []);
 }
 
+function listOf<T>(values: ArrayLike<T>, name: string, each: string): T[] {
+  if (values?.length !== undefined) return Array.from(values);
+  throw new InvalidRequest(`${name} must be a list with one for each ${each}, not ${values}`);
+}
+
+/** Python's single environments take `period` and `delay`, which here would go unnoticed. */
+function refuseSingulars(options: object): void {
+  const name = ["period", "delay"].find((name) => name in options);
+  if (name) throw new InvalidRequest(`a session is a batch, so \`${name}\` is spelt \`${name}s\``);
+}
+
+function tickList(ticks: Ticks | undefined): number[] {
+  return typeof ticks === "number" ? [ticks] : Array.from(ticks ?? []);
+}
+
+/** A rollout's periods or delays as the protocol has them: one, or one for each step and agent. */
+function tickTable(name: string, ticks: RolloutOptions["periods"], steps: number, count: number) {
+  if (ticks === undefined || typeof ticks === "number") return tickList(ticks);
+  const rows = Array.from(ticks, tickList);
+  if (rows.length !== steps || rows.some((row) => row.length !== 1 && row.length !== count)) {
+    throw new InvalidRequest(
+      `${name} must be one number, or have an entry for each of the ${steps} steps: ` +
+        `a number, or a list of ${count}`,
+    );
+  }
+  return rows.flatMap((row) => (row.length === 1 ? Array<number>(count).fill(row[0]) : row));
+}
+
 function touched(tensor: Tensor): Tensor {
   bytesOf(tensor).fill(0);
   return tensor;
-}
-
-function automaticWire({ observation, stack }: Options): Wire {
-  if (observation === "rgb" || observation === "grayscale") return Wire.DELTA;
-  return stack ? Wire.NEWEST : Wire.FULL;
-}
-
-function periodList(periods: number | ArrayLike<number>): number[] {
-  return typeof periods === "number" ? [periods] : Array.from(periods);
 }
 
 function toSeed(seed: Seed | null | undefined): bigint | undefined {
   if (seed === undefined || seed === null) return undefined;
   if (typeof seed === "bigint" || Number.isSafeInteger(seed)) return BigInt(seed);
   throw new InvalidRequest(`seed=${seed} must be a whole number; past 2**53, use a bigint`);
-}
-
-function toInfo(message: InfoMessage | undefined): Info {
-  const { $typeName, $unknown, tensors, ...info } = present(message);
-  return info;
 }
 
 function toSpace(space: SpaceMessage | undefined): number | BoxSpace {

@@ -3,7 +3,10 @@ import type { Box } from "./gen/tickwire/v1/tensor_pb.js";
 import { unpackBlock } from "./lz4.js";
 import { byteLength } from "./tensor.js";
 
-/** The client's copy of each agent's stack, which the `newest` and `delta` wires add to. */
+/**
+ * The client's copy of each agent's stack, which the `newest` and `delta` wires add to. A session's
+ * OutcomeDecoder owns it.
+ */
 export class Stacks {
   readonly #stackBytes: number;
   readonly #frameBytes: number;

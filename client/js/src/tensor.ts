@@ -43,6 +43,13 @@ export function bytesOf({ data }: Tensor): Uint8Array {
   return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
 }
 
+/** A copy of part of the first axis. */
+export function rowsOf({ dtype, shape, data }: Tensor, start: number, end: number): Tensor {
+  const size = data.length / shape[0];
+  const rows = data.slice(start * size, end * size);
+  return { dtype, shape: [end - start, ...shape.slice(1)], data: rows };
+}
+
 export function unpack(message: TensorMessage | undefined): Tensor {
   const { data, dtype, shape } = present(message);
   const tensor = blank(dtype, shape);

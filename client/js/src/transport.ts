@@ -1,5 +1,12 @@
-import type { DescMessage } from "@bufbuild/protobuf";
-import { create, type MessageInitShape, type MessageShape, toBinary } from "@bufbuild/protobuf";
+import {
+  create,
+  type DescMessage,
+  fromJson,
+  type JsonObject,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from "@bufbuild/protobuf";
 import { InvalidRequest } from "./errors.js";
 import type { SimulationService } from "./gen/tickwire/v1/simulation_service_pb.js";
 
@@ -25,9 +32,31 @@ export interface Channel {
   close(): void;
 }
 
+/** Carries the requests of one session. */
+export interface SessionChannel extends Channel {
+  /** Called about once a second, to keep the session from expiring and to find a dead link. */
+  keepAlive(sessionId: string, isIdle: boolean, timeoutMs: number): void;
+}
+
+/** A Client's way to one of a server's two ports. */
 export interface Transport extends Channel {
-  /** A channel for the requests of one session. */
-  forSession(): Channel;
+  forSession(): SessionChannel;
+}
+
+/** Trims an address, and refuses one that holds a password, which messages would repeat. */
+export function checkedAddress(address: string): string {
+  const text = String(address).trim();
+  if (text.includes("@") && !text.startsWith("unix:")) {
+    throw new InvalidRequest("the address may not hold a user or a password; pass { token }");
+  }
+  return text;
+}
+
+/** Trims a token, as the server trims its token file. No message may show it. */
+export function checkedToken(token: string | undefined): string | undefined {
+  const text = String(token ?? "").trim();
+  if (!/^[ -~]*$/.test(text)) throw new InvalidRequest("the token must be one line of ASCII text");
+  return text || undefined;
 }
 
 /** Serializes a request, and refuses values that its fields cannot hold, such as 1.5 actions. */
@@ -37,6 +66,15 @@ export function serialize<Schema extends DescMessage>(
 ): Uint8Array {
   try {
     return toBinary(schema, create(schema, request));
+  } catch (error) {
+    throw new InvalidRequest((error as Error).message);
+  }
+}
+
+/** Reads a message from protobuf's JSON, and refuses what does not fit its fields. */
+export function parse<Schema extends DescMessage>(schema: Schema, json: JsonObject) {
+  try {
+    return fromJson(schema, json);
   } catch (error) {
     throw new InvalidRequest((error as Error).message);
   }

@@ -1,44 +1,93 @@
 import type { DescMethodUnary } from "@bufbuild/protobuf";
-import { Code, ConnectError } from "@connectrpc/connect";
+import { Code, ConnectError, type Transport as ConnectTransport } from "@connectrpc/connect";
 import { createGrpcWebTransport } from "@connectrpc/connect-web";
-import { errorFor, ServerUnavailable } from "./errors.js";
+import { ServerUnavailable, TickwireError } from "./errors.js";
 import { SimulationService } from "./gen/tickwire/v1/simulation_service_pb.js";
-import { type Request, type Response, type Rpc, serialize, type Transport } from "./transport.js";
+import { errorFor, OK, reasonFrom, statusFromHeaders } from "./status.js";
+import {
+  type Request,
+  type Response,
+  type Rpc,
+  type SessionChannel,
+  serialize,
+  type Transport,
+} from "./transport.js";
+
+const RENEW_EVERY_MS = 10_000;
 
 /**
- * Talks to the web port. It uses gRPC-Web, not Connect, whose refusals are HTTP errors that
- * browsers log even when the page handles them.
+ * A Client's way to the web port. It uses gRPC-Web, not Connect, whose refusals are HTTP errors
+ * that browsers log even when the page handles them.
  */
-export function webTransport(baseUrl: string, token: string | undefined): Transport {
-  const headers = token ? { authorization: `Bearer ${token}` } : undefined;
-  const connection = createGrpcWebTransport({
-    baseUrl,
-    // `keepalive` lets a page that is going away still free its session.
-    fetch: (url, init) => fetch(url, { ...init, keepalive: `${url}`.endsWith("/CloseSession") }),
-  });
+export class WebPortTransport implements Transport {
+  readonly #url: string;
+  readonly #headers?: HeadersInit;
+  readonly #connection: ConnectTransport;
 
-  async function call<Name extends Rpc>(name: Name, request: Request<Name>, timeoutMs: number) {
+  constructor(url: string, token: string | undefined) {
+    this.#url = url;
+    this.#headers = token ? { authorization: `Bearer ${token}` } : undefined;
+    this.#connection = createGrpcWebTransport({ baseUrl: url, fetch: checkedFetch });
+  }
+
+  async call<Name extends Rpc>(name: Name, request: Request<Name>, timeoutMs: number) {
     const method: DescMethodUnary = SimulationService.method[name];
     serialize(method.input, request);
     try {
-      const reply = await connection.unary(method, undefined, timeoutMs, headers, request);
+      const headers = this.#headers;
+      const reply = await this.#connection.unary(method, undefined, timeoutMs, headers, request);
       return reply.message as Response<Name>;
     } catch (reason) {
-      const { code, rawMessage } = ConnectError.from(reason);
-      // A failed fetch has no status, and a browser hides whether CORS was the cause.
-      if (code !== Code.Unknown && code !== Code.Canceled) throw errorFor(code, rawMessage);
-      const allow = globalThis.location ? ` --web-origin ${location.origin}` : "";
-      throw new ServerUnavailable(
-        `no answer from ${baseUrl} (${rawMessage}); ` +
-          `check that it runs \`tickwire serve --web-port PORT${allow}\``,
-      );
+      const error = toError(ConnectError.from(reason));
+      if (error instanceof ServerUnavailable) {
+        // A browser hides whether a fetch failed because of the page's origin.
+        const allow = globalThis.location ? ` --web-origin ${location.origin}` : "";
+        error.message =
+          `no answer from ${this.#url} (${error.message}); ` +
+          `check that it runs \`tickwire serve --web-port PORT${allow}\``;
+      }
+      throw error;
     }
   }
 
-  const channel = { call, close() {} };
-  return { ...channel, forSession: () => channel };
+  /** The web port has no stream to hold a session, but any request renews it. */
+  forSession(): SessionChannel {
+    let usedAt = performance.now();
+    const call: SessionChannel["call"] = (name, request, timeoutMs) => {
+      usedAt = performance.now();
+      return this.call(name, request, timeoutMs);
+    };
+    const keepAlive = (sessionId: string, isIdle: boolean) => {
+      if (!isIdle || performance.now() - usedAt < RENEW_EVERY_MS) return;
+      // If this fails, the next call will too, and says why.
+      call("observe", { sessionId, agents: [0] }, RENEW_EVERY_MS / 2).catch(() => {});
+    };
+    return { call, keepAlive, close() {} };
+  }
+
+  close(): void {}
 }
 
 export function isWebAddress(address: string): boolean {
   return /^https?:\/\//i.test(address);
+}
+
+/** Fails as the gRPC port does if the reply's headers already end the call. */
+async function checkedFetch(url: RequestInfo | URL, init?: RequestInit) {
+  // `keepalive` lets a page that is going away still free its session.
+  const reply = await fetch(url, { ...init, keepalive: `${url}`.endsWith("/CloseSession") });
+  const status = statusFromHeaders(reply.status, (name) => reply.headers.get(name) ?? undefined);
+  if (!status || status.code === OK) return reply;
+  await reply.body?.cancel();
+  throw errorFor(status);
+}
+
+function toError({ code, rawMessage, metadata, cause }: ConnectError): TickwireError {
+  if (cause instanceof TickwireError) return cause;
+  if (metadata.has("grpc-status")) {
+    const reason = reasonFrom((name) => metadata.get(name) ?? undefined);
+    return errorFor({ code, message: rawMessage, ...reason });
+  }
+  // The fetch failed or timed out, or the reply stopped short.
+  return new ServerUnavailable(rawMessage, code === Code.DeadlineExceeded ? code : undefined);
 }

@@ -1,20 +1,40 @@
 // tests/languages/test_js_client.py starts a real server and runs these files against it.
 import { once } from "node:events";
 import { createConnection, createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 
 export const PORTS = { gRPC: process.env.GRPC_ADDRESS, web: process.env.WEB_URL };
 if (!PORTS.gRPC || !PORTS.web) throw new Error("run this with: pytest tests/languages");
 
-/** A TCP relay to `address` that can lose the next request or reply, or every reply. */
+/** Waits until `condition` holds. */
+export async function eventually(condition) {
+  for (const deadline = Date.now() + 30_000; !(await condition()); await sleep(20)) {
+    if (Date.now() > deadline) throw new Error("the condition never came to hold");
+  }
+}
+
+/**
+ * A TCP relay to `address` that can lose the next request or reply, or every reply. `mute` cuts
+ * its connections without a word to the client, and `divert` sends later ones to another port.
+ */
 export async function faultyRelay(address) {
   const [, scheme, host, port] = address.match(/^(http:\/\/)?(.+):(\d+)$/);
   const sockets = new Set();
-  const relay = { lose: undefined, cuts: 0, cut, close };
+  const relay = { lose: undefined, cuts: 0, cut, close, mute, divert };
+  const muted = new Set();
+  let diversion;
 
   function cut() {
     relay.cuts++;
     for (const socket of sockets) socket.destroy();
     sockets.clear();
+  }
+  function mute() {
+    for (const socket of sockets) muted.add(socket);
+    for (const socket of sockets) if (socket.remotePort === Number(port)) socket.destroy();
+  }
+  function divert(otherPort) {
+    diversion = otherPort;
   }
   function close() {
     server.close();
@@ -23,9 +43,9 @@ export async function faultyRelay(address) {
   function forward(from, to, kind) {
     sockets.add(from);
     from.setNoDelay().on("error", () => {});
-    from.on("close", () => to.destroy());
+    from.on("close", () => muted.has(from) || to.destroy());
     from.on("data", (bytes) => {
-      if (relay.lose === "every reply" && kind === "reply") return;
+      if (muted.has(from) || (relay.lose === "every reply" && kind === "reply")) return;
       if (relay.lose !== kind) return void to.write(bytes);
       relay.lose = undefined;
       cut();
@@ -33,7 +53,7 @@ export async function faultyRelay(address) {
   }
 
   const server = createServer((near) => {
-    const far = createConnection(port, host);
+    const far = createConnection(diversion ?? port, host);
     forward(near, far, "request");
     forward(far, near, "reply");
   });

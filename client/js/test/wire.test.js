@@ -44,7 +44,7 @@ test("stacks stay exact after a failure that took effect", async () => {
     stack: 3,
     wire: "delta",
   });
-  await assert.rejects(session.reset({ seed: 0 }), { name: "TickwireError", code: 10 });
+  await assert.rejects(session.reset({ seed: 0 }), { name: "PartlyApplied", code: 10 });
   const { observations } = await session.step([1], { agents: [0] });
   assert.deepEqual(observations, await session.observe({ agents: [0] }));
 });

@@ -11,6 +11,8 @@ import tickwire
 from tests.languages.chromium import open_page
 from tickwire import recording
 
+pytestmark = pytest.mark.system
+
 PADDLE_ROW = 190
 PADDLE_COLOUR = (200, 72, 72)
 
