@@ -1,34 +1,89 @@
 // Plays the conformance cases, in Node or in a browser, and returns a line for each call.
 
-/** The cases spell options as the protocol's JSON does: PRESET_DQN for "dqn". */
-function withWords(options = {}) {
-  const word = (name, value) => value.slice(name.replace(/[A-Z]/g, "_$&").length + 1).toLowerCase();
+export async function playCases(client, cases, wire) {
+  const lines = [];
+  for (const { uses, create, calls } of cases) {
+    // A session numbers its own requests, so a case that chooses the numbers is played without one.
+    const player = await (uses === "sequence" ? plainPlayer : sessionPlayer)(client, create, wire);
+    for (const { expect, ...call } of calls) {
+      const [[name, request]] = Object.entries(call);
+      lines.push(await player[name](request).then(line, (error) => `error ${error.code}`));
+    }
+    await player.closeSession({});
+  }
+  return lines;
+}
+
+async function sessionPlayer(client, { envId, numAgents, autoreset, options }, wire) {
+  const settings = { ...withWords({ ...options, autoreset }), numAgents, wire };
+  const session = await client.createSession(envId, settings);
+  // A list of one period stands for every step.
+  const perStep = (list, steps) => (list?.length > 1 ? rows(list, steps) : list?.[0]);
+  let snapshots;
+  return {
+    reset: ({ agents, seed }) => session.reset({ agents, seed: seed && BigInt(seed) }),
+    step: ({ actions, agents, periods, delays }) =>
+      session.step(actions, { agents, periods, delays }),
+    rollout: ({ steps, actions, agents, periods, delays }) =>
+      session.rollout(rows(actions, steps), {
+        agents,
+        periods: perStep(periods, steps),
+        delays: perStep(delays, steps),
+      }),
+    snapshot: async (subset) => {
+      snapshots = await session.snapshot(subset);
+    },
+    restore: (subset) => session.restore(snapshots, subset),
+    closeSession: () => session.close(),
+  };
+}
+
+async function plainPlayer(client, create) {
+  const { sessionId } = await client.call("CreateSession", create);
+  const calling = (rpc) => async (request) => {
+    const { outcome } = await client.call(rpc, { ...request, sessionId });
+    const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+    return outcome && { ...outcome, observations: { data: bytes(outcome.observations.data) } };
+  };
+  return { reset: calling("Reset"), step: calling("Step"), closeSession: calling("CloseSession") };
+}
+
+/** The cases spell enums as the protocol's JSON does: PRESET_DQN for "dqn". */
+function withWords(settings) {
+  const word = (name, value) =>
+    typeof value === "string"
+      ? value.slice(name.replace(/[A-Z]/g, "_$&").length + 1).toLowerCase()
+      : value;
   return Object.fromEntries(
-    Object.entries(options).map(([name, value]) => [
-      name,
-      typeof value === "string" ? word(name, value) : value,
-    ]),
+    Object.entries(settings).map(([name, value]) => [name, word(name, value)]),
   );
 }
 
-async function line({ observations, rewards, terminated, truncated, info }) {
-  const digest = new DataView(await crypto.subtle.digest("SHA-256", observations.data));
-  const hex = digest.getBigUint64(0).toString(16).padStart(16, "0");
-  return [hex, rewards, terminated, truncated, info.ticks].join(" ");
+function rows(list, count) {
+  const width = list.length / count;
+  return Array.from({ length: count }, (_, i) => list.slice(i * width, (i + 1) * width));
 }
 
-export async function playCases(client, cases, wire) {
-  const lines = [];
-  for (const { create, calls } of cases) {
-    const settings = { ...withWords(create.options), numAgents: create.numAgents, wire };
-    const session = await client.createSession(create.envId, settings);
-    for (const { reset, step } of calls) {
-      const outcome = reset
-        ? await session.reset({ agents: reset.agents, seed: reset.seed && BigInt(reset.seed) })
-        : await session.step(step.actions, { agents: step.agents, periods: step.periods });
-      lines.push(await line(outcome));
-    }
-    await session.close();
+/** The line for an outcome, or for a rollout's outcomes end to end. */
+async function line(result) {
+  if (!result) return "ok";
+  const steps = [result].flat();
+  const all = (name) => steps.flatMap((step) => step[name]);
+  const ticks = (outcomes) => outcomes.flatMap(({ info }) => info.ticks);
+  const parts = [await digest(steps), ...["rewards", "terminated", "truncated"].map(all)];
+  parts.push(ticks(steps));
+  const finals = all("final").filter(Boolean);
+  if (finals.length) {
+    const positions = steps.flatMap(
+      ({ final, rewards }, i) => final?.positions.map((at) => i * rewards.length + at) ?? [],
+    );
+    parts.push(positions, await digest(finals), ticks(finals));
   }
-  return lines;
+  return parts.join(" ");
+}
+
+async function digest(outcomes) {
+  const bytes = await new Blob(outcomes.map(({ observations }) => observations.data)).arrayBuffer();
+  const hash = new DataView(await crypto.subtle.digest("SHA-256", bytes));
+  return hash.getBigUint64(0).toString(16).padStart(16, "0");
 }

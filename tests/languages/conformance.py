@@ -1,8 +1,10 @@
 """The conformance cases, and Gymnasium playing them.
 
-`python -m tests.languages.conformance` fills in each call's `expect` from Gymnasium.
+`python -m tests.languages.conformance` fills in each call's `expect` from Gymnasium. A failure's
+`expect` is written in the file, from the protocol's table of status codes.
 """
 
+import copy
 import hashlib
 import json
 from pathlib import Path
@@ -16,38 +18,107 @@ ROOT = Path(__file__).resolve().parents[2]
 PATH = ROOT / "proto" / "conformance.json"
 FILE = json.loads(PATH.read_text())
 CASES = FILE["cases"]
-EXPECTED = [call["expect"] for case in CASES for call in case["calls"]]
+EXPECTED = [call.get("expect") for case in CASES for call in case["calls"]]
+ABORTED = "error 10"
+PER_AGENT = ("decisionPeriod", "decisionStep", "actionDelay")
+
+
+class Session:
+    """The protocol's rules for a batch, over a separate environment for each agent."""
+
+    def __init__(self, create, make_agent):
+        options = create.get("options", {})
+        self.agents = [
+            make_agent(
+                create["envId"],
+                options | {k: pick(options[k], i) for k in PER_AGENT if k in options},
+            )
+            for i in range(create.get("numAgents", 1))
+        ]
+        self.autoreset = create.get("autoreset")
+        self.ended = set()
+
+    def call(self, name, request):
+        named = request.get("agents", range(len(self.agents)))
+        rows = getattr(self, name)(request, named) if name != "closeSession" else None
+        return line(rows) if rows else "ok"
+
+    def reset(self, request, named):
+        seed = request.get("seed")
+        return [self.open(i, None if seed is None else int(seed) + i) for i in named]
+
+    def step(self, request, named):
+        """A rollout's lists are those of its steps, end to end."""
+        rows = []
+        for at, action in enumerate(request["actions"]):
+            period, delay = (pick(request.get(key, [None]), at) for key in ("periods", "delays"))
+            rows.append(self.advance(named[at % len(named)], action, period, delay))
+            if "steps" in request and self.ended and not self.autoreset:
+                break
+        return rows
+
+    rollout = step
+
+    def snapshot(self, request, named):
+        self.saved = [self.agents[i].snapshot() for i in named]
+
+    def restore(self, request, named):
+        pairs = zip(named, self.saved, strict=True)
+        return [(self.agents[i].restore(saved), 0, False, False, 0, None) for i, saved in pairs]
+
+    def open(self, agent, seed=None):
+        self.ended.discard(agent)
+        return self.agents[agent].reset(seed), 0, False, False, 0, None
+
+    def advance(self, agent, *decision):
+        if agent in self.ended:
+            return self.open(agent)
+        observation, reward, terminated, truncated, ticks = self.agents[agent].step(*decision)
+        if terminated or truncated:
+            if self.autoreset == "AUTORESET_SAME_STEP":
+                return self.open(agent)[0], reward, terminated, truncated, 0, (observation, ticks)
+            self.ended.add(agent)
+        return observation, reward, terminated, truncated, ticks, None
 
 
 def play(case, make_agent):
-    """Plays a case with a separate environment for each agent, and returns its lines."""
-    create = case["create"]
-    options = create.get("options", {})
-    periods = options.get("decisionPeriod", [None])
-    agents = [
-        make_agent(create["envId"], {**options, "decisionPeriod": periods[i % len(periods)]})
-        for i in range(create.get("numAgents", 1))
-    ]
-    lines = []
+    """Plays a case, and returns its lines."""
+    session = Session(case["create"], make_agent)
+    lines, answers = [], {}
     for call in case["calls"]:
-        request = call.get("reset", call.get("step"))
-        named = request.get("agents", range(len(agents)))
-        if "reset" in call:
-            seed = request.get("seed")
-            results = [agents[i].reset(None if seed is None else int(seed) + i) for i in named]
-            results = [(observation, 0, False, False, 0) for observation in results]
-        else:
-            (period,) = request.get("periods", [None])
-            pairs = zip(named, request["actions"], strict=True)
-            results = [agents[i].step(action, period) for i, action in pairs]
-        lines.append(line(*zip(*results, strict=True)))
+        name, request = next(iter(call.items()))
+        if call.get("expect", "").startswith("error"):
+            if call["expect"] == ABORTED:  # The first agent's part of it succeeds.
+                session.call(name, request | {"agents": [0]})
+            lines.append(call["expect"])
+            continue
+        sequence = request.get("sequence", object())
+        if sequence not in answers:
+            answers[sequence] = session.call(name, request)
+        lines.append(answers[sequence])
     return lines
 
 
-def line(observations, rewards, terminated, truncated, ticks):
-    digest = hashlib.sha256(np.stack(observations).tobytes()).hexdigest()[:16]
+def pick(values, index):
+    return values[index % len(values)]
+
+
+def line(rows):
+    observations, rewards, terminated, truncated, ticks, finals = zip(*rows, strict=True)
     lists = [map(int, rewards), map(bool, terminated), map(bool, truncated), map(int, ticks)]
-    return " ".join([digest, *(",".join(map(json.dumps, values)) for values in lists)])
+    parts = [digest(observations), *map(joined, lists)]
+    if positions := [i for i, final in enumerate(finals) if final]:
+        observations, ticks = zip(*filter(None, finals), strict=True)
+        parts += [joined(positions), digest(observations), joined(map(int, ticks))]
+    return " ".join(parts)
+
+
+def digest(observations):
+    return hashlib.sha256(np.stack(observations).tobytes()).hexdigest()[:16]
+
+
+def joined(values):
+    return ",".join(map(json.dumps, values))
 
 
 class GymnasiumCartPole:
@@ -58,19 +129,33 @@ class GymnasiumCartPole:
     def reset(self, seed):
         observation, _ = self.env.reset(seed=seed)
         self.frames = [observation] * self.options.get("stack", 1)
+        self.now, self.due, self.held = 0, {}, None
         return self.seen()
 
-    def step(self, action, period):
-        total = 0
-        for tick in range(period or self.options["decisionPeriod"] or 1):
-            acts = tick == 0 or self.options.get("actBetweenDecisions", True)
-            self.env.unwrapped.force_mag = 10.0 if acts else 0.0
-            observation, reward, terminated, truncated, _ = self.env.step(action)
-            total += reward
+    def step(self, action, period, delay):
+        start = self.now + (self.options.get("actionDelay", 0) if delay is None else delay)
+        self.due = {tick: a for tick, a in self.due.items() if tick < start} | {start: action}
+        rewards, observations = [], []
+        for _ in range(period or self.options.get("decisionPeriod", 1)):
+            repeated = self.held if self.options.get("actBetweenDecisions", True) else None
+            self.held = self.due.get(self.now, repeated)
+            self.env.unwrapped.force_mag = 0.0 if self.held is None else 10.0
+            observation, reward, terminated, truncated, _ = self.env.step(self.held or 0)
+            self.now += 1
+            rewards.append(reward)
+            observations.append(observation)
             if terminated or truncated:
                 break
-        self.frames = [*self.frames[1:], observation]
-        return self.seen(), total, terminated, truncated, tick + 1
+        fresh = observations if "stackOver" in self.options else observations[-1:]
+        self.frames = [*self.frames, *fresh][-len(self.frames) :]
+        return self.seen(), sum(rewards), terminated, truncated, len(rewards)
+
+    def snapshot(self):
+        return copy.deepcopy(vars(self))
+
+    def restore(self, saved):
+        vars(self).update(copy.deepcopy(saved))
+        return self.seen()
 
     def seen(self):
         return np.stack(self.frames) if "stack" in self.options else self.frames[0]
@@ -81,7 +166,7 @@ class GymnasiumAtari:
         gymnasium.register_envs(ale_py)
         is_dqn = options.get("preset") == "PRESET_DQN"
         settings = {
-            "frameskip": 1 if is_dqn else options["decisionPeriod"],
+            "frameskip": 1 if is_dqn else options.get("decisionPeriod"),
             "obs_type": options.get("observation", "RGB").removeprefix("OBSERVATION_").lower(),
             "repeat_action_probability": options.get("repeatActionProbability"),
         }
@@ -94,8 +179,8 @@ class GymnasiumAtari:
         self.frame = info["episode_frame_number"]
         return observation
 
-    def step(self, action, period):
-        assert period is None
+    def step(self, action, period, delay):
+        assert period is delay is None
         *results, info = self.env.step(action)
         before, self.frame = self.frame, info["episode_frame_number"]
         return *results, self.frame - before
@@ -105,20 +190,19 @@ def gymnasium_agent(env_id, options):
     return (GymnasiumCartPole if "CartPole" in env_id else GymnasiumAtari)(env_id, options)
 
 
-def rewrite():
-    """Writes the file again, with a line for each call."""
-    blocks = []
-    for case in CASES:
-        pairs = zip(case["calls"], play(case, gymnasium_agent), strict=True)
-        calls = ",\n".join(f"        {json.dumps({**call, 'expect': got})}" for call, got in pairs)
-        blocks.append(
-            f'    {{\n      "name": {json.dumps(case["name"])},\n'
-            f'      "create": {json.dumps(case["create"])},\n'
-            f'      "calls": [\n{calls}\n      ]\n    }}'
-        )
-    head = "".join(f'  "{key}": {json.dumps(FILE[key])},\n' for key in ("version", "about"))
-    PATH.write_text("{\n" + head + '  "cases": [\n' + ",\n".join(blocks) + "\n  ]\n}\n")
+def laid_out(value, indent=""):
+    """JSON with a line for each call and each row of a table."""
+    inner = indent + "  "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + laid_out(row, inner) for row in value) + f"\n{indent}]"
+    if isinstance(value, dict) and value.keys() & {"cases", "calls"}:
+        fields = (f'{inner}"{key}": {laid_out(field, inner)}' for key, field in value.items())
+        return "{\n" + ",\n".join(fields) + f"\n{indent}}}"
+    return json.dumps(value)
 
 
 if __name__ == "__main__":
-    rewrite()
+    for case in CASES:
+        for call, expected in zip(case["calls"], play(case, gymnasium_agent), strict=True):
+            call["expect"] = expected
+    PATH.write_text(laid_out(FILE) + "\n")

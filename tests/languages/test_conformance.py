@@ -30,9 +30,15 @@ class PythonClientAgent:
     def reset(self, seed):
         return self.env.reset(seed=seed)[0]
 
-    def step(self, action, period):
+    def step(self, action, period, delay):
         *results, info = self.env.step(action, period=period)
         return *results, info["ticks"]
+
+    def snapshot(self):
+        return self.env.snapshot()
+
+    def restore(self, saved):
+        return self.env.restore(saved)[0]
 
 
 def test_the_cases_are_gymnasiums_trajectories():
@@ -55,6 +61,7 @@ def test_a_client_that_drops_an_explicit_zero_or_false_fails_a_case(option):
 
 
 @pytest.mark.parametrize("wire", ["full", "newest", "delta"])
+@pytest.mark.system
 def test_node_reproduces_the_cases(address, wire):
     build("js")
     printed = run("node", EXAMPLES / "node/conformance.js", address, PATH, wire)
@@ -62,17 +69,20 @@ def test_node_reproduces_the_cases(address, wire):
 
 
 @pytest.mark.parametrize("language", ["go", "cpp"])
+@pytest.mark.system
 def test_generated_stubs_reproduce_the_cases(address, language):
     build(language)
     assert run(EXAMPLES / language / "build/conformance", address, PATH).splitlines() == EXPECTED
 
 
+@pytest.mark.system
 def test_grpcurl_reproduces_the_cases_through_reflection(address):
     assert run(EXAMPLES / "shell/conformance.sh", address, PATH).splitlines() == EXPECTED
 
 
-def test_curl_reproduces_the_cases_with_json(start_server):
-    url = start_server("--web-port", "0").web_url
+@pytest.mark.system
+def test_curl_reproduces_the_cases_with_json(web_server):
+    url = web_server.web_url
     assert run(EXAMPLES / "shell/conformance.sh", url, PATH).splitlines() == EXPECTED
 
 
@@ -96,6 +106,7 @@ def site(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.system
 def test_a_browser_reproduces_the_cases_from_an_allowed_origin_and_no_other(start_server, site):
     flags = ["--web-port", "0", "--web-origin", site]
     url = start_server(*flags, env={"TICKWIRE_TOKEN": "open-sesame"}).web_url
