@@ -14,8 +14,11 @@ from tickwire.mlagents._behavior import Behavior
 _log = logging.getLogger(__name__)
 
 
-class Areas:
-    """`envs` must reset in the same step, so that every report has each agent at a decision."""
+class TrainingAreas:
+    """A batch of agents as Unity's training areas. `serve_trainer` has one for each bridge.
+
+    `envs` must reset in the same step, so that every report has each agent at a decision.
+    """
 
     def __init__(self, envs: tickwire.VectorEnv, behavior: Behavior, trainer_seed: int) -> None:
         self._envs = envs

@@ -8,9 +8,9 @@ from gymnasium.vector import AutoresetMode
 
 import tickwire
 from tickwire.mlagents import _protocol_pb2 as protocol
-from tickwire.mlagents._areas import Areas
+from tickwire.mlagents._areas import TrainingAreas
 from tickwire.mlagents._behavior import Behavior
-from tickwire.mlagents._trainer import Trainer, TrainerEnded
+from tickwire.mlagents._trainer import TrainerConnection, TrainerEnded
 
 _log = logging.getLogger(__name__)
 
@@ -29,14 +29,14 @@ def serve_trainer(
     make(1).close()
 
     _log.info("waiting for a trainer on port %d", port)
-    with contextlib.closing(Trainer(port)) as trainer, contextlib.suppress(TrainerEnded):
+    with contextlib.closing(TrainerConnection(port)) as trainer, contextlib.suppress(TrainerEnded):
         setup = trainer.greet(wait)
         # The trainer discards the second message, whatever it says.
         order = trainer.exchange(protocol.ToTrainer())
         with contextlib.closing(make(max(1, setup.num_areas))) as envs:
             behavior = Behavior(envs, behavior_name)
             _log.info("serving %d × %s as %s", envs.num_envs, env_id, behavior.name)
-            areas = Areas(envs, behavior, setup.seed)
+            areas = TrainingAreas(envs, behavior, setup.seed)
             while True:
                 order = trainer.exchange(areas.carry_out(order))
     _log.info("the trainer has ended")

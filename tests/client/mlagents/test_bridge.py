@@ -15,6 +15,7 @@ from tests.offline import ISOLATED
 from tests.servers import eventually, is_alive
 
 gymnasium.register_envs(ale_py)
+pytestmark = pytest.mark.system
 
 
 @pytest.fixture

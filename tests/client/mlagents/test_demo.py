@@ -31,6 +31,7 @@ def cartpole(address, tmp_path):
     return record(env, tmp_path / "cartpole.tickwire", [[1], [0, 1]])
 
 
+@pytest.mark.system
 def test_a_demo_pairs_each_observation_with_the_action_chosen_for_it(
     unity, cartpole, address, tmp_path
 ):
@@ -61,6 +62,7 @@ def test_a_demo_pairs_each_observation_with_the_action_chosen_for_it(
     }
 
 
+@pytest.mark.system
 def test_a_recording_of_ram_becomes_a_demo_of_screens(unity, address, tmp_path):
     env = tickwire.make("ALE/Pong-v5", address=address, observation="ram", max_episode_ticks=80)
     path = record(env, tmp_path / "pong.tickwire", [[2, 3, 3]])
@@ -77,6 +79,7 @@ def test_a_recording_of_ram_becomes_a_demo_of_screens(unity, address, tmp_path):
         observation = reference.step(action)[0]
 
 
+@pytest.mark.system
 def test_continuous_actions_are_stored_from_minus_1_to_1(unity, socket_address, tmp_path):
     env = tickwire.make("Pendulum-v1", address=socket_address, max_episode_ticks=2)
     path = record(env, tmp_path / "pendulum.tickwire", [np.float32([[-2], [0.5]])])
