@@ -8,13 +8,19 @@ from typing import Any
 
 from tickwire import InvalidRequest, sweep
 from tickwire._commands.environment_flags import add_environment_flags, environment_arguments
+from tickwire.sweep._parsing import parse_value, parse_values
 from tickwire.sweep._sweep import DEFAULT_TICKS, OPTIONS, Sweep
-from tickwire.sweep._typed import parse_value, parse_values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("env", metavar="ENV", help="an environment id, or a sweep file whose keys flags override")
+    add(
+        "env",
+        nargs="+",
+        metavar="ENV",
+        help="one or more environment ids, the suite atari5 or atari57, or a sweep file whose "
+        "keys flags override",
+    )
     add("--out", metavar="DIR", required=True, help="a new folder, or this sweep's, to resume it")
     add("--title", help="the report's heading")
 
@@ -26,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=LIST",
-        help="any option or setting, such as stack=1,2,4; can be repeated",
+        help="any option or setting, such as action_delay=0,2,4; can be repeated",
     )
     add(
         "--learner",
@@ -91,7 +97,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _described(args: argparse.Namespace, options: dict[str, Any]) -> Sweep:
-    base = Sweep.from_file(args.env) if args.env.lower().endswith(".toml") else Sweep(args.env)
+    is_file = len(args.env) == 1 and args.env[0].lower().endswith(".toml")
+    base = Sweep.from_file(args.env[0]) if is_file else Sweep(" ".join(args.env))
     keys = {key.name: getattr(args, key.name, None) for key in dataclasses.fields(Sweep)}
     changes = {name: value for name, value in keys.items() if value is not None and name != "env"}
     if args.periods:

@@ -9,7 +9,7 @@ from typing import Any
 import cloudpickle
 
 from tickwire import TickwireError
-from tickwire.sweep._trial import ONE_THREAD, Hosting, Result, Trial, failure
+from tickwire.sweep._trial import ONE_THREAD, Result, Trial, TrialServer, failure
 
 
 @contextlib.contextmanager
@@ -37,7 +37,7 @@ def joined(address: str) -> Iterator[None]:
 
 
 def run_on_cluster(
-    trials: list[Trial], hosting: Hosting, jobs: int | None
+    trials: list[Trial], server: TrialServer, jobs: int | None
 ) -> Generator[tuple[Trial, Result]]:
     import ray
 
@@ -48,7 +48,7 @@ def run_on_cluster(
         while waiting or running:
             while waiting and len(running) < (jobs or len(trials)):
                 trial = waiting.popleft()
-                running[task.remote(cloudpickle.dumps((hosting, trial)))] = trial
+                running[task.remote(cloudpickle.dumps((server, trial)))] = trial
             (done,), _ = ray.wait(list(running))
             try:
                 result = ray.get(done)
@@ -61,6 +61,6 @@ def run_on_cluster(
 
 
 def _run(request: bytes) -> Result:
-    hosting, trial = cloudpickle.loads(request)
-    with hosting.open() as connection:
+    server, trial = cloudpickle.loads(request)
+    with server.open() as connection:
         return trial.run(connection, lambda _: None)

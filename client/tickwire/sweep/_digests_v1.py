@@ -1,10 +1,9 @@
-"""Notices that a user's code has changed, so that two versions' results are never mixed.
+"""A function's digest as version 1 of the manifest has it, by which such a folder is recognised.
 
-A pickle will not do: the same function's differs from one run to the next.
+It misses most changes to classes and to other modules. It must stay as it is.
 """
 
 import dis
-import hashlib
 import inspect
 from collections.abc import Mapping
 from functools import partial
@@ -12,13 +11,10 @@ from typing import Any
 
 import numpy as np
 
-
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+from tickwire.sweep._digests import digest_of
 
 
-def digest_of_function(function: Any) -> str:
-    """Covers its code, the functions beside it that it calls, and the data that they refer to."""
+def version_1_digest(function: Any) -> str:
     inner = function
     while isinstance(inner, partial):
         inner = inner.func

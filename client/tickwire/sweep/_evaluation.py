@@ -1,10 +1,19 @@
 """Scores a fixed policy."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 import tickwire
-from tickwire.sweep._scores import Scorekeeper, step_info
+from tickwire.sweep._scores import RunningScores, step_info
 from tickwire.sweep._training import Policy
+
+
+class Evaluation(NamedTuple):
+    """What `evaluate` measured: means over the episodes, and each episode's score."""
+
+    means: dict[str, float]
+    scores: list[float]
 
 
 def decide(policy: Policy, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -14,8 +23,8 @@ def decide(policy: Policy, observations: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.asarray(actions), None if periods is None else np.asarray(periods)
 
 
-def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> dict[str, float]:
-    """Means over one episode of each agent.
+def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:
+    """Play one episode with each agent.
 
     Counting the first episodes to end, from whichever agents, would favour short ones.
     """
@@ -23,13 +32,13 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> dict[str, f
     counted = 1 if envs.options.get("clock") == "academy" else 0
     played = np.zeros(envs.num_envs, int)
     scores, decisions, ticks = np.zeros((3, envs.num_envs))
-    scorekeeper = Scorekeeper(envs.num_envs)
+    running_scores = RunningScores(envs.num_envs)
     observations, _ = envs.reset(seed=seed)
     while (played <= counted).any():
         actions, periods = decide(policy, observations)
         observations, rewards, terminated, truncated, info = envs.step(actions, periods=periods)
         ended = terminated | truncated
-        finished, totals = scorekeeper.add(rewards, ended, info)
+        finished, totals = running_scores.add(rewards, ended, info)
         counting = played == counted
         decisions += counting
         ticks += counting * step_info(info, ended, "ticks")
@@ -37,8 +46,9 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> dict[str, f
         played += finished
     if not np.isfinite(scores).all():
         raise tickwire.TickwireError(f"an episode scored {scores[~np.isfinite(scores)][0]}")
-    return {
+    means = {
         "score": float(scores.mean()),
         "decisions_per_episode": float(decisions.mean()),
         "ticks_per_episode": float(ticks.mean()),
     }
+    return Evaluation(means, scores.tolist())

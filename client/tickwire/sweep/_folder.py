@@ -9,19 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from tickwire import InvalidRequest
-from tickwire.sweep._manifest import FORMAT, VERSION
+from tickwire.sweep._manifest import FORMAT, VERSION, upgraded
+from tickwire.sweep._plan import Plan
 from tickwire.sweep._trial import Result, Trial
 
 _MANIFEST = "manifest.json"
 _PARTIAL = ".partial"
 
 
-class Folder:
+class SweepFolder:
+    """The folder of one sweep. Only the process that calls `run` writes to it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @contextlib.contextmanager
-    def claimed(self, manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    def claimed(self, plan: Plan, manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Hold the folder, if it is empty or has this very sweep. Give the manifest in force."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -36,8 +39,8 @@ class Folder:
                     f"another sweep is running in {self.path}; wait for it, or name another folder"
                 ) from None
             if all(entry.name.startswith(".") for entry in self.path.iterdir()):
-                self.write(_MANIFEST, json.dumps(manifest, indent=1).encode())
-            yield self._matching(manifest)
+                self._write_manifest(manifest)
+            yield self._matching(plan, manifest)
         finally:
             os.close(descriptor)
 
@@ -45,7 +48,7 @@ class Folder:
         """The trial's result, if it has finished."""
         try:
             stored = json.loads((self.path / _result_name(trial)).read_bytes())
-            return Result(stored["measures"], stored["curve"])
+            return Result(stored["measures"], stored["curve"], stored.get("episode_scores", []))
         except (FileNotFoundError, ValueError, KeyError):
             return None
 
@@ -58,6 +61,7 @@ class Folder:
             "seed": trial.seed,
             "measures": result.measures,
             "curve": result.curve,
+            "episode_scores": result.episode_scores,
         }
         self.write(_result_name(trial), json.dumps(stored).encode())
 
@@ -73,7 +77,10 @@ class Folder:
         except OSError as error:
             raise InvalidRequest(f"cannot write {target}: {error.strerror}") from error
 
-    def _matching(self, manifest: dict[str, Any]) -> dict[str, Any]:
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        self.write(_MANIFEST, json.dumps(manifest, indent=1).encode())
+
+    def _matching(self, plan: Plan, manifest: dict[str, Any]) -> dict[str, Any]:
         try:
             stored = json.loads((self.path / _MANIFEST).read_bytes())
         except (OSError, ValueError):
@@ -87,11 +94,14 @@ class Folder:
                 f"{self.path} has a sweep of format version {stored['version']}, and this "
                 f"Tickwire reads up to {VERSION}; upgrade Tickwire, or name another folder"
             )
-        if changes := differences(stored["sweep"], manifest["sweep"]):
+        current = upgraded(stored, plan)
+        if changes := differences(current["sweep"], manifest["sweep"]):
             raise InvalidRequest(
                 f"{self.path} holds a different sweep ({changes}); name another folder"
             )
-        return stored
+        if current != stored:
+            self._write_manifest(current)
+        return current
 
 
 def differences(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -4,12 +4,11 @@ import importlib.metadata
 import platform
 from typing import Any
 
+from tickwire.sweep._plan import Plan, is_plain_value, plain
 from tickwire.sweep._seeds import evaluation_seed, training_seed
-from tickwire.sweep._sweep import Plan, plain
-from tickwire.sweep._typed import is_number
 
 FORMAT = "tickwire-sweep"
-VERSION = 1
+VERSION = 2
 
 
 def describe(plan: Plan, effective_options: list[dict[str, Any] | None]) -> dict[str, Any]:
@@ -23,7 +22,7 @@ def describe(plan: Plan, effective_options: list[dict[str, Any] | None]) -> dict
             "format": FORMAT,
             "version": VERSION,
             "sweep": {
-                "env": sweep.env,
+                "env": plan.envs[0] if len(plan.envs) == 1 else plan.envs,
                 # Pairs, as their order numbers the trials.
                 "vary": list(plan.varied.items()),
                 "options": plan.options,
@@ -57,10 +56,24 @@ def describe(plan: Plan, effective_options: list[dict[str, Any] | None]) -> dict
     )
 
 
+def upgraded(stored: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """A stored manifest in today's version. Version 1 differs only in its digests of code."""
+    old_digests = {name: method.version_1_digest for name, method in plan.methods.items()}
+    if stored["version"] == 1 and stored["sweep"].get(plan.role) == old_digests:
+        digests = {name: method.digest for name, method in plan.methods.items()}
+        return stored | {"version": VERSION, "sweep": stored["sweep"] | {plan.role: digests}}
+    return stored
+
+
+def libraries(manifest: dict[str, Any]) -> dict[str, str]:
+    """The versions that may change a score. Tickwire's does not: it keeps every trajectory."""
+    return {name: version for name, version in manifest["versions"].items() if name != "tickwire"}
+
+
 def _settings(plan: Plan, condition: dict[str, Any]) -> dict[str, Any]:
     defaults = {
         name: value
         for name, value in plan.method(condition).defaults
-        if isinstance(value, int | str) or is_number(value)
+        if value is not None and is_plain_value(value)
     }
-    return defaults | plan.settings_of(condition)
+    return defaults | plan.given_settings(condition)

@@ -7,7 +7,7 @@ import pkgutil
 import sys
 import types
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,15 @@ import cloudpickle
 import numpy as np
 
 import tickwire
-from tickwire.sweep._digests import digest_of, digest_of_function
+from tickwire.sweep._digests import digest_of, digest_of_code
+from tickwire.sweep._digests_v1 import version_1_digest
 from tickwire.sweep._learners import baselines, saved
 from tickwire.sweep._learners.ppo import ppo, require_extra
 from tickwire.sweep._learners.reinforce import reinforce
 from tickwire.sweep._learners.sarsa import sarsa
 from tickwire.sweep._learners.spaces import count_actions, flat_observations
 from tickwire.sweep._training import Policy
-from tickwire.sweep._typed import is_number, require_known, whole_number
+from tickwire.sweep._validation import checked, require_known
 
 _LEARNERS: dict[str, Callable[..., Policy]] = {"reinforce": reinforce, "sarsa": sarsa, "ppo": ppo}
 
@@ -39,6 +40,8 @@ class Method:
     trains: bool
     # Changes with the user's code or file, so that results of two versions are never mixed.
     digest: str = ""
+    # What stands in place of `digest` in a manifest of version 1.
+    version_1_digest: str = ""
     # The learner's settings, with their defaults.
     defaults: tuple[tuple[str, Any], ...] = ()
     built_in: str = ""
@@ -47,7 +50,14 @@ class Method:
     def settings(self) -> set[str]:
         return {name for name, _ in self.defaults}
 
-    def check(self, env: tickwire.Env, settings: dict[str, Any]) -> None:
+    def checked_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """A built-in learner's settings must have the types in its signature."""
+        if not self.built_in:
+            return settings
+        kinds = inspect.get_annotations(self.load())
+        return {name: checked(name, value, kinds[name]) for name, value in settings.items()}
+
+    def check(self, env: tickwire.Env) -> None:
         """Refuse what is sure to fail, as far as that shows without training."""
         if not self.trains:
             self.load(env, np.random.default_rng(0))
@@ -55,13 +65,6 @@ class Method:
             flat_observations(env, self.built_in)
         if self.built_in == "sarsa":
             count_actions(env, self.built_in)
-        for name, default in self.defaults if self.built_in else ():
-            # Each built-in setting is a count or a fraction.
-            value = settings.get(name, default)
-            if isinstance(default, int):
-                whole_number(name, value, 10**6)
-            elif not (is_number(value) and 0 <= value <= 1):
-                raise tickwire.InvalidRequest(f"{name}={value!r} must be a number from 0 to 1")
 
 
 def load_policy(
@@ -104,22 +107,21 @@ def _find(code: str | Callable[..., Any], role: str) -> Method:
                 f"the {role} {_name(code)} cannot be sent to a trial's process ({error}); make "
                 "such objects inside it, or name it as FILE.py:FUNCTION"
             ) from error
-        return _from_function(lambda: code, digest_of_function(code), role)
+        return _from_function(lambda: code, role)
     if code == "random":
         return Method(baselines.random, trains=False)
     if code.partition(":")[0] == "constant":
         return Method(partial(baselines.constant, code.partition(":")[2]), trains=False)
     if code.endswith(saved.SUFFIXES):
         data = _read(code)
-        return Method(partial(saved.load, code, data), trains=False, digest=digest_of(data))
+        return Method(partial(saved.load, code, data), False, digest_of(data), digest_of(data))
     place, colon, function = code.rpartition(":")
     if place.endswith(".py"):
         source = _read(place)
         load = partial(_from_source, str(Path(place).resolve()), source, function)
-        return _from_function(load, digest_of(source), role)
+        return _from_function(load, role, source)
     if colon:
-        load = partial(_from_module, code)
-        return _from_function(load, digest_of_function(load()), role)
+        return _from_function(partial(_from_module, code), role)
     if code.endswith(".py"):
         raise tickwire.InvalidRequest(f"name a function in that file, as {code}:FUNCTION")
     known = ["random", "constant:ACTION", "FILE.py:FUNCTION"]
@@ -127,22 +129,29 @@ def _find(code: str | Callable[..., Any], role: str) -> Method:
     require_known([code], known, f"a {role}")
     if code == "ppo":
         require_extra()
-    return replace(_from_function(lambda: _LEARNERS[code], "", role), built_in=code)
+    learner = _LEARNERS[code]
+    return Method(lambda: learner, trains=True, defaults=_defaults(learner), built_in=code)
 
 
-def _from_function(load: Callable[[], Any], digest: str, role: str) -> Method:
+def _from_function(load: Callable[[], Any], role: str, source: bytes = b"") -> Method:
+    """`source` is that of the file in which the function was named, if it was."""
     function = load()
     if not callable(function):
         raise tickwire.InvalidRequest(f"the {role} must be a function, not {function!r}")
+    digest = digest_of_code(function, source)
+    old_digest = digest_of(source) if source else version_1_digest(function)
     if role == "policy":
-        return Method(lambda env, rng: load(), trains=False, digest=digest)
-    settings = list(inspect.signature(function).parameters.values())[1:]
-    defaults = tuple(
+        return Method(lambda env, rng: load(), False, digest, old_digest)
+    return Method(load, True, digest, old_digest, _defaults(function))
+
+
+def _defaults(learner: Callable[..., Any]) -> tuple[tuple[str, Any], ...]:
+    settings = list(inspect.signature(learner).parameters.values())[1:]
+    return tuple(
         (setting.name, setting.default)
         for setting in settings
         if setting.kind not in (setting.VAR_KEYWORD, setting.VAR_POSITIONAL)
     )
-    return Method(load, trains=True, digest=digest, defaults=defaults)
 
 
 def _from_source(path: str, source: bytes, function: str) -> Any:

@@ -1,11 +1,9 @@
 """Reads what people type, on the command line and in a sweep file."""
 
-import difflib
-import math
+import io
+import json
 import re
 import tomllib
-from collections.abc import Collection, Iterable
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -47,38 +45,15 @@ def parse_values(name: str, text: str) -> list[Any]:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
+        # Windows' editors open a file with a byte-order mark, and PowerShell writes UTF-16.
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        return tomllib.loads(text)
     except OSError as error:
         raise InvalidRequest(f"cannot read the sweep file {path}: {error.strerror}") from error
-    try:
-        # Windows' editors open a file with a byte-order mark, and PowerShell writes UTF-16.
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        lines = re.split(r"\r\n?|\n", text)
-        return tomllib.loads("\n".join(lines))
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise InvalidRequest(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         # In quotes, so that an invisible character shows.
-        line = f": {lines[int(place[1]) - 1]!r}" if place else ""
+        line = ": " + repr(text.split("\n")[int(place[1]) - 1]) if place else ""
         raise InvalidRequest(f"{path} is not valid TOML: {error}{line}") from error
-
-
-def require_known(names: Iterable[str], known: Collection[str], what: str) -> None:
-    """Refuse the first of `names` that is not known, with the nearest one that is."""
-    for name in names:
-        if name not in known:
-            spellings = {each.lower(): each for each in known}
-            nearest = difflib.get_close_matches(str(name).lower(), spellings, 1, 0.5)
-            choices = f"use one of {', '.join(sorted(known))}" if known else "there are none"
-            advice = f"did you mean {spellings[nearest[0]]!r}?" if nearest else choices
-            raise InvalidRequest(f"{name!r} is not {what}; {advice}")
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def whole_number(name: str, value: Any, most: int) -> int:
-    if not (is_number(value) and value == int(value) and 1 <= value <= most):
-        raise InvalidRequest(f"{name}={value!r} must be a whole number from 1 to {most:,}")
-    return int(value)

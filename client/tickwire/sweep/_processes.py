@@ -19,22 +19,22 @@ from typing import Any, cast
 
 import cloudpickle
 
-from tickwire.sweep._trial import ONE_THREAD, Hosting, Result, Trial, failure
+from tickwire.sweep._trial import ONE_THREAD, Result, Trial, TrialServer, failure
 
 _GRACE_SECONDS = 2
 
 
 def run_in_processes(
-    trials: list[Trial], hosting: Hosting, jobs: int, on_progress: Callable[[Trial, float], None]
+    trials: list[Trial], server: TrialServer, jobs: int, on_progress: Callable[[Trial, float], None]
 ) -> Generator[tuple[Trial, Result]]:
     waiting = deque(trials)
-    workers: dict[Any, _Worker] = {}
+    workers: dict[Any, _TrialProcess] = {}
     try:
         while waiting or workers:
             while waiting and len(workers) < jobs:
-                worker = _Worker()
+                worker = _TrialProcess()
                 workers[worker.pipe] = worker
-                worker.start(hosting, waiting.popleft())
+                worker.start(server, waiting.popleft())
             for pipe in pipes.wait(list(workers)):
                 worker = workers[pipe]
                 message = worker.receive()
@@ -44,7 +44,7 @@ def run_in_processes(
                 yield worker.trial, message
                 # A failure may have left the process or its server unfit for the next trial.
                 if waiting and not message.error:
-                    worker.start(hosting, waiting.popleft())
+                    worker.start(server, waiting.popleft())
                 else:
                     workers.pop(pipe).stop()
     finally:
@@ -52,7 +52,9 @@ def run_in_processes(
             worker.stop()
 
 
-class _Worker:
+class _TrialProcess:
+    """The sweep's handle on a child process, which runs one trial after another."""
+
     trial: Trial
 
     def __init__(self) -> None:
@@ -65,11 +67,11 @@ class _Worker:
                 env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
             )
 
-    def start(self, hosting: Hosting, trial: Trial) -> None:
+    def start(self, server: TrialServer, trial: Trial) -> None:
         self.trial = trial
         # If the process has ended, `receive` says how.
         with contextlib.suppress(ConnectionError):
-            self.pipe.send_bytes(cloudpickle.dumps((hosting, trial)))
+            self.pipe.send_bytes(cloudpickle.dumps((server, trial)))
 
     def receive(self) -> Result | float:
         try:
@@ -116,8 +118,8 @@ def work() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=listen, daemon=True).start()
     try:
-        hosting, trial = cloudpickle.loads(requests.get())
-        with hosting.open() as connection:
+        server, trial = cloudpickle.loads(requests.get())
+        with server.open() as connection:
             while True:
                 result = trial.run(connection, pipe.send)
                 sys.stdout.flush()

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
-from tickwire.sweep import _plots
-from tickwire.sweep._findings import Comparison, label, show
+from tickwire.sweep import _plots, _suites
+from tickwire.sweep._comparison import Comparison
+from tickwire.sweep._findings import findings
+from tickwire.sweep._labels import label, show
+from tickwire.sweep._plan import Plan
 from tickwire.sweep._statistics import FEWEST_SEEDS, RESAMPLES
-from tickwire.sweep._sweep import Plan
 from tickwire.sweep._trial import Result, Trial
 
 _HEAD = """<!doctype html>
@@ -21,52 +23,94 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
        max-width: 58rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word; }
 img { max-width: 100%; }
 .findings { background: #f1f5f9; border-left: 4px solid #1f77b4; padding: .2rem 1rem; }
-.scrolls, pre { overflow-x: auto; }
+pre { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #ddd;
-         white-space: nowrap; }
+th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #ddd; }
+.scrolls { overflow-x: auto; }
+/* On a phone a row becomes a block, in which each value stands beside its heading. */
+@media (max-width: 40rem) {
+  h1 { font-size: 1.5rem; }
+  ul { padding-left: 1.2rem; }
+  table, tbody, tr { display: block; }
+  thead { display: none; }
+  tr { padding: .5rem 0; border-bottom: 1px solid #bbb; }
+  td { display: flex; justify-content: space-between; gap: 1rem; padding: 0; border: 0;
+       overflow-wrap: anywhere; }
+  td::before { content: attr(data-heading); color: #555; text-align: left; }
+}
 </style>"""
 
 
 def report_files(
-    plan: Plan, manifest: dict[str, Any], comparison: Comparison, done: list[tuple[Trial, Result]]
+    plan: Plan,
+    manifest: dict[str, Any],
+    comparisons: list[Comparison],
+    done: list[tuple[Trial, Result]],
 ) -> dict[str, bytes]:
     """The page and its figures, by file name."""
-    sweep = plan.sweep
-    plots = _plots.draw(comparison, sweep.env)
-    title = sweep.title or f"{sweep.env} with {', '.join(plan.methods)}"
+    plots, narrow_plots = _plots.draw(comparisons)
+
+    def picture(name: str, description: str) -> list[str]:
+        return [_picture(plots[name], narrow_plots[name], description)] if name in plots else []
+
+    envs = plan.envs[0] if len(plan.envs) == 1 else f"{len(plan.envs)} environments"
+    title = plan.sweep.title or f"{envs} with {', '.join(plan.methods)}"
     page = [_HEAD, _element("title", title), _element("h1", title)]
     failed = [(trial, result) for trial, result in done if result.error]
-    headline = comparison.findings([comparison.axis])
     if failed:
-        headline.append(f"{len(failed)} of {len(done)} trials failed, and are left out.")
-    if headline:
-        page += ['<div class="findings">', *(_element("p", text) for text in headline), "</div>"]
-    if "scores.svg" in plots:
-        page += [_image(plots["scores.svg"], "Scores, as in the table below")]
-        page += [_table(comparison.table())]
-    if others := comparison.findings(comparison.compared[1:]):
-        page += ["<h2>Other comparisons</h2>", _list(others)]
-    if "curves.svg" in plots:
-        page += ["<h2>Learning curves</h2>"]
-        page += [_image(plots["curves.svg"], "Scores against ticks, decisions and wall time")]
+        page += _boxed([f"{len(failed)} of {len(done)} trials failed, and are left out."])
+    scores = picture("scores.svg", "Scores, as in the table below")
+    for comparison in comparisons:
+        if len(comparisons) > 1:
+            page.append(_element("h2", comparison.title))
+        page += _section(comparison, scores if comparison is comparisons[0] else [])
+    if curves := picture("curves.svg", "Scores against ticks, decisions and wall time"):
+        page += ["<h2>Learning curves</h2>", *curves]
     if failed:
         page += ["<h2>Failed trials</h2>", *(_failure(*entry) for entry in failed)]
-    page += ["<h2>Method</h2>", _list(_method(plan, manifest, done)), "</html>\n"]
+    method = _method(plan, manifest, done)
+    if comparisons[0].is_normalised:
+        method[-1:-1] = _normalising(plan)
+    page += ["<h2>Method</h2>", _list(method), "</html>\n"]
     return plots | {"report.html": "\n".join(page).encode(errors="backslashreplace")}
+
+
+def _section(comparison: Comparison, picture: list[str]) -> list[str]:
+    section = [*_boxed(findings(comparison, [comparison.axis])), *picture]
+    if not comparison.summaries:
+        return [*section, _element("p", "No condition has a finished seed.")]
+    section.append(_table(comparison.table()))
+    if others := findings(comparison, comparison.compared[1:]):
+        section += ["<h3>Other comparisons</h3>", _list(others)]
+    return section
+
+
+def _normalising(plan: Plan) -> list[str]:
+    lines = [
+        "A human-normalised score is (score − random) / (human − random). Its interquartile mean "
+        "is over every game and seed together, and its interval resamples each game's seeds on "
+        "their own. A seed counts there only if it finished in every game.",
+        f"{_suites.SOURCE} With other options, such as sticky actions, another mode or a shorter "
+        "limit, 1 stands for human play only roughly.",
+    ]
+    if others := [env for env in plan.envs if not _suites.has_human_score(env)]:
+        lines.append(f"Left out of that mean, for want of a human score: {', '.join(others)}.")
+    return lines
 
 
 def _method(plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result]]) -> list[str]:
     sweep = plan.sweep
     ((unit, amount),) = plan.budget.items()
     seeds = manifest["seeds"]
-    lines = [f"Environment: {sweep.env}. {plan.role.capitalize()}: {', '.join(plan.methods)}."]
+    envs, methods = ", ".join(plan.envs), ", ".join(plan.methods)
+    lines = [f"Environment: {envs}. {plan.role.capitalize()}: {methods}."]
     if any(method.trains for method in plan.methods.values()):
         effect = "plays for equally long" if unit == "ticks" else "makes equally many decisions"
         overshoot = max(result.measures.get(f"training_{unit}", 0) for _, result in done) - amount
         lines += [
             f"The budget counts {unit}: {amount:,} for each trial, summed over {sweep.agents} "
-            f"agents, so every period {effect}. Training ends with the step that reaches it"
+            f"agents, so that every period {effect}. Unless the learner stops sooner, training "
+            "ends with the step that reaches it"
             + (f", at most {overshoot:,} {unit} beyond." if overshoot > 0 else "."),
             f"The discount is {sweep.discount} for each tick, within a step too.",
             f"Training used the environment seeds {_blocks(seeds, 'training')}.",
@@ -78,12 +122,15 @@ def _method(plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result
     lines += [
         f"A trial's score is the mean undiscounted score of {sweep.episodes} evaluation episodes, "
         f"with the environment seeds {_blocks(seeds, 'evaluation')}. No trial trained on these.",
-        f"Each condition ran with {sweep.seeds} trial seeds, which share no environment seed. "
-        "All conditions use the same ones.",
-        "A condition's score is the interquartile mean over its seeds, with a 95 % percentile "
-        f"bootstrap interval from {RESAMPLES:,} resamples. Two conditions are told apart if each "
-        f"has at least {FEWEST_SEEDS} seeds and their intervals do not overlap, with no "
-        "correction for the number of comparisons. Those not told apart may still differ.",
+        f"Each condition was given the same {sweep.seeds} trial seeds, which share no environment "
+        "seed. The table says how many of them finished.",
+        "A condition's interquartile mean is the mean of its trials' scores, less the lowest and "
+        f"the highest quarter. It has a 95 % percentile bootstrap interval from {RESAMPLES:,} "
+        "resamples.",
+        f"One condition is clearly above another if each has at least {FEWEST_SEEDS} seeds and "
+        "their intervals do not overlap, with no correction for the number of comparisons. Those "
+        "that cannot be told apart may still differ. An estimate of the seeds needed assumes that "
+        "the gap stays, and that intervals narrow as the square root of the seeds.",
     ]
     conditions = manifest["conditions"]
     for heading, key in (("Options", "options"), ("Settings", "settings")):
@@ -121,7 +168,6 @@ def _failure(trial: Trial, result: Result) -> str:
 
 
 def _element(tag: str, text: str) -> str:
-    """The one way by which text enters the page."""
     return f"<{tag}>{escape(text)}</{tag}>"
 
 
@@ -129,14 +175,29 @@ def _list(items: Iterable[str]) -> str:
     return "<ul>\n" + "\n".join(_element("li", item) for item in items) + "\n</ul>"
 
 
-def _table(rows: list[list[str]]) -> str:
-    lines = (
-        "<tr>" + "".join(_element("td" if number else "th", cell) for cell in row) + "</tr>"
-        for number, row in enumerate(rows)
-    )
+def _boxed(paragraphs: list[str]) -> list[str]:
+    inner = [_element("p", text) for text in paragraphs]
+    return ['<div class="findings">', *inner, "</div>"] if inner else []
+
+
+def _table(table: list[list[str]]) -> str:
+    headings, *rows = table
+    lines = ["<thead><tr>", *(_element("th", heading) for heading in headings), "</tr></thead>"]
+    for row in rows:
+        cells = (
+            f'<td data-heading="{escape(heading)}">{escape(cell)}</td>'
+            for heading, cell in zip(headings, row, strict=True)
+        )
+        lines.append(f"<tr>{''.join(cells)}</tr>")
     return '<div class="scrolls"><table>\n' + "\n".join(lines) + "\n</table></div>"
 
 
-def _image(svg: bytes, description: str) -> str:
-    data = base64.b64encode(svg).decode()
-    return f'<p><img alt="{description}" src="data:image/svg+xml;base64,{data}"></p>'
+def _picture(wide_svg: bytes, narrow_svg: bytes, description: str) -> str:
+    wide, narrow = (
+        f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        for svg in (wide_svg, narrow_svg)
+    )
+    return (
+        f'<p><picture><source media="(max-width: 48rem)" srcset="{narrow}">'
+        f'<img alt="{description}" src="{wide}"></picture></p>'
+    )

@@ -12,27 +12,30 @@ from typing import Any
 from tqdm import tqdm
 
 import tickwire
-from tickwire.sweep import _cluster, _manifest
-from tickwire.sweep._findings import Comparison, label
-from tickwire.sweep._folder import Folder, differences
+from tickwire._shared.cores import usable_cores
+from tickwire.sweep import _cluster, _exports, _manifest
+from tickwire.sweep._comparison import compare
+from tickwire.sweep._findings import all_findings
+from tickwire.sweep._folder import SweepFolder, differences
+from tickwire.sweep._labels import label
+from tickwire.sweep._plan import Plan
 from tickwire.sweep._preflight import check
 from tickwire.sweep._processes import run_in_processes
-from tickwire.sweep._sweep import Plan, Sweep
-from tickwire.sweep._table import to_csv, to_row
-from tickwire.sweep._trial import Hosting, Result, Trial, list_trials
-from tickwire.sweep._typed import require_known
+from tickwire.sweep._sweep import Sweep
+from tickwire.sweep._trial import Result, Trial, TrialServer, list_trials
+from tickwire.sweep._validation import Count, checked, require_known
 
 
 @dataclass(frozen=True)
 class Results:
-    """What a sweep found. A failed trial's row has an `error`, and no `score`."""
+    """What `run` returns. A failed trial's row has an `error`, and no `score`."""
 
     rows: list[dict[str, Any]]
     """The rows of results.csv."""
     findings: list[str]
     """The report's sentences on what can be told apart."""
     summary: str
-    """A table of each condition's score and interval, as text."""
+    """A table of each condition's interquartile mean and interval, as text."""
     report: Path
     """The path of report.html."""
 
@@ -48,23 +51,22 @@ def run(
 ) -> Results:
     """Run those trials that the folder `out` lacks, and write the results and the report there.
 
-    `jobs` trials run at once: by default one for each core, here or on the Ray cluster at
+    `jobs` trials run at once: by default one for each usable core, here or on the Ray cluster at
     `ray_address`. `connection` is `address`, `timeout`, `token` and `tls`, as for `make`.
     """
     require_known(connection, ("address", "timeout", "token", "tls"), "an argument of run")
-    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-        raise tickwire.InvalidRequest(f"jobs={jobs!r} must be a whole number above 0")
+    jobs = None if jobs is None else checked("jobs", jobs, Count)
     if importlib.util.find_spec("matplotlib") is None:
         raise tickwire.TickwireError(
             "a sweep's report needs the extra `sweep`: install Tickwire with it"
         )
     plan = Plan(sweep)
-    hosting, effective_options, refusals = check(plan, connection)
+    server, effective_options, refusals = check(plan, connection)
     manifest = _manifest.describe(plan, effective_options)
-    folder = Folder(Path(out))
+    folder = SweepFolder(Path(out))
     trials = list_trials(plan)
     cluster = _cluster.joined(ray_address) if ray_address else contextlib.nullcontext()
-    with cluster, folder.claimed(manifest) as stored:
+    with cluster, folder.claimed(plan, manifest) as stored:
         results: dict[int, Result] = {}
         for trial in trials:
             refusal = refusals[trial.number // sweep.seeds]
@@ -72,14 +74,15 @@ def run(
                 results[trial.number] = result
         # Seed by seed, so that the trials done so far predict how long the rest will take.
         missing = sorted((t for t in trials if t.number not in results), key=lambda t: t.seed)
-        if missing and (changes := differences(stored["versions"], manifest["versions"])):
+        changes = differences(_manifest.libraries(stored), _manifest.libraries(manifest))
+        if missing and changes:
             raise tickwire.InvalidRequest(
                 f"the sweep in {out} began with other versions ({changes}); finish it with "
                 "those, or name another folder"
             )
         with (
-            _Bar(len(trials), len(results), progress) as bar,
-            contextlib.closing(_start(missing, hosting, jobs, bool(ray_address), bar)) as finishing,
+            _ProgressBar(len(trials), len(results), progress) as bar,
+            contextlib.closing(_start(missing, server, jobs, bool(ray_address), bar)) as finishing,
         ):
             for trial, result in finishing:
                 results[trial.number] = result
@@ -92,28 +95,33 @@ def run(
 
 
 def _start(
-    trials: list[Trial], hosting: Hosting, jobs: int | None, on_ray: bool, bar: "_Bar"
+    trials: list[Trial], server: TrialServer, jobs: int | None, on_ray: bool, bar: "_ProgressBar"
 ) -> Generator[tuple[Trial, Result]]:
     if on_ray:
-        return _cluster.run_on_cluster(trials, hosting, jobs)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return run_in_processes(trials, hosting, jobs or cores or 1, bar.advance)
+        return _cluster.run_on_cluster(trials, server, jobs)
+    return run_in_processes(trials, server, jobs or usable_cores(), bar.advance)
 
 
 def _publish(
-    folder: Folder, plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result]]
+    folder: SweepFolder, plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result]]
 ) -> Results:
     from tickwire.sweep._report import report_files
 
-    rows = [to_row(trial, result) for trial, result in done]
-    folder.write("results.csv", to_csv(rows))
-    comparison = Comparison(plan.varied, done)
-    for name, data in report_files(plan, manifest, comparison, done).items():
+    rows = [_exports.to_row(trial, result) for trial, result in done]
+    folder.write("results.csv", _exports.to_csv(rows))
+    for name, data in _exports.episode_files(plan, done).items():
         folder.write(name, data)
-    return Results(rows, comparison.findings(), comparison.as_text(), folder.path / "report.html")
+    comparisons = compare(plan, done)
+    for name, data in report_files(plan, manifest, comparisons, done).items():
+        folder.write(name, data)
+    tables = [comparison.as_text(titled=len(plan.envs) > 1) for comparison in comparisons]
+    findings = all_findings(comparisons)
+    return Results(rows, findings, "\n\n".join(tables), folder.path / "report.html")
 
 
-class _Bar(contextlib.AbstractContextManager):
+class _ProgressBar(contextlib.AbstractContextManager):
+    """The bar that `run` shows, which counts running trials by their share of the budget."""
+
     def __init__(self, trials: int, done: int, shown: bool) -> None:
         self._done = done
         self._running: dict[int, float] = {}

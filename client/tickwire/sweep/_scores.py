@@ -13,8 +13,11 @@ def step_info(info: dict[str, Any], ended: np.ndarray, name: str) -> np.ndarray:
     return np.where(ended, info["final_info"][name], values)
 
 
-class Scorekeeper:
-    """Follows a batch. An Atari score is a whole game's, whatever aids training uses."""
+class RunningScores:
+    """The score so far of each agent in the batch of one `Training` or one evaluation.
+
+    An Atari score is a whole game's, whatever aids training uses.
+    """
 
     def __init__(self, agents: int) -> None:
         self._sums = np.zeros(agents)

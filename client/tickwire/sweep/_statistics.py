@@ -20,6 +20,17 @@ def interval(values: np.ndarray) -> np.ndarray:
     return np.percentile(interquartile_mean(values[..., draws]), [2.5, 97.5], axis=-1)
 
 
+def stratified_interval(scores: np.ndarray) -> np.ndarray:
+    """The interval of the interquartile mean of all of `scores`, which is seeds by games.
+
+    Each game's seeds are resampled on their own (Agarwal and others, 2021).
+    """
+    seeds, games = scores.shape
+    draws = np.random.default_rng(0).integers(seeds, size=(RESAMPLES, seeds, games))
+    resampled = scores[draws, np.arange(games)].reshape(RESAMPLES, -1)
+    return np.percentile(interquartile_mean(resampled), [2.5, 97.5])
+
+
 def overlapping_groups(intervals: list[tuple[float, float]]) -> list[list[int]]:
     """The largest sets of intervals that all overlap, as indices. A set can have one member."""
     # Intervals that all overlap share the lowest of their upper ends.

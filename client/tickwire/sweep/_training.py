@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 import tickwire
-from tickwire.sweep._scores import Scorekeeper, step_info
+from tickwire.sweep._scores import RunningScores, step_info
 
-# From a batch of observations to their actions, or to a tuple of actions and periods.
+# From a batch of observations to their actions, or to a tuple of the arguments of `step`.
 Policy = Callable[[np.ndarray], Any]
 
 DEFAULT_DISCOUNT = 0.99
@@ -74,7 +74,7 @@ class Training:
         self._budget = budget
         self._counts_ticks = decisions is None
         self._clips = bool(envs.options.get("clip_reward"))
-        self._scorekeeper = Scorekeeper(envs.num_envs)
+        self._running_scores = RunningScores(envs.num_envs)
         self._on_step = on_step
         self._stopped = False
 
@@ -107,7 +107,7 @@ class Training:
             returns = np.where(ended, self._discounted(info["final_info"]["tick_rewards"]), returns)
             reached = observations.copy()
             reached[ended] = np.stack(info["final_obs"][ended])
-        finished, scores = self._scorekeeper.add(rewards, ended, info)
+        finished, scores = self._running_scores.add(rewards, ended, info)
         self.scores += scores[finished].tolist()
         self.observations = observations
         self.ticks += int(ticks.sum())

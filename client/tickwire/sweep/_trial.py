@@ -15,8 +15,8 @@ import tickwire
 from tickwire.sweep._evaluation import evaluate
 from tickwire.sweep._learners.arrays import ArrayPolicy
 from tickwire.sweep._learners.ppo import ModelPolicy
+from tickwire.sweep._plan import Plan
 from tickwire.sweep._seeds import evaluation_seed, training_seed
-from tickwire.sweep._sweep import Plan
 from tickwire.sweep._training import Policy, Training
 
 # Trials already fill the cores, and sums over several threads can differ from run to run.
@@ -25,8 +25,11 @@ _CURVE_POINTS = 50
 
 
 @dataclass(frozen=True)
-class Hosting:
-    """Where environments live: on the user's server, or on a private one."""
+class TrialServer:
+    """Where trials find their environments: on the user's server, or on a private one.
+
+    `run` sends it to each trial's process, which opens it once.
+    """
 
     connection: dict[str, Any]
     allow: tuple[str, ...] = ()
@@ -43,11 +46,13 @@ class Hosting:
 
 @dataclass
 class Result:
-    """What a trial measured, or why it failed."""
+    """What a trial measured, or why it failed. Its process sends this back to `run`."""
 
     measures: dict[str, float] = field(default_factory=dict)
     # Ticks, decisions, seconds, and the mean score of the episodes ended since the last point.
     curve: list[list[float]] = field(default_factory=list)
+    # The score of each episode of evaluation. A trial of format version 1 kept none.
+    episode_scores: list[float] = field(default_factory=list)
     # The suffix and content of the trained policy's file.
     policy: tuple[str, bytes] | None = None
     error: str = ""
@@ -56,6 +61,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Trial:
+    """One condition with one seed. `run` lists these, and each runs in a trial's process."""
+
     plan: Plan
     number: int
     condition: dict[str, Any]
@@ -84,13 +91,14 @@ class Trial:
             seed = evaluation_seed(self.seed)
             if not method.trains:
                 policy = method.load(envs, np.random.default_rng([seed, 1]))
-            result.measures = evaluate(policy, envs, seed) | spent
+            means, result.episode_scores = evaluate(policy, envs, seed)
+            result.measures = means | spent
 
     def _train(
         self, envs: tickwire.VectorEnv, result: Result, on_progress: Callable[[float], None]
     ) -> tuple[Policy, dict[str, float]]:
         learner = self.plan.method(self.condition).load()
-        curve = _Curve(result.curve, on_progress)
+        curve = _LearningCurve(result.curve, on_progress)
         training = Training(
             envs,
             seed=training_seed(self.seed),
@@ -111,7 +119,7 @@ class Trial:
 
     def _make(self, agents: int, connection: dict[str, Any]) -> Any:
         envs = tickwire.make_vec(
-            self.plan.env_id,
+            self.plan.env_id(self.condition),
             agents,
             autoreset_mode=AutoresetMode.SAME_STEP,
             **self.plan.options_of(self.condition),
@@ -133,7 +141,9 @@ def list_trials(plan: Plan) -> list[Trial]:
     return [Trial(plan, number, *cell) for number, cell in enumerate(cells)]
 
 
-class _Curve:
+class _LearningCurve:
+    """Adds to a result's curve as training goes on, and reports the trial's progress."""
+
     def __init__(self, points: list[list[float]], on_progress: Callable[[float], None]) -> None:
         self._points = points
         self._on_progress = on_progress

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.offline import with_ray_offline
 from tests.servers import TICKWIRE
 from tickwire import sweep
@@ -32,6 +34,7 @@ sys.exit(status)
 """
 
 
+@pytest.mark.system
 def test_a_ray_cluster_gives_the_same_results(address, tmp_path):
     (tmp_path / "mine.py").write_text(LEARNER)
     (tmp_path / "sweep.toml").write_text(SWEEP)

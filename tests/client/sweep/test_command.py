@@ -45,4 +45,4 @@ def test_any_option_can_be_varied_or_fixed_by_flags(address, tmp_path, capsys):
         for condition in conditions
     ] == [(3, stack, clock) for stack in (None, 2) for clock in ("episode", "academy")]
     assert (tmp_path / "results.csv").read_text().startswith("stack,clock,seed,score,")
-    assert "With stack 2: clock episode and academy" in capsys.readouterr().out
+    assert "clock episode and academy cannot be told apart" in capsys.readouterr().out

@@ -1,49 +1,128 @@
+import itertools
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tickwire.sweep import Sweep
-from tickwire.sweep._findings import Comparison
-from tickwire.sweep._sweep import Plan
+from tickwire.sweep._comparison import compare
+from tickwire.sweep._findings import all_findings
+from tickwire.sweep._plan import Plan
 from tickwire.sweep._trial import Result, list_trials
 
 
-def findings(centres, seeds=5, **keys):
-    """Each condition's scores are its centre plus the seed, so its interval is about 4 wide."""
-    plan = Plan(Sweep("CartPole-v1", seeds=seeds, **keys))
-    done = [
-        (trial, Result({"score": centres[trial.number // seeds] + trial.seed}))
-        for trial in list_trials(plan)
+def comparisons(scores, **keys):
+    """`scores` has each condition's seeds, with None for a trial that failed."""
+    plan = Plan(Sweep("CartPole-v1", seeds=len(scores[0]), **keys))
+    results = [
+        Result(error="failed")
+        if score is None
+        else Result({"score": score, "decisions_per_episode": 1})
+        for score in itertools.chain(*scores)
     ]
-    return Comparison(plan.varied, done).findings()
+    return compare(plan, list(zip(list_trials(plan), results, strict=True)))
+
+
+def around(*centres, seeds=5):
+    """Scores whose intervals are about 4 wide."""
+    return [[centre + seed for seed in range(seeds)] for centre in centres]
 
 
 @pytest.mark.parametrize(
-    ("centres", "sentence"),
+    ("scores", "paragraph"),
     [
-        ([0, 1, 0, 1], "Periods 1, 2, 4 and 8 cannot be told apart."),
-        ([0, 30, 20, 10], "Periods 1, 2, 4 and 8 can be told apart, and period 2 scores highest."),
         (
-            [21, 20, 10, 11],
-            "Periods 1 and 2 cannot be told apart; nor can periods 4 and 8. "
-            "The highest score, at period 1, is clearly above periods 4 and 8.",
+            [[500] * 4, [9.5, 9.5, 500, 500], [9.75, 10, 10, 10.5]],
+            "Period 1 has the highest interquartile mean (500.0), followed by period 2 (254.8), "
+            "then period 8 (10.0). Period 1 is clearly above period 8. Periods 1 and 2 cannot be "
+            "told apart; nor can periods 2 and 8. If the gap between period 1 and period 2 is "
+            "real, it would take about 5 seeds of each to show it.",
+        ),
+        (
+            [[500] * 4, [500, 500, 500, None], [10] * 4],
+            "Periods 1 and 2 have the highest interquartile mean (500.0), followed by period 8 "
+            "(10.0). Period 1 is clearly above period 8. Period 2 cannot be told from any other, "
+            "as that takes 4 finished seeds of each.",
+        ),
+        (
+            [[65], [138], [None]],
+            "Period 2 has the highest interquartile mean (138.0), followed by period 1 (65.0). "
+            "Periods 1 and 2 cannot be told apart, as that takes 4 finished seeds of each. If the "
+            "gap between period 2 and period 1 is real, it would take at least 4 seeds of each to "
+            "show it.",
+        ),
+        (
+            around(0, 0, 0),
+            "Periods 1, 2 and 8 have the same interquartile mean, 2.00. Periods 1, 2 and 8 cannot "
+            "be told apart.",
         ),
     ],
+    ids=["wide-interval", "failed-trial", "few-seeds", "equal"],
 )
-def test_the_sentence_names_the_periods_that_cannot_be_told_apart(centres, sentence):
-    assert findings(centres) == [sentence]
-
-
-def test_three_seeds_tell_nothing_apart():
-    assert findings([0, 100], seeds=3, periods="1,2") == [
-        "Periods 1 and 2 cannot be told apart, as that takes 4 finished seeds of each, not 3."
-    ]
+def test_the_paragraph_ranks_the_periods_and_judges_each_pair_by_itself(scores, paragraph):
+    assert all_findings(comparisons(scores, periods="1,2,8")) == [paragraph]
 
 
 def test_each_option_is_compared_with_the_others_held_still():
-    assert findings([0, 0, 0, 50], periods="1,2", act_between="both") == [
-        "With act_between_decisions on: periods 1 and 2 cannot be told apart.",
-        "With act_between_decisions off: periods 1 and 2 can be told apart, and period 2 scores "
-        "highest.",
-        "With period 1: act_between_decisions on and off cannot be told apart.",
-        "With period 2: act_between_decisions on and off can be told apart, and "
-        "act_between_decisions off scores highest.",
+    found = all_findings(comparisons(around(0, 0, 0, 50), periods="1,2", act_between="both"))
+    assert [(text.partition(":")[0], "clearly above" in text) for text in found] == [
+        ("With act_between_decisions on", False),
+        ("With act_between_decisions off", True),
+        ("With period 1", False),
+        ("With period 2", True),
     ]
+
+
+SCORE = st.sampled_from([None, 0, 0.001, 0.004, 9.5, 10, 10.01, 500]) | st.floats(-600, 600)
+SCORES = st.integers(1, 7).flatmap(
+    lambda seeds: st.lists(
+        st.lists(SCORE, min_size=seeds, max_size=seeds)
+        | st.tuples(SCORE, st.just(seeds)).map(lambda pair: [pair[0]] * pair[1]),
+        min_size=2,
+        max_size=5,
+    )
+)
+NAMES = r"periods? (\d+(?:(?:, | and )\d+)*)"
+
+
+@settings(max_examples=200)
+@given(SCORES)
+def test_no_sentence_contradicts_the_table_and_every_pair_is_judged(scores):
+    (comparison,) = comparisons(scores, periods=range(1, len(scores) + 1))
+    # Only what a reader sees: the table's text, and the sentences.
+    rows = {row[0]: row for row in comparison.table()[1:]}
+    seeds = {name: int(row[1]) for name, row in rows.items()}
+    mean = {name: float(row[2]) for name, row in rows.items()}
+    ends = {name: list(map(float, row[3].split(" to "))) for name, row in rows.items()}
+    above = {
+        (one, other)
+        for one, other in itertools.permutations(rows, 2)
+        if min(seeds[one], seeds[other]) >= 4 and ends[one][0] > ends[other][1]
+    }
+    said_above, said_alike = set(), set()
+    text = " ".join(all_findings([comparison])).lower()
+    for sentence in filter(None, re.split(r"\.(?: |$)", text)):
+        groups = [re.findall(r"\d+", names) for names in re.findall(NAMES, sentence)]
+        if "interquartile mean" in sentence:
+            figures = list(map(float, re.findall(r"-?\d+\.\d+", sentence)))
+            assert figures == sorted(set(mean.values()), reverse=True)[:4]
+            assert groups == [[name for name in rows if mean[name] == f] for f in figures]
+        elif "clearly above" in sentence:
+            said_above |= set(itertools.product(*groups))
+        elif "from any other" in sentence:
+            assert all(seeds[name] < 4 for name in groups[0])
+            said_alike |= set(map(frozenset, itertools.product(groups[0], rows)))
+        elif "cannot be told apart" in sentence:
+            pairs = [pair for group in groups for pair in itertools.combinations(group, 2)]
+            said_alike |= set(map(frozenset, pairs))
+            if "finished seeds" in sentence:
+                assert all(min(seeds[one], seeds[other]) < 4 for one, other in pairs)
+        else:
+            (higher,), (lower,) = groups
+            assert mean[higher] > mean[lower] and (higher, lower) not in above
+            needed = int(re.search(r"(\d+) seeds of each to show", sentence)[1])
+            assert needed > max(3, min(seeds[higher], seeds[lower]))
+    assert said_above == above
+    pairs = set(map(frozenset, itertools.combinations(rows, 2)))
+    assert said_alike & pairs == pairs - set(map(frozenset, above))

@@ -2,10 +2,12 @@ import csv
 import dataclasses
 import json
 import os
+import platform
 import shutil
 import signal
 import subprocess
 from html.parser import HTMLParser
+from importlib import metadata
 from pathlib import Path
 
 import gymnasium
@@ -16,7 +18,8 @@ import pytest
 from tests.servers import TICKWIRE, eventually, is_alive
 from tickwire import InvalidRequest, sweep
 from tickwire.sweep import Sweep
-from tickwire.sweep._folder import Folder
+from tickwire.sweep._folder import SweepFolder
+from tickwire.sweep._plan import Plan
 
 ROOT = Path(__file__).parents[3]
 SMALL = Sweep("CartPole-v1", periods="1,3", seeds=2, ticks=3000, agents=8, episodes=3)
@@ -54,7 +57,7 @@ def test_a_sweep_gives_rows_a_manifest_and_a_report_and_the_same_scores_again(ad
     assert all(3000 <= int(row["training_ticks"]) < 3000 + 8 * 3 for row in rows)
     assert float(rows[2]["decisions_per_episode"]) < float(rows[2]["score"]) / 2
     manifest = json.loads((tmp_path / "a" / "manifest.json").read_text())
-    assert (manifest["version"], manifest["versions"]["numpy"]) == (1, np.__version__)
+    assert (manifest["version"], manifest["versions"]["numpy"]) == (2, np.__version__)
     assert manifest["conditions"][1]["options"]["max_episode_ticks"] == 500
 
     page = Page(first.report)
@@ -150,6 +153,7 @@ def learn(training):
 """
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_leaves_no_process_and_resumes_where_it_was(tmp_path, address):
     (tmp_path / "mine.py").write_text(STALLING)
     (tmp_path / "stall").touch()
@@ -189,6 +193,48 @@ def test_the_sample_folder_is_reported_without_running_again(address, sample):
     assert stored.items() <= row.items()
 
 
+@pytest.mark.parametrize("version", ["v1-unfinished", "v2-unfinished"])
+def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(address, tmp_path, version):
+    folder = Path(shutil.copytree(ROOT / f"tests/samples/sweep-{version}", tmp_path / "sample"))
+    manifest = json.loads((folder / "out/manifest.json").read_text())
+    # A sweep resumes only with the libraries that it began with, but with any Tickwire.
+    manifest["versions"] = {name: metadata.version(name) for name in list(manifest["versions"])[1:]}
+    manifest["versions"] |= {"python": platform.python_version(), "tickwire": "0.0.1"}
+    (folder / "out/manifest.json").write_text(json.dumps(manifest))
+    finished = (folder / "out/trials/0.json").read_bytes()
+
+    def run():
+        command = [*TICKWIRE, "sweep", "sweep.toml", "--out", "out", "--address", address]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+    assert run().returncode == 0
+    assert (folder / "out/trials/0.json").read_bytes() == finished
+    assert [row["score"] for row in read_rows(folder / "out")] == ["59.0", "38.0"]
+    player = folder / "player.py"
+    player.write_text(player.read_text().replace("> 0", "< 0"))
+    assert "holds a different sweep (learner was" in run().stderr
+
+
+def test_the_token_reaches_no_file_and_trials_keep_to_the_usable_cores(
+    start_server, tmp_path, monkeypatch
+):
+    token = "a-very-secret-token"
+    server = start_server("--workers", "1", env={"TICKWIRE_TOKEN": token})
+    monkeypatch.setattr("tickwire.sweep._run.usable_cores", lambda: 1)
+
+    def learn(training):
+        (tmp_path / f"process-{os.getpid()}").touch()
+        if training.envs.decision_period == 3:
+            raise RuntimeError(training.envs, training.envs.spec, vars(training))
+        return lambda observations: np.zeros(len(observations), int)
+
+    described = dataclasses.replace(SMALL, learner=learn, seeds=1)
+    rows = sweep.run(described, tmp_path / "out", address=server.address, token=token).rows
+    assert [row["error"][:12] for row in rows] == ["", "RuntimeError"]
+    assert not any(token.encode() in data for data in contents(tmp_path).values())
+    assert len(list(tmp_path.glob("process-*"))) == 1
+
+
 @pytest.mark.parametrize(
     "change",
     [{"seeds": 2}, {"periods": [3]}, {"options": {"stack": 2}}, {"decisions": 300_000}],
@@ -210,7 +256,8 @@ def test_a_folder_with_other_files_is_left_alone(address, tmp_path):
 
 def test_a_folder_in_use_is_refused(address, sample):
     manifest = json.loads((sample / "manifest.json").read_text())
-    with Folder(sample).claimed(manifest), pytest.raises(InvalidRequest, match="is running"):
+    claim = SweepFolder(sample).claimed(Plan(SAMPLE), manifest | {"version": 2})
+    with claim, pytest.raises(InvalidRequest, match="is running"):
         sweep.run(SAMPLE, sample, address=address)
 
 
@@ -247,6 +294,7 @@ def test_a_saved_policy_is_evaluated_across_periods_without_training(address, sa
     assert "Nothing was trained" in Page(results.report).text
 
 
+@pytest.mark.slow
 def test_the_example_learner_chooses_longer_periods_when_decisions_have_a_price(address, tmp_path):
     example = Sweep.from_file(ROOT / "examples" / "sweeps" / "choosing.toml")
     described = dataclasses.replace(example, vary={"price": [0, 1]}, seeds=1, ticks=60_000)

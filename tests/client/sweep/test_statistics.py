@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from tickwire.sweep._statistics import interquartile_mean, interval, overlapping_groups
+from tickwire.sweep._statistics import (
+    interquartile_mean,
+    interval,
+    overlapping_groups,
+    stratified_interval,
+)
 
 
 @pytest.mark.parametrize("count", range(1, 14))
@@ -20,6 +25,19 @@ def test_the_interval_is_scipys_percentile_bootstrap():
         rng=2,
     ).confidence_interval
     assert interval(values) == pytest.approx(np.array(expected), abs=0.03)
+
+
+def test_the_stratified_interval_is_scipys_bootstrap_of_each_game_apart():
+    scores = np.random.default_rng(1).normal([0, 1, 3, 9], size=(10, 4))
+    expected = scipy.stats.bootstrap(
+        scores.T,
+        lambda *games, axis: scipy.stats.trim_mean(np.concatenate(games, axis), 0.25, axis=axis),
+        method="percentile",
+        rng=2,
+    ).confidence_interval
+    assert stratified_interval(scores) == pytest.approx(np.array(expected), abs=0.03)
+    # Resampling them all together would mix the games.
+    assert np.ptp(interval(scores.ravel())) > 2 * np.ptp(expected)
 
 
 @pytest.mark.parametrize("seeds", [4, 5, 10])

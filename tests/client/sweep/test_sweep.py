@@ -6,7 +6,7 @@ import pytest
 
 from tickwire import InvalidRequest
 from tickwire.sweep import Sweep
-from tickwire.sweep._sweep import Plan
+from tickwire.sweep._plan import Plan
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "sweeps"
 FILE = """title = "Période"
@@ -95,6 +95,10 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, data):
         ("periods = [1]\n[options]\ndecision_period = 2", "decision_period is given twice"),
         ("[options]\ntick_rewards = false", "discounts by the tick"),
         ("vary = 3", "must be a table"),
+        ("seeds = true", "seeds=True must be a whole number from 1 to 2,147$"),
+        ("ticks = 2.5", "ticks=2.5 must be a whole number"),
+        ("ticks = '300,000'", "ticks='300,000' must be a whole number"),
+        ("title = 2024", "title=2024 must be text, in quotes"),
         ("seeds =\xa05", r"not valid TOML.*line 2.*seeds =\\xa05"),
     ],
 )
@@ -102,6 +106,12 @@ def test_a_mistake_in_a_file_is_named_with_the_way_out(tmp_path, lines, message)
     (tmp_path / "s.toml").write_text(f'env = "CartPole-v1"\n{lines}\n')
     with pytest.raises(InvalidRequest, match=message):
         Plan(Sweep.from_file(tmp_path / "s.toml"))
+
+
+def test_numbers_may_be_numpys_or_whole_floats():
+    described = Sweep("CartPole-v1", seeds=np.int64(3), ticks=3e5, discount=np.float32(0.5))
+    values = [described.seeds, described.ticks, described.discount]
+    assert (values, list(map(type, values))) == ([3, 300_000, 0.5], [int, int, float])
 
 
 def test_conditions_are_every_combination_split_into_options_and_settings():

@@ -7,8 +7,9 @@ import numpy as np
 
 import tickwire
 from tickwire.sweep._learners.spaces import spaces
+from tickwire.sweep._parsing import parse_values
 from tickwire.sweep._training import Policy
-from tickwire.sweep._typed import parse_values, require_known
+from tickwire.sweep._validation import require_known
 
 
 def random(env: tickwire.Env | tickwire.VectorEnv, rng: np.random.Generator) -> Policy:

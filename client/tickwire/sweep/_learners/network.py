@@ -4,6 +4,8 @@ import numpy as np
 
 
 class Network:
+    """A tanh network with one hidden layer. A `reinforce` learner has two, in a trial's process."""
+
     def __init__(self, inputs: int, hidden: int, outputs: int, rng: np.random.Generator) -> None:
         # Each layer's last row is its bias. Zero outputs make the first policy uniform.
         self.first = rng.normal(0, inputs**-0.5, (inputs + 1, hidden))

@@ -9,6 +9,7 @@ import numpy as np
 
 import tickwire
 from tickwire.sweep._training import Policy, Training
+from tickwire.sweep._validation import Count, Fraction
 
 
 def require_extra() -> None:
@@ -17,6 +18,8 @@ def require_extra() -> None:
 
 
 class ModelPolicy:
+    """A trained Stable-Baselines3 model as a policy, which `ppo` and `load` give their caller."""
+
     suffix = ".zip"
 
     def __init__(self, model: Any, options: dict[str, Any]) -> None:
@@ -46,13 +49,13 @@ class ModelPolicy:
 def ppo(
     training: Training,
     *,
-    learning_rate: float = 0.001,
-    n_steps: int = 32,
-    minibatches: int = 4,
-    n_epochs: int = 4,
-    gae_lambda: float = 0.95,
-    clip_range: float = 0.2,
-    ent_coef: float = 0.01,
+    learning_rate: Fraction = 0.001,
+    n_steps: Count = 32,
+    minibatches: Count = 4,
+    n_epochs: Count = 4,
+    gae_lambda: Fraction = 0.95,
+    clip_range: Fraction = 0.2,
+    ent_coef: Fraction = 0.01,
 ) -> Policy:
     """Train with a CNN on screens and an MLP on anything else. The names are Stable-Baselines3's.
 
@@ -62,7 +65,7 @@ def ppo(
 
     from tickwire.sweep._learners import ppo_hooks
 
-    envs = ppo_hooks.TickDiscounted(training)
+    envs = ppo_hooks.TrainingVecEnv(training)
     model = PPO(
         "CnnPolicy" if ppo_hooks.shows_screens(envs.observation_space) else "MlpPolicy",
         envs,
@@ -77,7 +80,7 @@ def ppo(
         seed=int(training.rng.integers(2**31)),
         device="cpu",
     )
-    model.learn(2**62, callback=ppo_hooks.Supervisor(training, envs, learning_rate))
+    model.learn(2**62, callback=ppo_hooks.TrainingCallback(training, envs, learning_rate))
     return ModelPolicy(model, training.envs.options)
 
 

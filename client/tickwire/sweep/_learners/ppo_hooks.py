@@ -30,7 +30,9 @@ def to_inputs(observations: np.ndarray, model_space: gymnasium.Space) -> np.ndar
     return observations
 
 
-class _ThroughTraining(gymnasium.vector.VectorWrapper):
+class _TrainingSteps(gymnasium.vector.VectorWrapper):
+    """A Gymnasium batch whose steps go through a `Training`. `TrainingVecEnv` owns it."""
+
     last: Step
 
     def __init__(self, training: Training) -> None:
@@ -42,14 +44,16 @@ class _ThroughTraining(gymnasium.vector.VectorWrapper):
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.last = self._training.step(actions)
-        # No truncation is reported, as `Supervisor` values those with the step's own discount.
+        # No truncation is reported: `TrainingCallback` values those with the step's own discount.
         truncated = np.zeros_like(step.ended)
         return self._training.observations, step.rewards, step.ended, truncated, step.info
 
 
-class TickDiscounted(VecEnvWrapper):
+class TrainingVecEnv(VecEnvWrapper):
+    """A `Training` as the environment that the model of `ppo` steps, in a trial's process."""
+
     def __init__(self, training: Training) -> None:
-        self.steps = _ThroughTraining(training)
+        self.steps = _TrainingSteps(training)
         envs = sb3.VecEnv.over(self.steps)
         space = envs.observation_space
         if space.dtype == np.uint8 and not shows_screens(space):
@@ -65,6 +69,8 @@ class TickDiscounted(VecEnvWrapper):
 
 
 class TickRolloutBuffer(RolloutBuffer):
+    """The model's buffer of steps, in which each step has its own discount."""
+
     def reset(self) -> None:
         super().reset()
         # Zero where an episode ended.
@@ -80,10 +86,12 @@ class TickRolloutBuffer(RolloutBuffer):
         self.returns = self.advantages + self.values
 
 
-class Supervisor(BaseCallback):
+class TrainingCallback(BaseCallback):
+    """Called by the model to store each discount, lower the learning rate, and stop on budget."""
+
     model: OnPolicyAlgorithm
 
-    def __init__(self, training: Training, envs: TickDiscounted, learning_rate: float) -> None:
+    def __init__(self, training: Training, envs: TrainingVecEnv, learning_rate: float) -> None:
         super().__init__()
         self._training = training
         self._envs = envs

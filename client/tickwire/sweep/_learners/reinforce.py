@@ -9,6 +9,7 @@ from tickwire.sweep._learners.arrays import ArrayPolicy, flatten
 from tickwire.sweep._learners.network import Adam, Network, forward
 from tickwire.sweep._learners.spaces import flat_observations
 from tickwire.sweep._training import Policy, Training
+from tickwire.sweep._validation import Count, Fraction
 
 _BASELINE_STEPS = 4
 _BASELINE_RATE = 0.02
@@ -19,6 +20,8 @@ _FIRST_NOISE, _LAST_NOISE = 1.0, 0.1
 
 @dataclass(eq=False)
 class NetworkPolicy(ArrayPolicy):
+    """The policy that `reinforce` returns: a network's best action for standardised inputs."""
+
     kind = "network"
 
     centre: np.ndarray
@@ -47,15 +50,15 @@ class NetworkPolicy(ArrayPolicy):
 def reinforce(
     training: Training,
     *,
-    learning_rate: float = 0.01,
-    hidden: int = 32,
-    episodes_per_update: int = 8,
+    learning_rate: Fraction = 0.01,
+    hidden: Count = 32,
+    episodes_per_update: Count = 8,
 ) -> Policy:
     """Learn from whole episodes, with discrete or continuous actions. Return the greedy policy.
 
     The learning rate falls linearly to zero as the budget is spent.
     """
-    agent = _Agent(training, hidden)
+    agent = _ActorAndBaseline(training, hidden)
     playing: list[list[tuple]] = [[] for _ in range(training.envs.num_envs)]
     finished: list[tuple] = []
     episodes = 0
@@ -81,7 +84,9 @@ def reinforce(
     return agent.policy
 
 
-class _Agent:
+class _ActorAndBaseline:
+    """The two networks that one call of `reinforce` trains, with their optimisers."""
+
     def __init__(self, training: Training, hidden: int) -> None:
         inputs = flat_observations(training.envs, "reinforce").low.size
         actions = training.envs.single_action_space

@@ -8,6 +8,7 @@ import numpy as np
 from tickwire.sweep._learners.arrays import ArrayPolicy, flatten
 from tickwire.sweep._learners.spaces import count_actions, flat_observations
 from tickwire.sweep._training import Policy, Training
+from tickwire.sweep._validation import Count, Fraction
 
 _TABLE_ROWS = 2**18
 # The range over which tiles are sized on an axis without bounds. They go on beyond it.
@@ -18,6 +19,8 @@ _LONGEST_TRACE = 200
 
 @dataclass(eq=False)
 class TilePolicy(ArrayPolicy):
+    """The policy that `sarsa` returns: the action whose active tiles have the most weight."""
+
     kind = "tiles"
 
     widths: np.ndarray
@@ -74,11 +77,11 @@ class Traces:
 def sarsa(
     training: Training,
     *,
-    learning_rate: float = 0.2,
-    trace_decay: float = 0.9,
-    epsilon: float = 0.1,
-    tilings: int = 8,
-    tiles: int = 4,
+    learning_rate: Fraction = 0.2,
+    trace_decay: Fraction = 0.9,
+    epsilon: Fraction = 0.1,
+    tilings: Count = 8,
+    tiles: Count = 4,
 ) -> Policy:
     """Learn action values after every step, for discrete actions. Return the greedy policy.
 

@@ -9,7 +9,7 @@ from tickwire.sweep._evaluation import evaluate
 def test_a_constant_action_scores_as_published(batch):
     # Bellemare and others (2013), the best constant action in Freeway.
     envs = batch("FreewayNoFrameskip-v4", 1, decision_period=500, observation="ram")
-    assert evaluate(load_policy("constant:UP", envs), envs, 0)["score"] == 21
+    assert evaluate(load_policy("constant:UP", envs), envs, 0).means["score"] == 21
 
 
 def test_an_unknown_action_gets_the_nearest(batch):

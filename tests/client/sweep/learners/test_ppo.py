@@ -5,6 +5,8 @@ from tickwire.sweep import Training, load_policy
 from tickwire.sweep._evaluation import evaluate
 from tickwire.sweep._learners.ppo import ppo
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(autouse=True)
 def one_thread():
@@ -17,7 +19,7 @@ def test_ppo_learns_cartpole_within_its_budget(batch):
     training = Training(batch(agents=16, decision_period=2), seed=0, ticks=40_000)
     policy = ppo(training)
     assert 40_000 <= training.ticks < 40_000 + 16 * 2
-    assert evaluate(policy, batch(agents=8, decision_period=2), 1000)["score"] > 150
+    assert evaluate(policy, batch(agents=8, decision_period=2), 1000).means["score"] > 150
 
 
 def test_with_equal_periods_advantages_are_stable_baselines3s_own():
@@ -63,4 +65,4 @@ def test_ppo_trains_on_atari_and_its_saved_model_acts(batch, tmp_path, options):
     assert model._n_updates == 2
     assert ("CNN" in type(model.policy.features_extractor).__name__) == ("preset" in options)
     loaded = load_policy(tmp_path / "policy.zip", envs)
-    assert evaluate(loaded, envs, 0)["decisions_per_episode"] > 1
+    assert evaluate(loaded, envs, 0).means["decisions_per_episode"] > 1

@@ -8,10 +8,10 @@ from tickwire.sweep._evaluation import evaluate
 def test_reinforce_solves_cartpole_and_its_saved_policy_plays_the_same(batch, tmp_path):
     policy = reinforce(Training(batch(agents=32, decision_period=2), seed=0, ticks=150_000))
     envs = batch(agents=10, decision_period=2)
-    measures = evaluate(policy, envs, 1000)
+    measures = evaluate(policy, envs, 1000).means
     assert measures["score"] >= 450
     (tmp_path / "policy.npz").write_bytes(policy.to_bytes())
-    assert evaluate(load_policy(tmp_path / "policy.npz", envs), envs, 1000) == measures
+    assert evaluate(load_policy(tmp_path / "policy.npz", envs), envs, 1000).means == measures
 
 
 AIMING = """
@@ -34,6 +34,7 @@ gymnasium.register("Aim-v0", Aim, max_episode_steps=1)
 """
 
 
+@pytest.mark.slow
 def test_reinforce_learns_continuous_actions_in_a_users_environment(tmp_path, monkeypatch):
     (tmp_path / "aiming.py").write_text(AIMING)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

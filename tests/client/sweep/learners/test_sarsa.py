@@ -32,7 +32,7 @@ def test_agents_on_one_weight_move_it_by_their_mean():
 def test_sarsa_learns_cartpole_and_its_saved_policy_plays_the_same(batch, tmp_path):
     policy = sarsa(Training(batch(agents=32, decision_period=2), seed=0, ticks=150_000))
     envs = batch(agents=10, decision_period=2)
-    measures = evaluate(policy, envs, 1000)
+    measures = evaluate(policy, envs, 1000).means
     assert measures["score"] >= 300
     (tmp_path / "policy.npz").write_bytes(policy.to_bytes())
-    assert evaluate(load_policy(tmp_path / "policy.npz", envs), envs, 1000) == measures
+    assert evaluate(load_policy(tmp_path / "policy.npz", envs), envs, 1000).means == measures

@@ -14,7 +14,7 @@ NETWORK = SAMPLES / "sweep-v1" / "policies" / "0.npz"
 @pytest.mark.parametrize("path", [NETWORK, SAMPLES / "tile-policy-v1.npz"], ids=["net", "tiles"])
 def test_the_sample_policies_still_balance_the_pole(batch, path):
     envs = batch(decision_period=2)
-    assert evaluate(load_policy(path, envs), envs, 0)["score"] >= 300
+    assert evaluate(load_policy(path, envs), envs, 0).means["score"] >= 300
 
 
 def test_a_policy_for_other_spaces_is_refused(batch):

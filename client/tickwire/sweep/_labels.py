@@ -1,0 +1,26 @@
+"""How values, conditions and scores are written, in tables, sentences and plots alike."""
+
+import math
+from typing import Any
+
+
+def show(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "+".join(value) or "none"
+    return "none" if value is None else str(value)
+
+
+def label(condition: dict[str, Any]) -> str:
+    return ", ".join(f"{noun(name)} {show(value)}" for name, value in condition.items())
+
+
+def noun(name: str) -> str:
+    return "period" if name == "decision_period" else name
+
+
+def figure(value: float) -> str:
+    """With one decimal, or as many as three significant digits take, up to nine."""
+    magnitude = math.floor(math.log10(abs(float(f"{value:.3g}")))) if value else 1
+    return f"{value:z.{min(max(1, 2 - magnitude), 9)}f}"
