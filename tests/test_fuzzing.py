@@ -14,8 +14,7 @@ import tickwire
 from tests.reference import play
 from tests.stubs import OPTIONS, connect, create
 from tickwire._shared.frames import encode_deltas
-from tickwire._wire.stacks import StackMirror
-from tickwire.v1 import outcome_pb2
+from tickwire._wire.stacks import Frames, StackMirror
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.stored_pb2 import SavedAgent
 from tickwire_server.workers.snapshots import ENVELOPE
@@ -162,17 +161,17 @@ def test_the_delta_encoding(data):
         "data": st.binary(max_size=70) | st.builds(mangled, st.just(block), st.randoms()),
     }
     mirror = StackMirror(1, (3, 16), np.dtype(np.uint8), stacked=True)
-    assert (mirror.apply(slice(None), outcome_pb2.Frames(**sound)) == stack).all()
+
+    def apply(key, counts, replace, sizes, data):
+        columns = np.array(counts, np.int32), np.array(replace, bool), np.array(sizes, np.int32)
+        return mirror.apply(key, slice(None), Frames(*columns, memoryview(data)))
+
+    assert (apply(1, **sound) == stack).all()
     name = data.draw(st.sampled_from(sorted(damage)))
     try:
-        decoded = mirror.apply(
-            slice(None), outcome_pb2.Frames(**sound | {name: data.draw(damage[name])})
-        )
+        decoded = apply(2, **sound | {name: data.draw(damage[name])})
     except ValueError:
         unchanged = whole_block(np.zeros((1, 16), np.uint8))
-        again = outcome_pb2.Frames(
-            counts=[1], replace=[False], sizes=[len(unchanged)], data=unchanged
-        )
-        assert (mirror.apply(slice(None), again)[0] == stack[[1, 2, 2]]).all()
+        assert (apply(3, [1], [False], [len(unchanged)], unchanged)[0] == stack[[1, 2, 2]]).all()
     else:
         assert decoded.shape == (1, 3, 16)

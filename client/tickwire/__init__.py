@@ -11,6 +11,8 @@ _MODULES = {
     "Env": "_env",
     "InvalidRequest": "_errors",
     "LocalServer": "_local",
+    "PartlyApplied": "_errors",
+    "ServerFull": "_errors",
     "ServerUnavailable": "_errors",
     "SessionLost": "_errors",
     "TickwireError": "_errors",
@@ -25,6 +27,8 @@ if _typing.TYPE_CHECKING:
     from tickwire._env import Env as Env
     from tickwire._env import make as make
     from tickwire._errors import InvalidRequest as InvalidRequest
+    from tickwire._errors import PartlyApplied as PartlyApplied
+    from tickwire._errors import ServerFull as ServerFull
     from tickwire._errors import ServerUnavailable as ServerUnavailable
     from tickwire._errors import SessionLost as SessionLost
     from tickwire._errors import TickwireError as TickwireError

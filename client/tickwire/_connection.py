@@ -32,10 +32,12 @@ def endpoints(address: Address, timeout: float, token: str | None, tls: Tls) -> 
     if not addresses:
         raise InvalidRequest("address is an empty list; name a server, or leave it out")
     usual_token = os.environ.get("TICKWIRE_TOKEN", "").strip() or None
+    if isinstance(token, str):
+        token = token.strip()  # as the server does with its token file
     context = tls_context(tls)
     return [
         # This also keeps a LocalServer running for as long as an environment uses it.
-        Endpoint(each, timeout, is_gone=server._has_ended)
+        Endpoint(each, timeout, has_ended=server._has_ended)
         if (server := server_at(each))
         else Endpoint(each, timeout, token or getattr(each, "token", usual_token), context)
         for each in addresses

@@ -138,4 +138,5 @@ def _forget_parents_servers() -> None:
     _shared, _shared_lock = None, threading.Lock()
 
 
-os.register_at_fork(after_in_child=_forget_parents_servers)
+if hasattr(os, "register_at_fork"):  # Windows does not fork
+    os.register_at_fork(after_in_child=_forget_parents_servers)

@@ -2,23 +2,26 @@
 
 from typing import Any
 
-from tickwire._batch import Batch
+from tickwire._agents import RemoteAgents
 from tickwire._errors import InvalidRequest
 
 
 class Remote:
-    env_id: str
-    _batch: Batch
+    """The base of `Env` and `VectorEnv`: what they read from their agents, in the same way."""
+
+    env_id: Any  # in a batch of several games, their list
+    _agents: RemoteAgents
 
     @property
     def options(self) -> dict[str, Any]:
         """Every effective option. `make(env_id, **options)` accepts them."""
-        return self._batch.options()
+        return self._agents.options()
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        """What each discrete action means."""
-        return tuple(self._batch.fleet.offer.action_names)
+        """What each discrete action means. Where a batch's games differ, as in "UP/FIRE"."""
+        names = (session.description.action_names for session in self._agents.sessions)
+        return tuple("/".join(dict.fromkeys(each)) for each in zip(*names, strict=False))
 
     @property
     def decision_period(self) -> Any:
@@ -33,13 +36,13 @@ class Remote:
         self._set_periods(periods)
 
     def _set_periods(self, periods: Any) -> None:
-        self._batch.set_periods(periods)
+        self._agents.set_periods(periods)
 
     def _timing(self) -> dict[str, Any]:
         """Metadata that makes a video of the decisions play at the game's own speed."""
-        fleet = self._batch.fleet
-        rate = fleet.offer.ticks_per_second
-        return {"ticks_per_second": rate, "render_fps": max(1, round(rate / fleet.periods[0]))}
+        rate = self._agents.description.ticks_per_second
+        period = self._agents.settings_of(0)["decision_period"]
+        return {"ticks_per_second": rate, "render_fps": max(1, round(rate / period))}
 
 
 def checked_render_mode(render_mode: str | None) -> str | None:

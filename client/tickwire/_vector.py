@@ -1,6 +1,7 @@
 """A batch of remote agents as a `gymnasium.vector.VectorEnv`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import gymnasium
@@ -8,18 +9,21 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from tickwire._batch import Batch, Seeds
+from tickwire._agents import Chosen, RemoteAgents
+from tickwire._arguments import seeds as checked_seeds
 from tickwire._connection import DEFAULT_TIMEOUT, Address, endpoints
 from tickwire._errors import InvalidRequest
-from tickwire._fleet import Fleet, session_request
+from tickwire._opening import open_sessions, session_request
+from tickwire._outcome import Info, Outcome, gymnasium_info, join
 from tickwire._pipeline import Pipeline
 from tickwire._remote import Remote, checked_render_mode, refuse_reset_options
 from tickwire._shared import checks
 from tickwire._wire.endpoint import Tls
-from tickwire._wire.outcome import Info, Outcome, gymnasium_info, join
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1 import spaces
 
+Seeds = int | Sequence[int | None] | None
+Ticks = int | Sequence[int] | np.ndarray | None
 Transition = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
 _AUTORESET = {
     AutoresetMode.NEXT_STEP: pb.AUTORESET_NEXT_STEP,
@@ -32,18 +36,21 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
     """A batch of agents. It takes the arguments of `Env`, and these:
 
     Args:
-        num_envs: how many agents.
+        env_id: may be a list of games with equal spaces. Agent i plays `env_id[i % len(env_id)]`.
+        num_envs: how many agents; by default, one for each game.
         autoreset_mode: one of Gymnasium's three, with the same default.
         batch_size: how many agents `recv` returns; all by default.
         address: may be a list, to spread the agents over those servers.
+
+    A method that takes `env_ids` then deals with only those agents, in that order.
     """
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
     def __init__(
         self,
-        env_id: str,
-        num_envs: int = 1,
+        env_id: str | Sequence[str],
+        num_envs: int | None = None,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         batch_size: int | None = None,
@@ -53,20 +60,26 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         token: str | None = None,
         tls: Tls = False,
         wire: str = "auto",
+        name: str | None = None,
         **options: Any,
     ) -> None:
         self.env_id, self.render_mode = env_id, checked_render_mode(render_mode)
         mode = _autoreset_mode(autoreset_mode)
-        request = session_request(env_id, num_envs, options, _AUTORESET[mode], tensors=True)
+        games = list(env_id) if isinstance(env_id, list | tuple) else [env_id]
+        if not games:
+            raise InvalidRequest("env_id is an empty list; name at least one game")
+        count = len(games) if num_envs is None else num_envs
+        request = session_request(count, options, _AUTORESET[mode], name)
         self.num_envs = request.num_agents
         self.batch_size = self.num_envs if batch_size is None else batch_size
-        if not isinstance(self.batch_size, int | np.integer) or not 0 < self.batch_size <= num_envs:
-            raise InvalidRequest(f"batch_size={batch_size!r} must be from 1 to num_envs={num_envs}")
-        fleet = Fleet(endpoints(address, timeout, token, tls), request, wire)
-        self._batch = Batch(fleet, autoresets=mode != AutoresetMode.DISABLED)
-        self._pipeline = Pipeline(self._batch, self.batch_size)
-        self.single_observation_space = spaces.from_message(fleet.offer.observation_space)
-        self.single_action_space = spaces.from_message(fleet.offer.action_space)
+        if not isinstance(self.batch_size, int | np.integer) or not 0 < self.batch_size <= count:
+            raise InvalidRequest(f"batch_size={batch_size!r} must be from 1 to num_envs={count}")
+        sessions = open_sessions(games, request, endpoints(address, timeout, token, tls), wire)  # type: ignore[arg-type]
+        self._autoresets = mode != AutoresetMode.DISABLED
+        self._agents = agents = RemoteAgents(sessions, self._autoresets)
+        self._pipeline = Pipeline(agents, self.batch_size)
+        self.single_observation_space = spaces.from_message(agents.description.observation_space)
+        self.single_action_space = spaces.from_message(agents.description.action_space)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.metadata = self.metadata | self._timing() | {"autoreset_mode": mode}
@@ -74,63 +87,127 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
     @property
     def np_random_seed(self) -> tuple[int | None, ...]:  # type: ignore[override]
         """Each agent's last seed, whether it was given or the server drew it."""
-        return tuple(self._batch.seeds.tolist())
+        return tuple(self._agents.seeds.tolist())
+
+    def settings_of(self, agent: int) -> dict[str, Any]:
+        """One agent's `env_id` and effective options. `make(**settings)` makes its like."""
+        return self._agents.settings_of(self._agents.choose([agent])[0])  # type: ignore[index]
 
     def reset(
-        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None, env_ids: Any = None
     ) -> tuple[np.ndarray, Info]:
-        """`seed=s` gives agent i the seed s + i. `options={"reset_mask": mask}` resets some."""
+        """`seed=s` gives agent i the seed s + i, and a list gives each agent its own.
+
+        `options={"reset_mask": mask}` resets some, and returns every agent's observation.
+        """
         refuse_reset_options(options, known=("reset_mask",))
         if options:
-            return self._reset_some(seed, options["reset_mask"])
-        self._clear_the_way(seed)
-        return self._batch.reset(seed, None, _opening)
+            if env_ids is not None:
+                raise InvalidRequest("both env_ids and reset_mask name agents; use one of them")
+            return self._reset_masked(seed, options["reset_mask"])
+        if (chosen := self._agents.choose(env_ids)) is not None:
+            self._pipeline.check_received(chosen)
+        elif not self._pipeline.is_idle():
+            self._agents.reset_parts(seed, None)  # a bad seed must not cost the pending steps
+            self._pipeline.discard()
+        return self._agents.reset(seed, chosen, partial(_opening, env_ids=chosen))
 
     def step(
-        self, actions: Any, periods: int | Sequence[int] | np.ndarray | None = None
+        self, actions: Any, periods: Ticks = None, delays: Ticks = None, *, env_ids: Any = None
     ) -> Transition:
-        """Run every agent to its next decision. `periods` sets the length of this one step."""
-        if not self._pipeline.is_idle():
-            self._pipeline.check_received(np.arange(self.num_envs))
-        return self._batch.step(actions, periods, _transition)
+        """Run every agent to its next decision.
+
+        For this one step, `periods` sets its length, and `delays` the ticks until the actions take
+        effect.
+        """
+        chosen = None if env_ids is None else self._agents.choose(env_ids)
+        self._pipeline.check_received(chosen)
+        present = _transition if chosen is None else partial(_transition, env_ids=chosen)
+        return self._agents.step(actions, periods, delays, chosen, present)
+
+    def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> Transition:
+        """Take several steps in one round trip. `actions` has the steps on its first axis.
+
+        Returns what `step` returns, with the steps on a new first axis. `periods` and `delays`
+        have one value, one for each step, or a row for each step with one for each agent.
+        """
+        if not self._autoresets:
+            raise InvalidRequest(
+                "a batch's rollout has to go on past an episode's end; "
+                "make it with autoreset_mode='NextStep' or 'SameStep'"
+            )
+        self._pipeline.check_received(None)
+        return self._agents.rollout(actions, periods, delays, _transition)
 
     def async_reset(self, seed: Seeds = None) -> None:
         """Start resetting every agent. `recv` returns them as they are ready."""
         self._pipeline.async_reset(seed)
 
-    def send(self, actions: Any, env_ids: Any = None, periods: Any = None) -> None:
+    def send(
+        self, actions: Any, env_ids: Any = None, periods: Ticks = None, delays: Ticks = None
+    ) -> None:
         """Start a step for agents that have been received; by default, for all."""
-        self._pipeline.send(actions, range(self.num_envs) if env_ids is None else env_ids, periods)
+        self._pipeline.send(actions, periods, delays, self._agents.choose(env_ids))
 
     def recv(self) -> Transition:
         """Wait for `batch_size` agents, sorted by and named in `info["env_id"]`."""
-        env_ids, outcome = self._pipeline.recv()
-        return _transition(outcome._replace(info=outcome.info | {"env_id": env_ids}))
+        self._pipeline.wait_for_batch()
+        ready = self._pipeline.ready
+        try:
+            return _transition(self._pipeline.take(self.batch_size))
+        except BaseException:  # such as Ctrl-C; nothing may run between this block and the caller
+            self._pipeline.ready = ready
+            raise
 
-    def observe(self) -> np.ndarray:
+    def drain(self) -> Transition:
+        """Like `recv`, for all the agents that are on their way, which may be none.
+
+        After it, a `snapshot` hides no result.
+        """
+        if not (count := self._pipeline.wait_for_all()):
+            space, flags = self.single_observation_space, np.zeros(0, bool)
+            nobody = Outcome(
+                np.zeros((0, *space.shape), space.dtype), np.zeros(0), flags, flags, {}
+            )
+            return _transition(nobody, np.zeros(0, np.intp))
+        ready = self._pipeline.ready
+        try:
+            return _transition(self._pipeline.take(count))
+        except BaseException:  # as in recv
+            self._pipeline.ready = ready
+            raise
+
+    def observe(self, *, env_ids: Any = None) -> np.ndarray:
         """The current observations. Nothing advances."""
-        return self._batch.observe()
+        return self._agents.observe(self._agents.choose(env_ids))
 
     def render(self) -> Any:
         if self.render_mode is None:
             gymnasium.logger.warn("render() needs render_mode='rgb_array' in tickwire.make_vec")
             return None
-        return tuple(self._batch.render())
+        return tuple(self._agents.render())
 
-    def snapshot(self) -> list[bytes]:
-        """Each agent's whole state."""
-        return self._batch.snapshot()
+    def snapshot(self, *, env_ids: Any = None) -> list[bytes]:
+        """Each agent's whole state, after any step that is on its way: see `drain`."""
+        return self._agents.snapshot(self._agents.choose(env_ids))
 
-    def restore(self, snapshots: bytes | Sequence[bytes]) -> tuple[np.ndarray, Info]:
-        """Go on from a snapshot for each agent, or one for all. Unreceived steps are dropped."""
-        self._batch.fleet.check_usable()
-        self._pipeline.wait_until_answered()
-        opening = self._batch.restore(snapshots, _opening)
+    def restore(
+        self, snapshots: bytes | Sequence[bytes], *, env_ids: Any = None
+    ) -> tuple[np.ndarray, Info]:
+        """Go on from a snapshot for each agent, or one for all.
+
+        Restoring the whole batch drops the steps that have not been received.
+        """
+        if (chosen := self._agents.choose(env_ids)) is not None:
+            self._pipeline.check_received(chosen)
+            return self._agents.restore(snapshots, chosen, partial(_opening, env_ids=chosen))
+        self._pipeline.wait_for_all()
+        opening = self._agents.restore(snapshots, None, _opening)
         self._pipeline.discard()
         return opening
 
     def close_extras(self, **_: Any) -> None:
-        self._batch.fleet.close()
+        self._agents.close()
 
     def __enter__(self) -> Self:
         return self
@@ -139,36 +216,35 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         self.close()
 
     def _set_periods(self, periods: Any) -> None:
-        self._batch.fleet.check_usable()
-        self._pipeline.wait_until_answered()
+        self._pipeline.wait_for_all()
         super()._set_periods(periods)
 
-    def _clear_the_way(self, seed: Seeds) -> None:
-        if not self._pipeline.is_idle():
-            self._batch.reset_errands(seed, None)  # a bad seed must not cost the pending steps
-            self._pipeline.discard()
-
-    def _reset_some(self, seed: Seeds, mask: Any) -> tuple[np.ndarray, Info]:
+    def _reset_masked(self, seed: Any, mask: Any) -> tuple[np.ndarray, Info]:
         mask = np.asarray(mask)
         if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
             raise InvalidRequest(
                 f"reset_mask must be {self.num_envs} booleans, of which at least one is True"
             )
-        if not (ready := mask | self._batch.started).all():
+        if not (ready := mask | self._agents.started).all():
             raise InvalidRequest(checks.not_reset(np.flatnonzero(~ready)[0]) + ", with no mask")
-        agents = np.flatnonzero(mask)
-        self._pipeline.check_received(agents)
-        outcome = self._batch.reset(
-            seed, agents, lambda part: join([(agents, part)], self.num_envs)
+        chosen = np.flatnonzero(mask)
+        self._pipeline.check_received(chosen)
+        if isinstance(seeds := checked_seeds(seed, self.num_envs, self.num_envs), np.ndarray):
+            seeds = seeds[chosen]
+        outcome = self._agents.reset(
+            seeds, chosen, lambda part: join([(chosen, part)], self.num_envs)
         )
         return self.observe(), gymnasium_info(outcome, mask)
 
 
-def _opening(outcome: Outcome) -> tuple[np.ndarray, Info]:
-    return outcome.observations, gymnasium_info(outcome)
+def _opening(outcome: Outcome, env_ids: Chosen = None) -> tuple[np.ndarray, Info]:
+    observations, _, _, _, info = _transition(outcome, env_ids)
+    return observations, info
 
 
-def _transition(outcome: Outcome) -> Transition:
+def _transition(outcome: Outcome, env_ids: Chosen = None) -> Transition:
+    if env_ids is not None:
+        outcome = outcome.with_env_ids(env_ids)
     observations, rewards, terminated, truncated, _, _ = outcome
     return observations, rewards, terminated, truncated, gymnasium_info(outcome)
 
@@ -181,6 +257,8 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     raise InvalidRequest(f"autoreset_mode={mode!r} is not known; use one of {names}")
 
 
-def make_vec(env_id: str, num_envs: int = 1, **arguments: Any) -> VectorEnv:
+def make_vec(
+    env_id: str | Sequence[str], num_envs: int | None = None, **arguments: Any
+) -> VectorEnv:
     """A batch of agents as a `gymnasium.vector.VectorEnv`. See `VectorEnv` for the arguments."""
     return VectorEnv(env_id, num_envs, **arguments)

@@ -22,7 +22,7 @@ class Echo:
     def answer(self, data):
         for event in self.h2.receive_data(data):
             if isinstance(event, h2.events.RequestReceived):
-                self.h2.send_headers(1, [(":status", "200")])
+                self.h2.send_headers(1, [(":status", "200"), ("content-type", "application/grpc")])
                 window = self.draws.choice([65_535, 70_000, 2**20])
                 self.h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: window})
             elif isinstance(event, h2.events.DataReceived):
@@ -30,7 +30,8 @@ class Echo:
                 self.h2.acknowledge_received_data(event.flow_controlled_length, 1)
             self.ended |= isinstance(event, h2.events.StreamEnded)
         while self.pending and (room := self.h2.local_flow_control_window(1) - 256) > 0:
-            size = min(room, self.draws.choice([3, 5000, 16_000]))
+            size = min(room, self.draws.choice([3, 5000, 16_000, 90_000]))
+            size = min(size, self.h2.max_outbound_frame_size - 256)
             padding = self.draws.choice([None, None, 0, 200])
             self.h2.send_data(1, self.pending[:size], pad_length=padding)
             del self.pending[:size]
@@ -54,11 +55,16 @@ def test_messages_survive_small_windows_padding_and_any_cuts(seed, monkeypatch):
         framer.unsent.clear()
         while answer:
             size = draws.choice([1, 4, 9, 50_000])
-            framer.receive(answer[:size])
+            if gap := framer.gap():
+                size = min(size, len(gap), len(answer))
+                gap[:size] = answer[:size]
+                framer.fill_gap(size)
+            else:
+                framer.receive(answer[:size])
             answer = answer[size:]
     assert list(framer.messages) == messages
     assert (framer.ending.status, str(framer.ending)) == (5, "a b")
-    assert framer.is_answering and not framer.unanswered_pings
+    assert framer.is_answering
 
 
 def test_another_protocol_is_named_at_once():

@@ -69,7 +69,7 @@ def test_auto_compresses_over_a_slow_link_even_if_it_looks_local(address):
 
 
 def test_auto_compresses_a_crowd_even_on_this_machine(address, monkeypatch):
-    monkeypatch.setattr("tickwire._wire.session._CROWD", 2)
+    monkeypatch.setattr("tickwire._opening._MANY_AGENTS", 2)
     with (
         Relay(address) as relay,
         tickwire.make_vec("ALE/Pong-v5", 2, address=relay.address, **DQN) as envs,

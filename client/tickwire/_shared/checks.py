@@ -10,6 +10,7 @@ from tickwire.v1.tensor import unpack
 from tickwire.v1.tensor_pb2 import Space
 
 MAX_PERIOD = 1000
+MAX_DELAY = 1000
 
 
 def check_actions(actions: np.ndarray, space: Space, agents: int) -> None:
@@ -51,6 +52,18 @@ def check_periods(periods: np.ndarray, agents: int, *, academy: bool) -> None:
         raise ValueError(f"periods of type {periods.dtype} are not whole numbers of ticks")
     if (bad := first_outside(periods, 1, MAX_PERIOD)) is not None:
         raise ValueError(f"period {bad} is out of range; use 1 to {MAX_PERIOD}")
+
+
+def check_delays(delays: np.ndarray, agents: int) -> None:
+    """Raises ValueError unless these can be the delays of that many agents."""
+    if delays.ndim != 1 or len(delays) not in (1, agents):
+        raise ValueError(
+            f"got {delays.size} delays for {agents} agent(s); give one, or one for each"
+        )
+    if delays.dtype.kind not in "iu":
+        raise ValueError(f"delays of type {delays.dtype} are not whole numbers of ticks")
+    if (bad := first_outside(delays, 0, MAX_DELAY)) is not None:
+        raise ValueError(f"delay {bad} is out of range; use 0 to {MAX_DELAY}")
 
 
 def check_offsets(periods: np.ndarray, decision_steps: np.ndarray) -> None:

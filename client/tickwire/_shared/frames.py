@@ -64,7 +64,7 @@ def longest_delta(size: int) -> int:
     return size + size // 255 + 16
 
 
-def unpack_block(block: bytes, size: int) -> bytes:
+def unpack_block(block: bytes | memoryview, size: int) -> bytes:
     """Undo LZ4. Raises ValueError unless the block holds exactly `size` bytes."""
     try:
         data: bytes = lz4.block.decompress(block, uncompressed_size=size)

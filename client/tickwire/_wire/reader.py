@@ -1,0 +1,96 @@
+"""From the bytes of a session's replies to outcomes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tickwire._outcome import Info, Outcome, spread
+from tickwire._shared.rows import Rows
+from tickwire._wire.layout import Layout, Place
+from tickwire._wire.stacks import Frames, StackMirror
+from tickwire.v1 import outcome_pb2
+from tickwire.v1.simulation_service_pb2 import CreateSessionResponse
+from tickwire.v1.tensor import DTYPES, unpack
+
+_MOST_LAYOUTS = 256
+
+
+class OutcomeReader:
+    """Decodes one session's outcomes, in the order in which they came. Its stream owns it."""
+
+    def __init__(self, session: CreateSessionResponse, wire: int) -> None:
+        self._layouts: dict[int, Layout] = {}  # by the length of the message
+        self._mirror: StackMirror | None = None
+        self._rollout: tuple[int, list[np.ndarray]] = 0, []  # its tag, and the steps decoded
+        if wire != outcome_pb2.WIRE_FULL:
+            box, is_stacked = session.observation_space.box, session.options.stack > 0
+            shape, dtype = tuple(box.shape), DTYPES[box.dtype]
+            self._mirror = StackMirror(session.num_agents, shape, dtype, is_stacked)
+
+    def read(self, tag: int, data: memoryview, rows: Rows, steps: int) -> Outcome:
+        """`data` becomes the caller's. After an interruption, call it again with the same tag."""
+        layout = self._layouts.get(len(data))
+        if layout is None or not layout.fits(data):
+            if len(self._layouts) >= _MOST_LAYOUTS:
+                self._layouts.clear()
+            layout = self._layouts[len(data)] = Layout(data)
+        if layout.observations is not None:
+            observations = layout.observations.view(data)
+            if observations.itemsize > 1:  # these have to be aligned
+                observations = observations.copy()
+        else:
+            observations = self._stack(tag, data, layout, rows, steps)
+        columns, final = _copies(data, layout.columns), layout.final(data)
+        return Outcome(
+            observations,
+            columns["rewards"],
+            columns["terminated"],
+            columns["truncated"],
+            _copies(data, layout.info),
+            None if final is None else _final_info(final, len(observations)),
+        )
+
+    def _stack(
+        self, tag: int, data: memoryview, layout: Layout, rows: Rows, steps: int
+    ) -> np.ndarray:
+        if (mirror := self._mirror) is None:
+            raise ValueError("it has no observations")
+        columns = {name: place.view(data) for name, place in layout.frame_columns.items()}
+        frames = Frames(
+            columns["counts"], columns["replace"], columns.get("sizes"), data[layout.frames]
+        )
+        if steps == 1:
+            return mirror.apply(tag, rows, frames)
+        if self._rollout[0] != tag:
+            self._rollout = tag, []
+        done = self._rollout[1]
+        for step, its_frames in enumerate(_by_step(frames, steps, mirror.frame_bytes)):
+            if step == len(done):
+                done.append(mirror.apply((tag, step), rows, its_frames))
+        return np.concatenate(done)
+
+
+def _copies(data: memoryview, places: dict[str, Place]) -> Info:
+    """Not views, since a caller that keeps a step's flags should not keep its frames too."""
+    return {
+        name: np.ndarray(shape, dtype, data, offset).copy()
+        for name, (shape, dtype, offset) in places.items()
+    }
+
+
+def _by_step(frames: Frames, steps: int, frame_bytes: int) -> Iterator[Frames]:
+    counts, replace = frames.counts.reshape(steps, -1), frames.replace.reshape(steps, -1)
+    sizes = None if frames.sizes is None else frames.sizes.reshape(steps, -1)
+    lengths = counts.sum(1) * frame_bytes if sizes is None else sizes.sum(1)
+    start = 0
+    for step, length in enumerate(lengths.tolist()):
+        data, start = frames.data[start : start + length], start + length
+        yield Frames(counts[step], replace[step], None if sizes is None else sizes[step], data)
+
+
+def _final_info(final: outcome_pb2.Final, count: int) -> Info:
+    positions = np.array(final.positions[:])
+    columns = {name: unpack(final.info.tensors[name]) for name in sorted(final.info.tensors)}
+    columns["mask"] = np.ones(len(positions), bool)
+    columns["obs"] = np.fromiter(unpack(final.observations), object, len(positions))
+    return {name: spread([(positions, values)], count) for name, values in columns.items()}
