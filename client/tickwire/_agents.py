@@ -161,6 +161,8 @@ class RemoteAgents:
         self._catch_up_on_timing()
         first, *others = (session.options for session in self.sessions)
         common = {k: v for k, v in first.items() if all(each.get(k) == v for each in others)}
+        if "fire_reset" in first and "fire_reset" not in common:
+            common["fire_reset"] = "auto"  # nothing else makes games differ in it
         return common | {
             name: one_or_list(self._per_agent(name).tolist())
             for name in PER_AGENT

@@ -10,7 +10,7 @@ from tickwire._errors import InvalidRequest, TickwireError
 from tickwire._outcome import Outcome, join
 from tickwire._shared.rows import any_true
 from tickwire._wire.request import Request
-from tickwire._wire.session_stream import advance_any
+from tickwire._wire.session_stream import SessionStream, advance_any
 
 Arrivals = dict[Request, tuple[np.ndarray, Outcome]]
 
@@ -122,7 +122,7 @@ class Pipeline:
 
     def _wait(self, seconds: float) -> float:
         """Wait for news, and return the seconds that are left."""
-        streams = {}
+        streams: dict[SessionStream, None] = {}
         for request, (part, _) in self._in_flight.items():
             if not request.is_sent:  # its send() was interrupted
                 part.session.stream.send(request)

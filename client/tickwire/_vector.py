@@ -167,7 +167,7 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         if not (count := self._pipeline.wait_for_all()):
             space, flags = self.single_observation_space, np.zeros(0, bool)
             nobody = Outcome(
-                np.zeros((0, *space.shape), space.dtype), np.zeros(0), flags, flags, {}
+                np.zeros((0, *(space.shape or ())), space.dtype), np.zeros(0), flags, flags, {}
             )
             return _transition(nobody, np.zeros(0, np.intp))
         ready = self._pipeline.ready
