@@ -12,8 +12,8 @@ import grpc
 import uvloop
 
 from tickwire._bench.race import Lap, laps_of
+from tickwire._wire.call import GrpcCall
 from tickwire._wire.endpoint import Endpoint
-from tickwire._wire.stream import Stream
 
 _SERVICE = "tickwire.v1.SimulationService"
 _MESSAGE = bytes(16)
@@ -48,12 +48,12 @@ def with_grpcio(address: str) -> Iterator[Lap]:
 
 @contextlib.contextmanager
 def with_our_transport(address: str) -> Iterator[Lap]:
-    with contextlib.closing(Stream(Endpoint(address, 10), "Play", 10)) as stream:
+    with contextlib.closing(GrpcCall(Endpoint(address, 10), "Play", 10)) as stream:
 
         def round_trip() -> None:
             stream.send(_MESSAGE)
             while not stream.messages:
-                stream.exchange(1, eager=True)
+                stream.exchange(1)
             stream.messages.clear()
 
         yield laps_of(round_trip, 1)

@@ -1,7 +1,7 @@
 """One gRPC call as HTTP/2 frames, with no socket.
 
 The h2 library does the handshake, the headers and the pings. The two frames that every step needs,
-DATA and WINDOW_UPDATE, go around it, so that a reply lands straight in its own buffer. H2FIGURE
+DATA and WINDOW_UPDATE, go around it, so that a reply lands straight in its own buffer.
 """
 
 import struct

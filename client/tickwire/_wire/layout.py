@@ -1,6 +1,6 @@
 """Finding an `Outcome`'s arrays in its bytes, so that they are read where the socket put them.
 
-The protobuf library copies each array three times on its way to numpy. LAYOUTFIGURE
+The protobuf library copies each array three times on its way to numpy.
 """
 
 import math
