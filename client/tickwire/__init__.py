@@ -12,6 +12,7 @@ _MODULES = {
     "InvalidRequest": "_errors",
     "LocalServer": "_local",
     "PartlyApplied": "_errors",
+    "RealTime": "_real_time",
     "ServerFull": "_errors",
     "ServerUnavailable": "_errors",
     "SessionLost": "_errors",
@@ -33,6 +34,7 @@ if _typing.TYPE_CHECKING:
     from tickwire._errors import SessionLost as SessionLost
     from tickwire._errors import TickwireError as TickwireError
     from tickwire._local import LocalServer as LocalServer
+    from tickwire._real_time import RealTime as RealTime
     from tickwire._vector import VectorEnv as VectorEnv
     from tickwire._vector import make_vec as make_vec
 else:

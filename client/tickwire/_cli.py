@@ -14,6 +14,7 @@ from tickwire._local import server_command
 _COMMANDS = {
     "serve": "run a server",
     "envs": "list environment ids and what each one means",
+    "sessions": "list a server's sessions, or close one",
     "demo": "watch an agent learn CartPole, then play Atari",
     "bench": "measure speed beside in-process engines",
     "sweep": "compare decision periods, or any other option",

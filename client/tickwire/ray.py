@@ -1,5 +1,6 @@
 """Servers on a Ray cluster. This needs the extra `ray`."""
 
+import itertools
 import secrets
 from collections.abc import Iterable
 from typing import Any, Self
@@ -10,6 +11,7 @@ from tickwire._local import start_attached
 
 try:
     import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError as error:
     raise ImportError("tickwire.ray needs Ray; install Tickwire's extra `ray`") from error
 
@@ -54,24 +56,35 @@ class Servers(list[str]):
 def start_servers(
     count: int | None = None, *, workers: int | None = None, timeout: float = 120.0
 ) -> Servers:
-    """Start `count` servers, each with `workers` workers and as many of Ray's CPUs reserved.
+    """Start `count` servers, by default one on each node that has CPUs. Call `ray.init` first.
 
-    By default there is one for each node that has CPUs, with as many workers as the smallest has.
-    Call `ray.init` first.
+    With `workers`, each server has that many, and reserves as many of Ray's CPUs. Without it, each
+    has as many as the smallest node has CPUs, and shares those with Ray's tasks.
     """
     if not ray.is_initialized():
         raise InvalidRequest("Ray is not running in this process; call ray.init() first")
-    cpus = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    cpus = [each for each in cpus if each] or [1]
-    count = len(cpus) if count is None else count
-    workers = min(cpus) if workers is None else workers
+    nodes = [node for node in ray.nodes() if node["Alive"]]
+    nodes = [node for node in nodes if node["Resources"].get("CPU", 0) >= 1] or nodes[:1]
+    reserves = workers is not None
+    if count is None:
+        count = len(nodes)
+    if workers is None:
+        workers = min(int(node["Resources"].get("CPU", 0)) for node in nodes) or 1
     for name, value in (("count", count), ("workers", workers)):
         if not isinstance(value, int) or value < 1:
             raise InvalidRequest(f"{name}={value!r} must be a whole number, at least 1")
 
     token = secrets.token_hex(32)
-    actor: Any = ray.remote(_Host).options(num_cpus=workers, scheduling_strategy="SPREAD")
-    hosts = _hosts[token] = [actor.remote() for _ in range(count)]
+    hosts = _hosts[token] = []
+    for node in itertools.islice(itertools.cycle(nodes), count):
+        # Ray spreads only what reserves something, so the others are placed by hand.
+        strategy = (
+            "SPREAD" if reserves else NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+        )
+        actor: Any = ray.remote(_Host).options(
+            num_cpus=workers if reserves else 0, scheduling_strategy=strategy
+        )
+        hosts.append(actor.remote())
     try:
         addresses = ray.get([host.start.remote(workers, token) for host in hosts], timeout=timeout)
     except BaseException as error:

@@ -33,6 +33,7 @@ try:
         servers = serving()
         raylets = {next(p.pid for p in s.parents() if p.name() == "raylet") for s in servers}
         assert len(addresses) == len(raylets) == 2
+        assert ray.get(ray.remote(lambda: 7).remote(), timeout=120) == 7
         sent, plain = pickle.loads(pickle.dumps(addresses)), str(addresses[0])
         with tickwire.make_vec("Pong-ram-v0", 3, address=sent) as spread:
             with tickwire.make_vec("Pong-ram-v0", 3, address=plain, token=addresses.token) as one:
@@ -41,14 +42,14 @@ try:
                     assert (spread.step([1, 2, 3])[0] == one.step([1, 2, 3])[0]).all()
         for call, error in [
             (lambda: tickwire.make("CartPole-v1", address=plain), tickwire.InvalidRequest),
-            (lambda: start_servers(1, timeout=1), tickwire.ServerUnavailable),
+            (lambda: start_servers(1, workers=2, timeout=1), tickwire.ServerUnavailable),
         ]:
             try:
                 call()
             except error as refusal:
                 print(refusal)
     wait_until_gone(servers)
-    start_servers()
+    start_servers(workers=1)
     servers = serving()
     ray.shutdown()
     wait_until_gone(servers)

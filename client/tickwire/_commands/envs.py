@@ -5,6 +5,7 @@ from typing import Any
 
 import tickwire
 from tickwire._commands.environment_flags import add_connection_flags, environment_arguments
+from tickwire._commands.table import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +21,7 @@ def run(args: argparse.Namespace) -> int:
         raise tickwire.InvalidRequest(f"no id matches {args.pattern!r}; try a shorter pattern")
     rows = [("id", "period", "sticky", "observation", "tick limit")]
     rows += [(env_id, *_meaning(defaults)) for env_id, defaults in found.items()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(rows)
     return 0
 
 
