@@ -9,7 +9,9 @@ import resource
 import signal
 import socket
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 import uvloop
 
@@ -24,34 +26,36 @@ from tickwire_server.workers.pool import Pool
 log = logging.getLogger("tickwire_server")
 
 _LAST_REPLIES_SECONDS = 0.25
-_LONGEST_DRAIN_SECONDS = 60
 
 
 class CannotStart(Exception):
-    pass
+    """The server cannot run as it was asked to. The message is for its operator."""
 
 
-async def serve(flags: argparse.Namespace) -> None:
+async def serve(flags: argparse.Namespace) -> int:
+    """Returns the exit status."""
     try:
         with contextlib.redirect_stdout(sys.stderr):  # an allowed environment may print
             access, catalogue = access_from(flags), Catalogue(flags.allow)
     except ValueError as error:
         raise CannotStart(error) from error
     stopping = _stop_signal(flags.attached)
-    storage = _state_directory(flags.state_dir)
+    with _using_state_directory(flags.state_dir):
+        storage = None if flags.state_dir is None else StateDirectory(flags.state_dir)
     pool = Pool(flags.workers, flags.worker_timeout, recovers=not flags.no_recovery)
     async with contextlib.AsyncExitStack() as on_exit:
         on_exit.callback(pool.stop)
-        service = Service(catalogue, pool, limits_from(flags))
+        service = Service(catalogue, pool, limits_from(flags), access.check_operator)
         try:
             port = GrpcPort(service, access, flags.keepalive, flags.dm_env_rpc)
         except ImportError as error:
             raise CannotStart(f"--dm-env-rpc needs the extra `dm-env-rpc`: {error}") from error
         address = _bind(port, flags.host, flags.port)
         on_exit.push_async_callback(port.stop, 0 if flags.attached else _LAST_REPLIES_SECONDS)
-        if storage is not None:
-            await storage.load(service)
         try:
+            if storage is not None:
+                with _using_state_directory(flags.state_dir):
+                    await storage.load(service)
             web_url = await _start_web(flags, service, access, on_exit)
             await port.start()
             print(f"listening on {address}", flush=True)
@@ -62,9 +66,23 @@ async def serve(flags: argparse.Namespace) -> None:
         finally:
             if not flags.attached:
                 await port.report_stopping()
-                await asyncio.wait_for(service.drain(), _LONGEST_DRAIN_SECONDS)
-            if storage is not None:
-                await storage.save(service)
+            lost = await _finish_and_save(service, storage, flags)
+    for line in lost:
+        log.error("%s", line)
+    return 1 if lost else 0
+
+
+async def _finish_and_save(
+    service: Service, storage: StateDirectory | None, flags: argparse.Namespace
+) -> list[str]:
+    """Returns a line for each session that should have been saved, and was not."""
+    service.stop_accepting()
+    is_overdue = asyncio.Event()
+    asyncio.get_running_loop().call_later(flags.stop_timeout, is_overdue.set)
+    lost = [] if storage is None else await storage.save(service, is_overdue)
+    while not (flags.attached or service.is_idle or is_overdue.is_set()):
+        await asyncio.sleep(0.005)
+    return lost
 
 
 def _stop_signal(attached: bool) -> asyncio.Event:
@@ -86,9 +104,10 @@ def _stop_signal(attached: bool) -> asyncio.Event:
     return stopping
 
 
-def _state_directory(path: Path | None) -> StateDirectory | None:
+@contextlib.contextmanager
+def _using_state_directory(path: Path) -> Iterator[None]:
     try:
-        return None if path is None else StateDirectory(path)
+        yield
     except OSError as error:
         raise CannotStart(f"cannot use --state-dir {path}: {error}") from error
 
@@ -104,7 +123,7 @@ def _bind(port: GrpcPort, host: str, number: int) -> str:
         host = f"[{host}]" if ":" in host and not host.startswith("[") else host
         wanted = f"{host}:{number}"
     try:
-        number = port.bind(wanted)
+        number = port.bind(quote(wanted, safe="/:[]", errors="surrogateescape"))
     except RuntimeError:
         raise CannotStart(
             f"cannot listen on {wanted}: the port is in use, or the address is not this "
@@ -152,7 +171,7 @@ def main() -> None:
     log.setLevel(flags.log_level)
     _allow_many_files()
     try:
-        uvloop.run(serve(flags))
+        sys.exit(uvloop.run(serve(flags)))
     except CannotStart as error:
         # A parent reads the first line of standard output, and reports it.
         print(f"tickwire serve: {error}", file=sys.stdout if flags.attached else sys.stderr)

@@ -1,6 +1,17 @@
 """How the server says no."""
 
+import errno
+import logging
 from enum import IntEnum
+
+log = logging.getLogger(__name__)
+
+_SHORTAGES = {
+    errno.ENOMEM: "memory",
+    errno.ENOSPC: "room for shared memory",
+    errno.EMFILE: "file descriptors",
+    errno.ENFILE: "file descriptors",
+}
 
 
 class Code(IntEnum):
@@ -8,26 +19,53 @@ class Code(IntEnum):
 
     INVALID_ARGUMENT = 3
     NOT_FOUND = 5
+    PERMISSION_DENIED = 7
     RESOURCE_EXHAUSTED = 8
     FAILED_PRECONDITION = 9
     ABORTED = 10
     OUT_OF_RANGE = 11
+    UNIMPLEMENTED = 12
     INTERNAL = 13
     UNAVAILABLE = 14
     UNAUTHENTICATED = 16
 
 
 class Refusal(Exception):
-    """A request cannot be served. The message names the cause and the remedy."""
+    """A request cannot be served. The message names the cause and the remedy.
 
-    def __init__(self, code: Code, message: str) -> None:
-        super().__init__(code, message)
+    Any process may raise one, and the transports pass it on to the client.
+    """
+
+    def __init__(self, code: Code, message: str, server_full: bool = False) -> None:
+        super().__init__(code, message, server_full)
         self.code = code
         self.message = message
+        self.server_full = server_full  # the same request may work later
 
     def __str__(self) -> str:
         return self.message
 
+    def copy(self) -> "Refusal":
+        """One to raise. A kept exception would keep its traceback's frames, and their memory."""
+        return Refusal(self.code, self.message, self.server_full)
+
+    @property
+    def metadata(self) -> list[tuple[str, str]]:
+        """What goes with the status of a unary call."""
+        return [("tickwire-reason", "REASON_SERVER_FULL")] if self.server_full else []
+
 
 def invalid(cause: object) -> Refusal:
     return Refusal(Code.INVALID_ARGUMENT, str(cause))
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """What to tell a client about any exception. Only a Refusal can be the client's fault."""
+    if isinstance(error, Refusal):
+        return error.copy()
+    log.error("a request failed", exc_info=error)
+    number = errno.ENOMEM if isinstance(error, MemoryError) else getattr(error, "errno", 0)
+    if number in _SHORTAGES:
+        message = f"the server ran out of {_SHORTAGES[number]}"
+        return Refusal(Code.RESOURCE_EXHAUSTED, message, server_full=True)
+    return Refusal(Code.INTERNAL, f"the server met {type(error).__name__}: {error!s:.1000}")

@@ -56,7 +56,7 @@ def test_a_second_server_on_a_port_in_use_exits_and_names_it(address):
             "TICKWIRE_TOKEN or --token-file, or accept that with --insecure",
         ),
         (["--port", "70000"], {}, "'70000' is not a whole number from 0 to 65,535"),
-        ([], {"TICKWIRE_WORKERS": "0"}, "--workers: '0' is not a whole number"),
+        ([], {"TICKWIRE_WORKERS": "0"}, "TICKWIRE_WORKERS: '0' is not a whole number"),
         ([], {"TICKWIRE_INSECURE": "maybe"}, "neither true nor false"),
         (["--token-file", "/dev/null"], {}, "the token must be one line"),
         (["--tls-cert", __file__], {}, "give both"),

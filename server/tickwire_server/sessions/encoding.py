@@ -4,6 +4,7 @@ The protobuf library copies a large value four times on its way out. As a list o
 goes from shared memory into its reply in one copy.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -12,7 +13,7 @@ from tickwire.v1.tensor import CODES
 from tickwire.v1.tensor_pb2 import Tensor
 
 Parts = list[bytes | memoryview]
-LARGE = 4096  # bytes from which a view costs less than a copy
+LARGE = 2048  # bytes from which a view of each frame costs less than a copy of them all
 _LENGTH_DELIMITED = 2
 _MAP_KEY, _MAP_VALUE = 1, 2
 
@@ -31,15 +32,13 @@ def field(number: int, parts: Parts) -> Parts:
 
 
 def raw(array: np.ndarray) -> bytes | memoryview:
-    """A view where that saves a large copy. It must be joined before the array changes."""
-    if array.nbytes > LARGE and array.flags.c_contiguous:
-        return array.data.cast("B")
-    return array.tobytes()
+    """A view, where the array's bytes lie in order. It must be joined before the array changes."""
+    return array.data.cast("B") if array.size and array.flags.c_contiguous else array.tobytes()
 
 
 def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
     """A Tensor field, or with a key, one entry of a map of them."""
-    return [_tensor_head(number, key, array.dtype, array.shape, array.nbytes), raw(array)]
+    return [tensor_head(number, key, array.dtype, array.shape), raw(array)]
 
 
 @lru_cache(maxsize=4096)
@@ -48,9 +47,9 @@ def _head(number: int, size: int) -> bytes:
 
 
 @lru_cache(maxsize=4096)
-def _tensor_head(
-    number: int, key: str | None, dtype: np.dtype, shape: tuple[int, ...], size: int
-) -> bytes:
+def tensor_head(number: int, key: str | None, dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    """All of such a field but the elements, which come last."""
+    size = math.prod(shape) * dtype.itemsize
     head = Tensor(dtype=CODES[dtype], shape=shape).SerializeToString()
     head += _head(Tensor.DATA_FIELD_NUMBER, size)
     if key is not None:

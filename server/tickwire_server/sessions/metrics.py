@@ -9,7 +9,7 @@ _STEP_SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.0
 
 
 class Metrics:
-    """Plain numbers, because a Prometheus object takes a lock at every step."""
+    """The Service's counts. Plain numbers, because Prometheus's own take a lock at every step."""
 
     def __init__(self) -> None:
         self.decisions = self.ticks = self.reply_bytes = 0
@@ -22,7 +22,9 @@ class Metrics:
         self._step_seconds += seconds
         self._steps[bisect.bisect_left(_STEP_SECONDS, seconds)] += 1
 
-    def render(self, sessions: int, agents: Mapping[str, int], worker_restarts: int) -> bytes:
+    def render(
+        self, sessions: int, agents: Mapping[str, int], memory: int, worker_restarts: int
+    ) -> bytes:
         from prometheus_client import core, generate_latest
 
         by_family = core.GaugeMetricFamily("tickwire_agents", "Agents hosted.", labels=["family"])
@@ -38,6 +40,7 @@ class Metrics:
         families = [
             core.GaugeMetricFamily("tickwire_sessions", "Open sessions.", sessions),
             by_family,
+            core.GaugeMetricFamily("tickwire_memory_bytes", "Counted against the limit.", memory),
             *(
                 core.CounterMetricFamily(f"tickwire_{n}", text, value)
                 for n, text, value in counters
@@ -54,6 +57,8 @@ class Metrics:
 
 @dataclass
 class _Collected:
+    """The metrics of one moment, in the form that Prometheus's library reads."""
+
     families: list
 
     def collect(self) -> Iterator[object]:

@@ -1,117 +1,170 @@
-"""Which sessions exist: their ids, their room under the limits, and their expiry."""
+"""Which sessions exist: their ids and names, who is attached to them, and their expiry."""
 
 import logging
 import secrets
 import time
-from collections import Counter
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
-from tickwire_server.limits import Limits
-from tickwire_server.refusal import Code, Refusal
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_server.refusal import Code, Refusal, invalid
+from tickwire_server.sessions.description import present_options, timing
+from tickwire_server.sessions.room import Claim, Room
 from tickwire_server.sessions.session import Session
 
 log = logging.getLogger(__name__)
 
 _ENDINGS_REMEMBERED = 1024
+_RATE_SECONDS = 5
+_SHORT_ID = 8
+_UNKNOWN = (
+    "is unknown to this server, which may have restarted, "
+    "or a load balancer may have sent the request to another server than before"
+)
 
 
 def new_id() -> str:
     return secrets.token_hex(16)
 
 
-@dataclass
-class Tenancy:
-    session: Session
-    watch_id: str = field(default_factory=new_id)
-    created_at: float = field(default_factory=time.monotonic)
-    used_at: float = field(default_factory=time.monotonic)
-    on_replaced: Callable[[], None] | None = None  # set while a stream is attached
+class Registration:
+    """A session in the Registry, with what the server knows of its client."""
+
+    def __init__(self, session: Session, claim: Claim, peer: str) -> None:
+        self.session, self.claim, self.peer = session, claim, peer
+        self.watch_id = new_id()
+        self.created_at = self.requested_at = time.monotonic()
+        self.unattended_seconds = 0.0
+        self.on_replaced: Callable[[], None] | None = None  # set while a stream is attached
+        self._counts = deque([(self.created_at, 0)], _RATE_SECONDS)
+
+    @property
+    def name(self) -> str:
+        return self.session.request.name
 
     def __str__(self) -> str:
         # Never the session's id: that is its key.
-        session = self.session
-        return f"session {self.watch_id[:8]} ({session.spec.agents} x {session.request.env_id})"
+        game = f"{self.claim.agents} x {self.session.request.env_id}"
+        name = f" {self.name!r}" if self.name else ""
+        return f"session {self.watch_id[:_SHORT_ID]}{name} ({game})"
+
+    def note_rate(self, now: float) -> None:
+        if now - self._counts[-1][0] >= 0.99:
+            self._counts.append((now, self.session.decisions))
+
+    def summary(self) -> pb.SessionSummary:
+        session, now, (then, decisions_then) = self.session, time.monotonic(), self._counts[0]
+        present = timing(session.shards.table)
+        return pb.SessionSummary(
+            watch_id=self.watch_id,
+            env_id=session.request.env_id,
+            num_agents=self.claim.agents,
+            options=present_options(session.created.options, present),
+            decisions=session.decisions,
+            ticks=session.ticks,
+            age_seconds=now - self.created_at,
+            attached=self.on_replaced is not None,
+            name=self.name,
+            peer=self.peer,
+            idle_seconds=0 if session.in_flight else now - self.requested_at,
+            decisions_per_second=(session.decisions - decisions_then) / max(now - then, 0.001),
+            timing=present,
+            memory_bytes=self.claim.memory,
+        )
 
 
 class Registry:
-    def __init__(self, limits: Limits) -> None:
-        self.tenancies: dict[str, Tenancy] = {}
-        self.agents = Counter(atari=0, cartpole=0, gymnasium=0)
-        self._limits = limits
-        self._reserved = 0
-        self._watched: dict[str, Tenancy] = {}
+    """The server's sessions by id. The Service owns it."""
+
+    def __init__(self, room: Room, session_ttl: float) -> None:
+        self.entries: dict[str, Registration] = {}
+        self._room, self._session_ttl = room, session_ttl
+        self._watched: dict[str, Registration] = {}
         self._endings: dict[str, str] = {}
 
-    def reserve(self, family: str, agents: int) -> None:
-        if self._reserved >= self._limits.sessions:
-            raise Refusal(
-                Code.RESOURCE_EXHAUSTED,
-                f"the server has its limit of {self._limits.sessions} sessions; "
-                "close one, or raise --max-sessions",
-            )
-        limit = getattr(self._limits, f"{family}_agents")
-        if self.agents[family] + agents > limit:
-            raise Refusal(
-                Code.RESOURCE_EXHAUSTED,
-                f"{agents:,} more agent(s) would pass the server's limit of {limit:,}, with "
-                f"{self.agents[family]:,} in use; ask for fewer, or raise --max-{family}-agents",
-            )
-        self._reserved += 1
-        self.agents[family] += agents
+    def orphans_named(self, name: str) -> dict[str, Registration]:
+        """The sessions that a new one of this name replaces."""
+        entries = self.entries.items() if name else ()
+        return {key: each for key, each in entries if each.name == name and not each.on_replaced}
 
-    def release(self, family: str, agents: int) -> None:
-        self._reserved -= 1
-        self.agents[family] -= agents
+    def add(self, session: Session, claim: Claim, peer: str) -> None:
+        """The claim has been taken, and is released when the session ends."""
+        entry = self.entries[session.created.session_id] = Registration(session, claim, peer)
+        self._watched[entry.watch_id] = entry
+        log.info("%s opened", entry)
 
-    def add(self, session: Session) -> None:
-        tenancy = self.tenancies[session.offer.session_id] = Tenancy(session)
-        self._watched[tenancy.watch_id] = tenancy
-        log.info("%s opened", tenancy)
+    def find(self, session_id: str) -> Session:
+        """For a request from the session's owner."""
+        entry = self.entry(session_id)
+        entry.requested_at = time.monotonic()
+        return entry.session
 
-    def find(self, session_id: str) -> Tenancy:
-        if (tenancy := self.tenancies.get(session_id)) is None:
+    def find_to_watch(self, any_id: str) -> Session:
+        return self._watched[any_id].session if any_id in self._watched else self.find(any_id)
+
+    def entry(self, session_id: str) -> Registration:
+        if (entry := self.entries.get(session_id)) is None:
             raise self._not_found(session_id)
-        tenancy.used_at = time.monotonic()
-        return tenancy
+        entry.unattended_seconds = 0.0
+        return entry
 
-    def find_to_watch(self, any_id: str) -> Tenancy:
-        return self._watched.get(any_id) or self.find(any_id)
-
-    def attach(self, session_id: str, on_replaced: Callable[[], None]) -> Callable[[], None]:
-        tenancy = self.find(session_id)
-        if tenancy.on_replaced is not None:
-            tenancy.on_replaced()
-        tenancy.on_replaced = on_replaced
+    def attach(
+        self, session_id: str, on_replaced: Callable[[], None], peer: str
+    ) -> Callable[[], None]:
+        """Keeps a session alive until the returned function is called, or another attaches."""
+        entry = self.entry(session_id)
+        if entry.on_replaced is not None:
+            entry.on_replaced()
+        entry.on_replaced, entry.peer = on_replaced, peer
 
         def detach() -> None:
-            if tenancy.on_replaced is on_replaced:
-                tenancy.on_replaced, tenancy.used_at = None, time.monotonic()
+            if (entry := self.entries.get(session_id)) and entry.on_replaced is on_replaced:
+                entry.on_replaced = None
 
         return detach
 
+    def evict(self, name_or_id: str) -> list[pb.SessionSummary]:
+        entries = self.entries.items()
+        found = {key: each for key, each in entries if name_or_id and each.name == name_or_id}
+        if not found and len(name_or_id) >= _SHORT_ID:
+            found = {key: each for key, each in entries if each.watch_id.startswith(name_or_id)}
+            if len(found) > 1:
+                raise invalid(f"{len(found)} ids begin with {name_or_id}; give the whole id")
+        if not found:
+            raise Refusal(
+                Code.NOT_FOUND,
+                f"no session has the name or id {name_or_id[:100]!r}; "
+                "`tickwire sessions` lists them",
+            )
+        summaries = [each.summary() for each in found.values()]
+        for session_id in found:
+            self.end(session_id, "was closed by the server's operator")
+        return summaries
+
     def end(self, session_id: str, ending: str, level: int = logging.INFO) -> None:
         """`ending` completes "the session ...", for the log and for whoever asks for it later."""
-        if (tenancy := self.tenancies.pop(session_id, None)) is None:
+        if (entry := self.entries.pop(session_id, None)) is None:
             return
-        del self._watched[tenancy.watch_id]
-        self._endings[session_id] = ending
-        if len(self._endings) > _ENDINGS_REMEMBERED:
+        del self._watched[entry.watch_id]
+        self._endings[session_id] = self._endings[entry.watch_id] = ending
+        while len(self._endings) > 2 * _ENDINGS_REMEMBERED:
             del self._endings[next(iter(self._endings))]
-        self.release(tenancy.session.spec.game.spec.family, tenancy.session.spec.agents)
-        tenancy.session.close(self._not_found(session_id))
-        log.log(level, "%s %s", tenancy, ending)
+        self._room.release(entry.claim)
+        entry.session.close(self._not_found(session_id))
+        log.log(level, "%s %s", entry, ending)
 
-    def expire(self) -> None:
-        now, life = time.monotonic(), self._limits.session_ttl
-        for session_id, tenancy in list(self.tenancies.items()):
-            if tenancy.on_replaced is not None or tenancy.session.in_flight:
-                tenancy.used_at = now
-            elif now - tenancy.used_at > life:
+    def age(self, elapsed: float) -> None:
+        """`elapsed` is how long the server has run since the last call."""
+        now, life = time.monotonic(), self._session_ttl
+        for session_id, entry in list(self.entries.items()):
+            entry.note_rate(now)
+            if entry.on_replaced is not None or entry.session.in_flight:
+                entry.unattended_seconds = 0.0
+            elif entry.unattended_seconds >= life:
                 self.end(session_id, f"expired after {life:g} s without a client")
+            else:
+                entry.unattended_seconds += elapsed
 
-    def _not_found(self, session_id: str) -> Refusal:
-        ending = self._endings.get(
-            session_id, "is unknown to this server, which may have restarted"
-        )
+    def _not_found(self, any_id: str) -> Refusal:
+        ending = self._endings.get(any_id, _UNKNOWN)
         return Refusal(Code.NOT_FOUND, f"the session {ending}; create a new one")

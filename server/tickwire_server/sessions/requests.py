@@ -1,4 +1,8 @@
-"""From the fields of a request to checked arrays. Each function raises ValueError for bad input."""
+"""From the fields of a request to checked arrays. Each function raises a Refusal for bad input."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 from google.protobuf.message import Message
@@ -9,56 +13,103 @@ from tickwire._shared.rows import Rows
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Wire
 from tickwire.v1.tensor import DTYPES, unpack
-from tickwire.v1.tensor_pb2 import Space
+from tickwire.v1.tensor_pb2 import Space, Tensor
+from tickwire_server.refusal import invalid
 from tickwire_server.simulations.simulation import blobs
 
 _SEED_LIMIT = 2**64
+_MOST_SEED_DIGITS = 1000
+_LONGEST_NAME = 100
 _WIRES = frozenset(Wire.values())
+
+T = TypeVar("T")
+
+
+def checked(check: Callable[..., T], *values: Any, **named: Any) -> T:
+    """Calls a check that clients share, which says no with a ValueError."""
+    try:
+        return check(*values, **named)
+    except ValueError as error:
+        raise invalid(error) from None
 
 
 def check_fields_are_known(message: Message) -> None:
     if len(unknown := UnknownFieldSet(message)):
-        raise ValueError(
+        raise invalid(
             f"this server does not know field {unknown[0].field_number} of "
             f"{message.DESCRIPTOR.name}; leave it out, or upgrade the server"
         )
-    for field, value in message.ListFields():
-        if field.message_type is not None and not field.message_type.GetOptions().map_entry:
-            for inner in value if field.is_repeated else (value,):
+    for name, is_repeated in _inner_messages(message.DESCRIPTOR):
+        if is_repeated:
+            for inner in getattr(message, name):
                 check_fields_are_known(inner)
+        elif message.HasField(name):
+            check_fields_are_known(getattr(message, name))
 
 
-def rows_of(named: "list[int]", agents: int) -> tuple[Rows, int]:
+@cache
+def _inner_messages(kind: Any) -> list[tuple[str, bool]]:
+    return [
+        (field.name, not field.has_presence)
+        for field in kind.fields
+        if field.message_type is not None and not field.message_type.GetOptions().map_entry
+    ]
+
+
+def check_name(name: str) -> None:
+    if len(name) > _LONGEST_NAME or not name.isprintable():
+        raise invalid(
+            f"name={name[:_LONGEST_NAME]!r} will not do; "
+            f"use at most {_LONGEST_NAME} printable characters"
+        )
+
+
+def rows_of(named: Sequence[int], agents: int) -> tuple[Rows, int]:
     """The agents that a request names, and how many they are."""
     if not named:
         return slice(0, agents), agents
     if len(named) > agents:
-        raise ValueError(f"{len(named)} agents are named, but the session has only {agents}")
+        raise invalid(f"{len(named)} agents are named, but the session has only {agents}")
     named = named[:]
     if 0 <= named[0] <= named[-1] < agents and named == list(range(named[0], named[-1] + 1)):
         return slice(named[0], named[-1] + 1), len(named)
     rows = np.array(named, np.intp)
-    checks.check_agents(rows, agents)
+    checked(checks.check_agents, rows, agents)
     return rows, len(rows)
 
 
-def wire_of(request: pb.ResetRequest | pb.StepRequest | pb.RestoreRequest) -> int:
-    if request.wire not in _WIRES:
-        raise ValueError(f"wire={request.wire} has no meaning; use one of {dict(Wire.items())}")
-    return request.wire
+def wire_of(request: Any) -> int:
+    wire: int = request.wire
+    if wire not in _WIRES:
+        raise invalid(f"wire={wire} has no meaning; use one of {dict(Wire.items())}")
+    return wire
 
 
-def actions_of(request: pb.StepRequest, space: Space, count: int) -> np.ndarray:
+def array_of(tensor: Tensor, name: str) -> np.ndarray:
+    try:
+        return unpack(tensor)
+    except ValueError as error:
+        raise invalid(f"{name} is malformed: {error}") from None
+
+
+def actions_of(request: Any, space: Space, count: int, steps: int | None = None) -> np.ndarray:
+    """One for each agent. A rollout's have one for each step and agent, on one axis."""
+    entries = count * (steps or 1)
     if not request.HasField("action_tensor"):
+        _check_length(request.actions, entries, "actions")
         actions = np.array(request.actions[:], np.int32)
     elif request.actions:
-        raise ValueError("both actions and action_tensor are set; use one of them")
+        raise invalid("both actions and action_tensor are set; use one of them")
     else:
-        try:
-            actions = unpack(request.action_tensor)
-        except ValueError as error:
-            raise ValueError(f"action_tensor is malformed: {error}") from error
-    checks.check_actions(actions, space, count)
+        actions = array_of(request.action_tensor, "action_tensor")
+        if steps is not None and actions.shape[:2] == (steps, count):
+            actions = actions.reshape(entries, *actions.shape[2:])
+        elif steps is not None:
+            raise invalid(
+                f"got actions of shape {actions.shape} for {steps} step(s) of {count} agent(s); "
+                "put the steps on the first axis, and the agents on the second"
+            )
+    checked(checks.check_actions, actions, space, entries)
     if space.discrete:
         return actions.astype(np.int64) if actions.dtype == np.uint64 else actions
     # Floats keep their precision, as they would on their way to a local environment.
@@ -66,10 +117,26 @@ def actions_of(request: pb.StepRequest, space: Space, count: int) -> np.ndarray:
     return actions if actions.dtype.kind == wanted.kind == "f" else actions.astype(wanted)
 
 
-def periods_of(given: "list[int]", count: int, clock: str) -> np.ndarray:
-    periods = np.array(given, np.int32)
-    checks.check_periods(periods, count, academy=clock == "academy")
+def periods_of(given: Sequence[int], count: int, clock: str) -> np.ndarray:
+    _check_length(given, count, "periods")
+    periods = np.array(given[:], np.int32)
+    checked(checks.check_periods, periods, count, academy=clock == "academy")
     return periods if len(periods) == count else np.repeat(periods, count)
+
+
+def delays_of(given: Sequence[int], count: int, no_idle_action: str) -> np.ndarray:
+    _check_length(given, count, "delays")
+    delays = np.array(given[:], np.int32)
+    checked(checks.check_delays, delays, count)
+    if no_idle_action and delays.any():
+        raise invalid(f"a delay needs idle ticks, and {no_idle_action}")
+    return delays if len(delays) == count else np.repeat(delays, count)
+
+
+def _check_length(given: Sequence[int], count: int, what: str) -> None:
+    """Before it is made an array: a list of millions would hold up every other client."""
+    if len(given) > count:
+        raise invalid(f"got {len(given)} {what} for {count} agent(s); give one for each")
 
 
 def seeds_of(request: pb.ResetRequest, agents: np.ndarray) -> np.ndarray:
@@ -77,22 +144,32 @@ def seeds_of(request: pb.ResetRequest, agents: np.ndarray) -> np.ndarray:
     seeds = np.full(len(agents), None)
     if request.HasField("seed"):
         if request.seeds:
-            raise ValueError("both seed and seeds are set; use one of them")
+            raise invalid("both seed and seeds are set; use one of them")
         if request.seed + (last := int(agents.max())) >= _SEED_LIMIT:
-            raise ValueError(f"seed={request.seed} plus {last} passes 2**64; use a smaller seed")
+            raise invalid(f"seed={request.seed} plus {last} passes 2**64; use a smaller seed")
         seeds[:] = agents.astype(object) + request.seed
     elif request.seeds:
         if len(request.seeds) != len(agents):
-            raise ValueError(
+            raise invalid(
                 f"got {len(request.seeds)} seeds for {len(agents)} agent(s); give one for each"
             )
-        seeds[:] = [seed.value if seed.HasField("value") else None for seed in request.seeds]
+        seeds[:] = list(map(_seed, request.seeds))
     return seeds
+
+
+def _seed(seed: pb.Seed) -> int | None:
+    if not (digits := seed.digits):
+        return seed.value if seed.HasField("value") else None
+    if seed.HasField("value"):
+        raise invalid("a seed has both value and digits; use one of them")
+    if len(digits) > _MOST_SEED_DIGITS or not (digits.isascii() and digits.isdigit()):
+        raise invalid(f"the seed {digits[:40]!r} is not 1 to {_MOST_SEED_DIGITS:,} decimal digits")
+    return int(digits)
 
 
 def snapshots_of(request: pb.RestoreRequest, count: int) -> np.ndarray:
     if len(request.snapshots) not in (1, count):
-        raise ValueError(
+        raise invalid(
             f"got {len(request.snapshots)} snapshots for {count} agent(s); "
             "give one for all, or one for each"
         )

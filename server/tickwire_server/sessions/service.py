@@ -2,29 +2,25 @@
 
 import asyncio
 import logging
-import re
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any
-
-from google.protobuf.message import Message
+from collections.abc import Callable, Coroutine
+from typing import Any, NamedTuple
 
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_server.limits import Limits
-from tickwire_server.refusal import Code, Refusal, invalid
-from tickwire_server.sessions.ledger import Reply, Shelf
+from tickwire_server.limits import Limits, check_reply_size
+from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
+from tickwire_server.sessions import reading, requests
+from tickwire_server.sessions.description import creation_response
 from tickwire_server.sessions.metrics import Metrics
-from tickwire_server.sessions.offer import offer
 from tickwire_server.sessions.registry import Registry, new_id
-from tickwire_server.sessions.requests import check_fields_are_known
+from tickwire_server.sessions.replies import Reply, ReplyBudget
+from tickwire_server.sessions.room import Claim, Room, outcome_bytes, session_bytes
 from tickwire_server.sessions.session import Session
 from tickwire_server.simulations.catalogue import Catalogue
 from tickwire_server.workers.commands import SessionSpec
-from tickwire_server.workers.crew import Crew, describe
 from tickwire_server.workers.pool import Pool
-
-log = logging.getLogger(__name__)
+from tickwire_server.workers.shard_group import ShardGroup, describe, not_made
 
 _AUTORESET: dict[int, Any] = {
     pb.AUTORESET_UNSPECIFIED: "disabled",
@@ -32,169 +28,216 @@ _AUTORESET: dict[int, Any] = {
     pb.AUTORESET_NEXT_STEP: "next_step",
     pb.AUTORESET_SAME_STEP: "same_step",
 }
-_AT_ONCE = frozenset({"reset", "step", "set_periods"})
-STOPPING = Refusal(Code.UNAVAILABLE, "the server is stopping; repeat the request when it is back")
+_STOPPING = Refusal(Code.UNAVAILABLE, "the server is stopping; repeat the request when it is back")
 
-
-def call_name(rpc: str) -> str:
-    """`Service.call` takes an RPC's name as PlayRequest spells it: SetPeriods is set_periods."""
-    return re.sub(r"(?<=.)([A-Z])", r"_\1", rpc).lower()
+Answer = bytes | Reply | Coroutine[Any, Any, bytes]
 
 
 class Service:
-    def __init__(self, catalogue: Catalogue, pool: Pool, limits: Limits) -> None:
-        self.registry = Registry(limits)
-        self._catalogue = catalogue
-        self._pool = pool
-        self._shelf = Shelf(limits.kept_reply_bytes)
-        self._metrics = Metrics()
-        self._stopping = False
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._expiry = asyncio.create_task(self._expire(min(1.0, limits.session_ttl / 4)))
+    """What the transports call. The front process has one, which owns the sessions."""
 
-    def call(self, name: str, request: Message) -> Reply:
-        """Serve the RPC with that `call_name`. The reply fails only with a Refusal."""
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        pool: Pool,
+        limits: Limits,
+        check_operator: Callable[[str], None],
+    ) -> None:
+        self._room = Room(limits)
+        self.registry = Registry(self._room, limits.session_ttl)
+        self._catalogue, self._pool, self._check_operator = catalogue, pool, check_operator
+        self._budget = ReplyBudget(min(limits.kept_reply_bytes, limits.memory_bytes // 2))
+        self._metrics = Metrics()
+        self._is_stopping = False
+        self._tasks: dict[Reply, asyncio.Task[bytes]] = {}
+        self._creations: set[asyncio.Task[Any] | None] = set()
+        every = min(1.0, limits.session_ttl / 4, pool.timeout / 4)
+        self._clock = asyncio.create_task(self._keep_time(every))
+
+    def call(self, name: str, request: Any, peer: str = "") -> Reply:
+        """Serves one of the RPCS. A change is accepted before this returns, so order is kept."""
         try:
-            if self._stopping:
-                raise Refusal(STOPPING.code, STOPPING.message)
-            check_fields_are_known(request)
-            if name in ("rollout", "evict_session"):
-                raise invalid(f"this server does not serve {name}; upgrade it")
-            for field in ("name", "delays"):
-                if getattr(request, field, None):
-                    raise invalid(f"this server does not take `{field}`; leave it out")
-            if name in _AT_ONCE:  # accepted before this returns, so they keep their order
-                session = self.registry.find(request.session_id).session  # type: ignore[attr-defined]
-                reply: Reply = getattr(session, name)(request)
-                return reply
-            work = getattr(self, f"_{name}")(request)
+            if self._is_stopping:
+                return Reply(_STOPPING)
+            requests.check_fields_are_known(request)
+            answer = RPCS[name].serve(self, request, peer)
         except Exception as error:
-            reply = Reply()
-            reply.refuse(_as_refusal(error))
-            return reply
+            return Reply(as_refusal(error))
+        if isinstance(answer, Reply):
+            return answer
+        if isinstance(answer, bytes):
+            return Reply(answer)
         reply = Reply()
-        task = asyncio.create_task(self._finish(work, reply))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task = self._tasks[reply] = asyncio.create_task(answer)
+        task.add_done_callback(lambda _: self._finish(reply))
         return reply
 
-    def attach(self, session_id: str, on_replaced: Callable[[], None]) -> Callable[[], None]:
-        """Keep a session alive until the returned function is called, or another attaches."""
-        return self.registry.attach(session_id, on_replaced)
+    def abandon_creation(self, reply: Reply) -> None:
+        """Its client has gone, so nobody would ever learn the session's id."""
 
-    def has_session(self, session_id: str) -> bool:
-        return session_id in self.registry.tenancies
+        def close(answer: bytes | Refusal) -> None:
+            if isinstance(answer, bytes):
+                session_id = pb.CreateSessionResponse.FromString(answer).session_id
+                self.registry.end(session_id, "was left by its client as it opened")
+
+        reply.when_done(close)
+        if task := self._tasks.get(reply):
+            task.cancel()
 
     def metrics(self) -> bytes:
-        restarts = sum(seat.restarts for seat in self._pool.seats)
-        return self._metrics.render(len(self.registry.tenancies), self.registry.agents, restarts)
+        restarts = sum(slot.restarts for slot in self._pool.slots)
+        room = self._room
+        return self._metrics.render(len(self.registry.entries), room.agents, room.memory, restarts)
 
-    async def drain(self) -> None:
-        """Refuse new requests, and finish those in hand."""
-        self._stopping = True
-        self._expiry.cancel()
-        while self._tasks or any(t.session.in_flight for t in self.registry.tenancies.values()):
-            await asyncio.sleep(0.005)
+    def stop_accepting(self) -> None:
+        self._is_stopping = True
+        for creation in filter(None, self._creations):
+            creation.cancel()
 
-    async def open_session(self, request: pb.CreateSessionRequest, session_id: str) -> Session:
+    @property
+    def is_idle(self) -> bool:
+        entries = self.registry.entries.values()
+        return not self._tasks and not any(each.session.in_flight for each in entries)
+
+    async def open_session(
+        self, request: pb.CreateSessionRequest, session_id: str, peer: str = ""
+    ) -> Session:
+        spec = await self._spec_for(request)
+        created = creation_response(spec, session_id)
+        claim = Claim(spec.game.spec, spec.agents, session_bytes(spec))
+        for orphan in self._check_room(claim, request.name):
+            self.registry.end(orphan, "was replaced by a newer session of the same name")
+
+        def on_lost(cause: str) -> None:
+            self.registry.end(session_id, f"failed, because {cause}", logging.ERROR)
+            shards.close(not_made(cause))  # if it never got as far as the registry
+
+        shards = ShardGroup(self._pool, spec, on_lost)
+        self._room.take(claim)
+        try:
+            await shards.open()
+            parts = self._room, self._budget, self._metrics
+            session = Session(request, created, spec, shards, *parts)
+        except BaseException:
+            self._room.release(claim)
+            shards.close(_STOPPING)
+            raise
+        self.registry.add(session, claim, peer)
+        return session
+
+    async def _spec_for(self, request: pb.CreateSessionRequest) -> SessionSpec:
         entry = self._catalogue.find(request.env_id)
         agents = request.num_agents if request.HasField("num_agents") else 1
         if agents < 1:
             raise invalid(f"num_agents={agents} must be at least 1")
         if request.autoreset not in _AUTORESET:
             raise invalid(f"autoreset={request.autoreset} has no meaning; use a value of Autoreset")
-        given = option_codec.from_message(request.options)
-        self.registry.reserve(entry.game.spec.family, agents)
-        crew = None
+        requests.check_name(request.name)
+        given = requests.checked(option_codec.from_message, request.options)
+        self._check_room(Claim(entry.game.spec, agents), request.name)
+        options = entry.resolve(request.env_id, given, agents)
+        description = await describe(self._pool, entry.game, options)
+        options, plain = description.settle(options), request.plain_observations
+        spec = SessionSpec(entry.game, options, description, agents, _AUTORESET[request.autoreset])
+        if plain and len(description.frame.shape) > 1:
+            raise invalid("plain_observations is for small vectors, not screens; leave it out")
+        longest = options.decision_period_max or max(options.decision_period)
+        remedy = "use fewer agents, smaller observations or a shallower stack"
+        check_reply_size(agents * outcome_bytes(spec, plain, longest), remedy)
+        return spec
 
-        def on_failure(cause: str) -> None:
-            self.registry.end(session_id, f"failed, because {cause}", logging.ERROR)
-            if crew is not None:
-                crew.close(Refusal(Code.INTERNAL, f"the session could not be made: {cause}"))
+    def _check_room(self, claim: Claim, name: str) -> list[str]:
+        """Returns the ids of the sessions that must make way."""
+        orphans = self.registry.orphans_named(name)
+        self._room.check(claim, [each.claim for each in orphans.values()])
+        return list(orphans)
 
+    async def _create_session(self, request: pb.CreateSessionRequest, peer: str) -> bytes:
+        self._creations.add(asyncio.current_task())
         try:
-            options = entry.resolve(request.env_id, given, agents)
-            description = await describe(self._pool, entry.game, options)
-            options = description.settle(options)
-            spec = SessionSpec(
-                entry.game, options, description, agents, _AUTORESET[request.autoreset]
-            )
-            response = offer(spec, session_id, request.plain_observations)
-            crew = Crew(self._pool, spec, on_failure)
-            await crew.open()
-        except BaseException:
-            self.registry.release(entry.game.spec.family, agents)
-            if crew is not None:
-                crew.close(STOPPING)
-            raise
-        session = Session(request, response, spec, crew, self._shelf, self._metrics)
-        self.registry.add(session)
-        return session
+            return (await self.open_session(request, new_id(), peer)).created.SerializeToString()
+        finally:
+            self._creations.discard(asyncio.current_task())
 
-    async def _create_session(self, request: pb.CreateSessionRequest) -> bytes:
-        return (await self.open_session(request, new_id())).offer.SerializeToString()
-
-    async def _close_session(self, request: pb.CloseSessionRequest) -> bytes:
-        self.registry.find(request.session_id)
+    def _close_session(self, request: pb.CloseSessionRequest, _: str) -> bytes:
+        self.registry.entry(request.session_id)
         self.registry.end(request.session_id, "was closed")
         return b""
 
-    def _observe(self, request: pb.ObserveRequest) -> Awaitable[bytes]:
-        return self.registry.find_to_watch(request.session_id).session.observe(request)
-
-    def _render(self, request: pb.RenderRequest) -> Awaitable[bytes]:
-        return self.registry.find_to_watch(request.session_id).session.render(request)
-
-    def _snapshot(self, request: pb.SnapshotRequest) -> Awaitable[bytes]:
-        return self.registry.find(request.session_id).session.snapshot(request)
-
-    def _restore(self, request: pb.RestoreRequest) -> Awaitable[bytes]:
-        return self.registry.find(request.session_id).session.restore(request)
-
-    async def _attach(self, request: pb.AttachRequest) -> bytes:
-        self.registry.find(request.session_id)
+    def _attach(self, request: pb.AttachRequest, _: str) -> bytes:
+        self.registry.entry(request.session_id)
         return b""
 
-    async def _list_environments(self, request: pb.ListEnvironmentsRequest) -> bytes:
+    def _evict_session(self, request: pb.EvictSessionRequest, _: str) -> bytes:
+        self._check_operator(request.operator_token)
+        evicted = self.registry.evict(request.name_or_id)
+        return pb.EvictSessionResponse(sessions=evicted).SerializeToString()
+
+    def _list_environments(self, request: pb.ListEnvironmentsRequest, _: str) -> bytes:
         environments = [
             pb.Environment(env_id=env_id, defaults=option_codec.to_message(entry.defaults))
             for env_id, entry in self._catalogue.matching(request.pattern).items()
         ]
         return pb.ListEnvironmentsResponse(environments=environments).SerializeToString()
 
-    async def _list_sessions(self, _: pb.ListSessionsRequest) -> bytes:
-        sessions = [
-            pb.SessionSummary(
-                watch_id=tenancy.watch_id,
-                env_id=tenancy.session.request.env_id,
-                num_agents=tenancy.session.spec.agents,
-                options=tenancy.session.offer.options,
-                decisions=tenancy.session.decisions,
-                ticks=tenancy.session.ticks,
-                age_seconds=time.monotonic() - tenancy.created_at,
-                attached=tenancy.on_replaced is not None,
-            )
-            for tenancy in self.registry.tenancies.values()
-        ]
+    def _list_sessions(self, request: pb.ListSessionsRequest, _: str) -> bytes:
+        sessions = [entry.summary() for entry in self.registry.entries.values()]
         return pb.ListSessionsResponse(sessions=sessions).SerializeToString()
 
-    async def _finish(self, work: Awaitable[bytes], reply: Reply) -> None:
-        try:
-            reply.set_result(data := await work)
-            self._metrics.reply_bytes += len(data)
-        except Exception as error:
-            reply.refuse(_as_refusal(error))
+    def _finish(self, reply: Reply) -> None:
+        task = self._tasks.pop(reply)
+        if task.cancelled():
+            reply.finish(_STOPPING)
+        elif isinstance(error := task.exception(), Exception):
+            reply.finish(as_refusal(error))
+        else:
+            reply.finish(task.result())
 
-    async def _expire(self, every: float) -> None:
+    async def _keep_time(self, every: float) -> None:
+        """Time for which this process was suspended counts against no worker and no client."""
         while True:
+            before = time.monotonic()
             await asyncio.sleep(every)
-            self.registry.expire()
+            elapsed = min(time.monotonic() - before, 2 * every)
+            self._pool.check(elapsed)
+            if not self._is_stopping:
+                self.registry.age(elapsed)
 
 
-def _as_refusal(error: Exception) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, ValueError):  # how the checks that clients share say no
-        return invalid(error)
-    log.error("a request failed", exc_info=error)
-    return Refusal(Code.INTERNAL, f"the server failed with {error!r}; its log has more")
+class Rpc(NamedTuple):
+    """One row of RPCS."""
+
+    method: str | None  # its name in the protocol's service, unless only Play carries it
+    request: Any  # its message class
+    serve: Callable[[Service, Any, str], Answer]
+
+
+def _for_owner(serve: Callable[[Session, Any], Answer]) -> Callable[[Service, Any, str], Answer]:
+    return lambda service, request, _: serve(service.registry.find(request.session_id), request)
+
+
+def _for_anyone(serve: Callable[[Session, Any], Answer]) -> Callable[[Service, Any, str], Answer]:
+    return lambda service, request, _: serve(
+        service.registry.find_to_watch(request.session_id), request
+    )
+
+
+RPCS = {
+    "list_environments": Rpc(
+        "ListEnvironments", pb.ListEnvironmentsRequest, Service._list_environments
+    ),
+    "list_sessions": Rpc("ListSessions", pb.ListSessionsRequest, Service._list_sessions),
+    "evict_session": Rpc("EvictSession", pb.EvictSessionRequest, Service._evict_session),
+    "create_session": Rpc("CreateSession", pb.CreateSessionRequest, Service._create_session),
+    "close_session": Rpc("CloseSession", pb.CloseSessionRequest, Service._close_session),
+    "attach": Rpc(None, pb.AttachRequest, Service._attach),
+    "reset": Rpc("Reset", pb.ResetRequest, _for_owner(Session.reset)),
+    "step": Rpc("Step", pb.StepRequest, _for_owner(Session.step)),
+    "rollout": Rpc("Rollout", pb.RolloutRequest, _for_owner(Session.rollout)),
+    "set_periods": Rpc("SetPeriods", pb.SetPeriodsRequest, _for_owner(Session.set_periods)),
+    "restore": Rpc("Restore", pb.RestoreRequest, _for_owner(Session.restore)),
+    "snapshot": Rpc("Snapshot", pb.SnapshotRequest, _for_owner(reading.snapshot)),
+    "observe": Rpc("Observe", pb.ObserveRequest, _for_anyone(reading.observe)),
+    "render": Rpc("Render", pb.RenderRequest, _for_anyone(reading.render)),
+}
+"""Every request that the server takes, by the name that PlayRequest gives it."""

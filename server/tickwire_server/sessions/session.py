@@ -1,10 +1,6 @@
-"""One session: checks each request, has its crew carry it out, and makes the reply.
+"""One session: checks each request that changes agents, sends it to the shards, makes the reply."""
 
-A request is checked whole before any agent moves. Bad input raises ValueError or Refusal.
-"""
-
-import asyncio
-import math
+import dataclasses
 import secrets
 import time
 from collections.abc import Callable
@@ -15,105 +11,179 @@ import numpy as np
 from tickwire._shared import checks
 from tickwire._shared.rows import Rows, all_true, any_true
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_server.limits import check_reply_size
-from tickwire_server.refusal import Code, Refusal
-from tickwire_server.sessions import encoding, requests
-from tickwire_server.sessions.ledger import Kept, Ledger, Reply, Shelf
+from tickwire_server.limits import check_reply_size, check_rollout_size
+from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
+from tickwire_server.sessions import requests
+from tickwire_server.sessions.description import timing
+from tickwire_server.sessions.encoding import Parts, field
 from tickwire_server.sessions.metrics import Metrics
-from tickwire_server.sessions.offer import check_outcome_size, observation_bytes
 from tickwire_server.sessions.outcomes import OutcomeWriter
+from tickwire_server.sessions.replies import CachedReply, Reply, ReplyBudget, ReplyCache
+from tickwire_server.sessions.room import Room, outcome_bytes
 from tickwire_server.workers import commands
 from tickwire_server.workers.agents import never_decides
-from tickwire_server.workers.crew import Crew, MakeCommand, Results
+from tickwire_server.workers.shard_group import MakeCommand, Results, ShardGroup
+from tickwire_server.workers.table import Table
 
 # JavaScript's numbers hold such a seed exactly, with any agent's number added.
 _DRAWN_SEED_BITS = 52
-_EMULATOR_SNAPSHOT_BYTES = 32_000
-_PLAIN_SNAPSHOT_BYTES = 700
+_OUTCOME = pb.StepResponse.OUTCOME_FIELD_NUMBER  # the same in every response that has one
+
+Respond = Callable[[Results], tuple[Any, Parts]]
+"""Gives a change's response without its outcome, and the outcome if it has one."""
 
 
 class Session:
+    """A client's batch of agents, in the front process. The Registry owns it.
+
+    A request is checked whole before any agent moves, and bad input raises a Refusal.
+    """
+
     def __init__(
         self,
         request: pb.CreateSessionRequest,
-        offer: pb.CreateSessionResponse,
+        created: pb.CreateSessionResponse,
         spec: commands.SessionSpec,
-        crew: Crew,
-        shelf: Shelf,
+        shards: ShardGroup,
+        room: Room,
+        budget: ReplyBudget,
         metrics: Metrics,
     ) -> None:
-        self.request, self.offer, self.spec, self.crew = request, offer, spec, crew
-        self.ledger = Ledger(spec.agents, shelf)
+        self.request, self.created, self.spec, self.shards = request, created, spec, shards
+        self.room = room
+        self.replies = ReplyCache(spec.agents, budget)
+        self.writer = self._writer_of(spec, shards.table)
+        self.agents = np.arange(spec.agents)
         self.started = np.zeros(spec.agents, bool)
         self.decisions = self.ticks = self.in_flight = 0
-        self._closed: Refusal | None = None
         self._metrics = metrics
-        self._table = crew.table
-        self._action_space = offer.action_space
-        self._agents = np.arange(spec.agents)
+        self._action_space = created.action_space
+        self._has_finals = spec.autoreset == "same_step"
         self._busy = np.zeros(spec.agents, bool)
-        self._writer = OutcomeWriter(spec, crew.table, request.tensors, request.plain_observations)
 
     def reset(self, request: pb.ResetRequest) -> Reply:
-        if earlier := self._earlier_reply(request):
+        if earlier := self.replies.earlier_reply(request):
             return earlier
         rows, count = self._free_rows(request)
-        wire, seeds = requests.wire_of(request), requests.seeds_of(request, self._agents[rows])
+        wire, seeds = requests.wire_of(request), requests.seeds_of(request, self.agents[rows])
+        if options := dict(request.options):
+            self.spec.game.simulation.check_reset_options(options)
         response = pb.ResetResponse()
         if (unseeded := ~self.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
             response.drawn_seed = secrets.randbits(_DRAWN_SEED_BITS)
-            seeds[unseeded] = self._agents[rows][unseeded].astype(object) + response.drawn_seed
+            seeds[unseeded] = self.agents[rows][unseeded].astype(object) + response.drawn_seed
         self.started[rows] = True
-
-        def command(own: Rows, at: Rows) -> commands.Reset:
-            return commands.Reset(own, seeds[at], wire)
-
-        return self._change(request, rows, count, command, lambda: response)
+        return self._change(
+            request,
+            rows,
+            count,
+            lambda own, at: commands.Reset(own, seeds[at], wire, options or None),
+            lambda _: (response, self.writer.outcome(rows, wire, False)),
+        )
 
     def step(self, request: pb.StepRequest) -> Reply:
-        if earlier := self._earlier_reply(request):
+        if earlier := self.replies.earlier_reply(request):
             return earlier
-        spec, table = self.spec, self._table
-        rows, count = self._free_rows(request)
-        self._check_started(rows)
+        began = time.perf_counter()
+        rows, count = self._steppable_rows(request)
         wire, replace = requests.wire_of(request), request.replace_stacks
         actions = requests.actions_of(request, self._action_space, count)
-        periods = self._periods(request, count) if request.periods else None
-        if spec.autoreset == "disabled" and any_true(ended := table.ended[rows]):
-            raise Refusal(Code.FAILED_PRECONDITION, checks.has_ended(self._agents[rows][ended][0]))
-        if spec.options.tick_rewards:
-            longest = int((table.period_max[rows] if periods is None else periods).max())
-            check_outcome_size(spec, self.request.plain_observations, count, longest)
+        periods, delays = self._periods_and_delays(request, count)
+        if self.spec.options.tick_rewards:
+            size = self._outcome_bytes(self._longest_period(rows, periods))
+            check_reply_size(count * size, "name fewer agents, or use shorter periods")
 
         def command(own: Rows, at: Rows) -> commands.Step:
-            lengths = None if periods is None else periods[at]
-            return commands.Step(own, actions[at], lengths, wire, replace)
+            return commands.Step(
+                own,
+                actions[at],
+                None if periods is None else periods[at],
+                None if delays is None else delays[at],
+                wire,
+                replace,
+            )
 
-        return self._change(request, rows, count, command, pb.StepResponse)
+        def respond(results: Results) -> tuple[Any, Parts]:
+            self._count_steps(count, results, began)
+            return pb.StepResponse(), self.writer.outcome(rows, wire, self._has_finals)
+
+        return self._change(request, rows, count, command, respond)
+
+    def rollout(self, request: pb.RolloutRequest) -> Reply:
+        if earlier := self.replies.earlier_reply(request):
+            return earlier
+        began, steps = time.perf_counter(), request.steps
+        rows, count = self._steppable_rows(request)
+        if count > 1 and self.spec.autoreset == "disabled":
+            raise invalid(
+                "without autoreset a rollout takes one agent, since episodes end at different "
+                "steps; turn on autoreset, or name one agent"
+            )
+        kind = self.spec.game.spec
+        check_rollout_size(steps, count, 1, kind.max_agents)
+        wire, replace = requests.wire_of(request), request.replace_stacks
+        actions = requests.actions_of(request, self._action_space, count, steps)
+        periods, delays = self._periods_and_delays(request, steps * count)
+        longest = self._longest_period(rows, periods)
+        usual = longest if periods is None else float(periods.mean())
+        check_rollout_size(steps, count, usual, kind.max_agents)
+        size = steps * count * self._outcome_bytes(longest)
+        check_reply_size(size, "ask for fewer steps at a time")
+        joined = dataclasses.replace(self.spec, agents=steps * count)
+
+        def command(own: Rows, at: Rows) -> commands.Rollout:
+            def part(entries: Any) -> Any:
+                if entries is not None:
+                    return entries.reshape(steps, count, *entries.shape[1:])[:, at]
+                return None
+
+            parts = part(actions), part(periods), part(delays)
+            return commands.Rollout(own, *parts, wire, replace, at, count)
+
+        def respond(results: Results) -> tuple[Any, Parts]:
+            taken = results[0][1].steps
+            self._count_steps(taken * count, results, began)
+            writer = self._writer_of(joined, table)
+            outcome = writer.outcome(slice(0, taken * count), wire, self._has_finals)
+            return pb.RolloutResponse(steps=taken), outcome
+
+        borrowed = self.room.borrow(size)
+        try:
+            table = self.shards.new_table(joined)
+        except Exception:
+            self.room.give_back(borrowed)
+            raise
+        reply = self._change(request, rows, count, command, respond, table)
+        reply.when_done(lambda _: self.room.give_back(borrowed))
+        return reply
 
     def set_periods(self, request: pb.SetPeriodsRequest) -> Reply:
-        if earlier := self._earlier_reply(request):
+        if earlier := self.replies.earlier_reply(request):
             return earlier
         rows, count = self._free_rows(request)
-        periods = self._periods(request, count)
-        checks.check_offsets(periods, self._table.decision_step[rows])
+        periods = requests.periods_of(request.periods, count, self.spec.options.clock)
+        requests.checked(checks.check_offsets, periods, self.shards.table.decision_step[rows])
         return self._change(
             request,
             rows,
             count,
             lambda own, at: commands.SetPeriods(own, periods[at]),
-            pb.SetPeriodsResponse,
+            lambda _: (pb.SetPeriodsResponse(timing=timing(self.shards.table)), []),
         )
 
     async def restore(self, request: pb.RestoreRequest) -> bytes:
-        self._check_can_save()
-        rows, count = requests.rows_of(request.agents, self.spec.agents)  # type: ignore[arg-type]
+        self.check_can_save()
+        rows, count = requests.rows_of(request.agents, self.spec.agents)
         wire, snapshots = requests.wire_of(request), requests.snapshots_of(request, count)
-        await self._ask(rows, lambda own, at: commands.CheckSnapshots(own, snapshots[at]))
+        self.in_flight += 1
+        try:
+            await self.shards.ask(rows, lambda _, at: commands.CheckSnapshots(snapshots[at]))
+        finally:
+            self.in_flight -= 1
         if request.check_only:
             return b""
         # Other requests may have come in during the check, so the rest is checked only now.
-        if earlier := self._earlier_reply(request):
+        if earlier := self.replies.earlier_reply(request):
             return await earlier
         self._free_rows(request)
         self.started[rows] = True
@@ -121,74 +191,23 @@ class Session:
         def command(own: Rows, at: Rows) -> commands.Restore:
             return commands.Restore(own, snapshots[at], wire)
 
-        def response() -> pb.RestoreResponse:
-            return pb.RestoreResponse(periods=self._table.period[rows].tolist())
+        def respond(_: Results) -> tuple[Any, Parts]:
+            table = self.shards.table
+            response = pb.RestoreResponse(periods=table.period[rows].tolist(), timing=timing(table))
+            return response, self.writer.outcome(rows, wire, False)
 
-        return await self._change(request, rows, count, command, response)
-
-    async def observe(self, request: pb.ObserveRequest) -> bytes:
-        rows, count = self._started_rows(request)
-        stacks = np.empty(
-            (count, *self._table.final_stacks.shape[1:]), self._table.final_stacks.dtype
-        )
-        for positions, part in await self._ask(rows, lambda own, _: commands.Observe(own)):
-            stacks[positions] = part
-        number = pb.ObserveResponse.OBSERVATIONS_FIELD_NUMBER
-        return b"".join(self._writer.observations(number, stacks))
-
-    async def render(self, request: pb.RenderRequest) -> bytes:
-        rows, count = self._started_rows(request)
-        shape = self.spec.description.picture_shape
-        if shape is None:  # only a first picture tells its size
-            first = self._agents[rows][:1]
-            shape = (await self._gather(first, 1, commands.Render))[0].shape
-        check_reply_size(count * math.prod(shape), "ask for fewer agents at a time")
-        pictures = np.stack(await self._gather(rows, count, commands.Render))
-        return b"".join(encoding.tensor(pb.RenderResponse.IMAGES_FIELD_NUMBER, pictures))
-
-    async def snapshot(self, request: pb.SnapshotRequest) -> bytes:
-        self._check_can_save()
-        rows, count = self._started_rows(request)
-        rest = _EMULATOR_SNAPSHOT_BYTES if self.spec.description.emulator else _PLAIN_SNAPSHOT_BYTES
-        size = observation_bytes(self.spec) + rest
-        check_reply_size(count * size, "ask for fewer agents at a time")
-        return pb.SnapshotResponse(snapshots=await self.snapshots(rows, count)).SerializeToString()
-
-    async def snapshots(self, rows: Rows, count: int) -> list[bytes]:
-        return await self._gather(rows, count, commands.Snapshot)
+        return await self._change(request, rows, count, command, respond)
 
     def close(self, reason: Refusal) -> None:
-        self._closed = reason
-        self.crew.close(reason)
-        self.ledger.clear()
+        self.shards.close(reason)
+        self.replies.clear()
 
-    def _earlier_reply(self, request: Any) -> Reply | None:
-        if not request.HasField("sequence"):
-            return None
-        return self.ledger.earlier_reply(request.sequence, request)
-
-    def _free_rows(self, request: Any) -> tuple[Rows, int]:
-        rows, count = requests.rows_of(request.agents, self.spec.agents)
-        if self.in_flight and any_true(busy := self._busy[rows]):
-            raise Refusal(
-                Code.FAILED_PRECONDITION,
-                f"agent {self._agents[rows][busy][0]} is still busy with an earlier request; "
-                "wait for that reply",
-            )
-        return rows, count
-
-    def _started_rows(self, request: Any) -> tuple[Rows, int]:
-        rows, count = requests.rows_of(request.agents, self.spec.agents)
-        self._check_started(rows)
-        return rows, count
-
-    def _check_started(self, rows: Rows) -> None:
+    def check_started(self, rows: Rows) -> None:
         if not all_true(started := self.started[rows]):
-            raise Refusal(
-                Code.FAILED_PRECONDITION, checks.not_reset(self._agents[rows][~started][0])
-            )
+            agent = self.agents[rows][~started][0]
+            raise Refusal(Code.FAILED_PRECONDITION, checks.not_reset(agent))
 
-    def _check_can_save(self) -> None:
+    def check_can_save(self) -> None:
         if not self.spec.description.can_save:
             raise Refusal(
                 Code.FAILED_PRECONDITION,
@@ -196,74 +215,96 @@ class Session:
                 "environment; replay its seed and actions instead",
             )
 
-    def _periods(self, request: Any, count: int) -> np.ndarray:
-        return requests.periods_of(request.periods, count, self.spec.options.clock)
+    def _free_rows(self, request: Any) -> tuple[Rows, int]:
+        rows, count = requests.rows_of(request.agents, self.spec.agents)
+        if self.in_flight and any_true(busy := self._busy[rows]):
+            raise Refusal(
+                Code.FAILED_PRECONDITION,
+                f"agent {self.agents[rows][busy][0]} is still busy with an earlier request; "
+                "wait for that reply",
+            )
+        return rows, count
+
+    def _steppable_rows(self, request: Any) -> tuple[Rows, int]:
+        rows, count = self._free_rows(request)
+        self.check_started(rows)
+        if self.spec.autoreset == "disabled" and any_true(ended := self.shards.table.ended[rows]):
+            raise Refusal(Code.FAILED_PRECONDITION, checks.has_ended(self.agents[rows][ended][0]))
+        return rows, count
+
+    def _periods_and_delays(
+        self, request: Any, count: int
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        periods = delays = None
+        if request.periods:
+            periods = requests.periods_of(request.periods, count, self.spec.options.clock)
+        if request.delays:
+            delays = requests.delays_of(request.delays, count, self.spec.description.no_idle_action)
+        return periods, delays
+
+    def _longest_period(self, rows: Rows, periods: np.ndarray | None) -> int:
+        return int((self.shards.table.period_max[rows] if periods is None else periods).max())
+
+    def _outcome_bytes(self, period: int) -> int:
+        return outcome_bytes(self.spec, self.request.plain_observations, period)
+
+    def _writer_of(self, spec: commands.SessionSpec, table: Table) -> OutcomeWriter:
+        return OutcomeWriter(spec, table, self.request.tensors, self.request.plain_observations)
 
     def _change(
-        self, request: Any, rows: Rows, count: int, make: MakeCommand, respond: Callable[[], Any]
+        self,
+        request: Any,
+        rows: Rows,
+        count: int,
+        make: MakeCommand,
+        respond: Respond,
+        table: Table | None = None,
     ) -> Reply:
-        if self._closed is not None:
-            raise self._closed
-        reply, began = Reply(), time.perf_counter()
-        kept = (
-            Kept(request.sequence, request, rows, reply) if request.HasField("sequence") else None
-        )
-        self.ledger.record(rows, count, kept)
+        """From here on the request has used its number, so it can no longer be refused."""
+        reply = Reply()
+        is_numbered = request.HasField("sequence")
+        cached = CachedReply(request.sequence, request, rows, reply) if is_numbered else None
+        self.replies.record(rows, count, cached)
         self._busy[rows] = True
         self.in_flight += 1
 
-        def on_done(results: Results, refusal: Refusal | None) -> None:
+        def on_done(results: Results, lost: Refusal | None) -> None:
             self._busy[rows] = False
             self.in_flight -= 1
-            if refusal is None and (
-                stuck := {a: why for _, r in results for a, why in r.undecided.items()}
-            ):
-                refusal = never_decides(stuck)
-            if refusal is not None:
-                reply.refuse(refusal)
-                return
-            if isinstance(request, pb.StepRequest):
-                self._count_step(count, sum(each.ticks for _, each in results), began)
-            reply.set_result(data := self._serialize(request, respond(), rows))
-            self._metrics.reply_bytes += len(data)
-            if kept is not None:
-                self.ledger.shelve(kept, len(data))
+            answer = lost or self._answer(results, respond, cached)
+            if isinstance(answer, bytes):
+                self._metrics.reply_bytes += len(answer)
+                if cached is not None:
+                    self.replies.charge(cached, len(answer))
+            reply.finish(answer)
 
-        self.crew.send(rows, make, on_done)
+        self.shards.change(rows, make, on_done, table)
         return reply
 
-    def _serialize(self, request: Any, response: Any, rows: Rows) -> bytes:
-        """The response, with the request's number and the agents' outcome added."""
-        if request.HasField("sequence"):
-            response.sequence = request.sequence
-        parts: encoding.Parts = [response.SerializeToString()]
-        if not isinstance(request, pb.SetPeriodsRequest):
-            ends = isinstance(request, pb.StepRequest) and self.spec.autoreset == "same_step"
-            outcome = self._writer.outcome(rows, request.wire, with_final=ends)
-            parts += encoding.field(response.OUTCOME_FIELD_NUMBER, outcome)
-        return b"".join(parts)
+    def _answer(
+        self, results: Results, respond: Respond, cached: CachedReply | None
+    ) -> bytes | Refusal:
+        if undecided := {a: why for _, each in results for a, why in each.undecided.items()}:
+            return never_decides(undecided)
+        try:
+            response, outcome = respond(results)
+            if cached is not None:
+                response.sequence = cached.sequence
+            # The one copy of the frames between the simulation and the transport.
+            return b"".join([response.SerializeToString(), *(outcome and field(_OUTCOME, outcome))])
+        except Exception as error:
+            return moved_without_reply(error)
 
-    def _count_step(self, decisions: int, ticks: int, began: float) -> None:
+    def _count_steps(self, decisions: int, results: Results, began: float) -> None:
+        ticks = sum([each.ticks for _, each in results])
         self.decisions += decisions
         self.ticks += ticks
         self._metrics.note_step(decisions, ticks, time.perf_counter() - began)
 
-    async def _ask(self, rows: Rows, make: MakeCommand) -> Results:
-        if self._closed is not None:
-            raise self._closed
-        answer: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
 
-        def on_done(results: Results, refusal: Refusal | None) -> None:
-            if not answer.cancelled():
-                answer.set_exception(refusal) if refusal else answer.set_result(results)
-
-        self.crew.send(rows, make, on_done)
-        return await answer
-
-    async def _gather(self, rows: Rows, count: int, command: Callable[[Rows], Any]) -> list[Any]:
-        """One thing for each agent, in the request's order."""
-        gathered: list[Any] = [None] * count
-        for positions, things in await self._ask(rows, lambda own, _: command(own)):
-            for position, thing in zip(np.arange(count)[positions].tolist(), things, strict=True):
-                gathered[position] = thing
-        return gathered
+def moved_without_reply(error: Exception) -> Refusal:
+    return Refusal(
+        Code.ABORTED,
+        f"the agents have moved, but their reply is lost, because {as_refusal(error)}; "
+        "observe them to go on, and name fewer at a time",
+    )

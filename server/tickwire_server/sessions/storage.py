@@ -5,6 +5,7 @@ and a client is told that its session is lost, never taken back to an older stat
 """
 
 import asyncio
+import contextlib
 import fcntl
 import logging
 import os
@@ -16,11 +17,13 @@ from google.protobuf.message import DecodeError
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.stored_pb2 import SavedReply, SavedSession
 from tickwire_server.envelope import Envelope
-from tickwire_server.refusal import Code, Refusal
-from tickwire_server.sessions.ledger import Kept, Reply, as_bytes
-from tickwire_server.sessions.registry import Tenancy
+from tickwire_server.refusal import Code, Refusal, as_refusal
+from tickwire_server.sessions.reading import one_for_each
+from tickwire_server.sessions.registry import Registration
+from tickwire_server.sessions.replies import CachedReply, Reply, as_bytes
 from tickwire_server.sessions.service import Service
 from tickwire_server.sessions.session import Session
+from tickwire_server.workers import commands
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +32,8 @@ _MOST_BYTES = 2**31 - 1
 
 
 class StateDirectory:
+    """The folder of `--state-dir`, which one front process holds locked."""
+
     def __init__(self, path: Path) -> None:
         """Raises OSError if the directory cannot be written, or another server is using it."""
         self._path = path
@@ -38,12 +43,21 @@ class StateDirectory:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise OSError("another server is using it; give each its own") from None
+        (probe := path / "probe.partial").touch()  # better to learn it now than when stopping
+        probe.unlink()
 
-    async def save(self, service: Service) -> None:
-        await asyncio.gather(*map(self._save_one, list(service.registry.tenancies.values())))
-        self._sync()
+    async def save(self, service: Service, is_overdue: asyncio.Event) -> list[str]:
+        """Saves each session as soon as it is idle. Returns a line for each that is lost.
+
+        It stops waiting for requests in hand once `is_overdue` is set.
+        """
+        entries = list(service.registry.entries.values())
+        causes = await asyncio.gather(*(self._save_one(each, is_overdue) for each in entries))
+        pairs = zip(entries, causes, strict=True)
+        return [f"{entry} is lost: {cause}" for entry, cause in pairs if cause is not None]
 
     async def load(self, service: Service) -> None:
+        """Raises OSError if a file cannot be put out of the way."""
         files = sorted(self._path.glob("*.session"))
         failures = await asyncio.gather(*(_load(file, service) for file in files))
         for file, failure in zip(files, failures, strict=True):
@@ -54,23 +68,32 @@ class StateDirectory:
                 log.error("%s %s. Rename it to %s to try again", aside, failure, file.name)
         self._sync()
 
-    async def _save_one(self, tenancy: Tenancy) -> None:
-        if not tenancy.session.spec.description.can_save:
-            log.warning("%s is lost: its environment cannot be saved", tenancy)
-            return
-        file = self._path / f"{tenancy.watch_id}.partial"
+    async def _save_one(self, entry: Registration, is_overdue: asyncio.Event) -> str | None:
+        """Returns what went wrong, if anything did."""
+        if not entry.session.spec.description.can_save:
+            log.warning("%s is lost: its environment cannot be saved", entry)
+            return None
+        while entry.session.in_flight:
+            if is_overdue.is_set():
+                return "a request was still running; --stop-timeout allows it more time"
+            await asyncio.sleep(0.005)
+        file = self._path / f"{entry.watch_id}.partial"
         try:
-            data = ENVELOPE.seal((await _saved(tenancy.session)).SerializeToString())
+            data = ENVELOPE.seal((await _saved(entry.session)).SerializeToString())
             with open(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as stream:
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
             file.rename(file.with_suffix(".session"))
-        except (OSError, Refusal) as error:
-            file.unlink(missing_ok=True)
-            log.error("%s is lost: it could not be saved: %s", tenancy, error)
-        else:
-            log.info("%s saved", tenancy)
+            self._sync()
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                file.unlink()
+            return f"it could not be written to {self._path}: {error.strerror}"
+        except Exception as error:
+            return f"it could not be saved: {as_refusal(error)}"
+        log.info("%s saved", entry)
+        return None
 
     def _sync(self) -> None:
         directory = os.open(self._path, os.O_RDONLY)
@@ -81,29 +104,31 @@ class StateDirectory:
 
 
 async def _saved(session: Session) -> SavedSession:
-    agents, started = np.arange(session.spec.agents), np.flatnonzero(session.started)
+    agents, started = session.agents, np.flatnonzero(session.started)
     saved = SavedSession(
-        session_id=session.offer.session_id,
+        session_id=session.created.session_id,
         request=session.request,
         agents=started.tolist(),
-        snapshots=await session.snapshots(started, len(started)) if len(started) else [],
-        sequence=session.ledger.last,
+        sequence=session.replies.last,
     )
-    table = session.crew.table
+    if count := len(started):
+        snapshots = one_for_each(session, started, count, lambda own, _: commands.Snapshot(own))
+        saved.snapshots.extend(await snapshots)
+    table = session.shards.table
     fixed = ~session.started & (table.period == table.period_max)
     if session.spec.options.clock == "episode":
         saved.set_periods.agents.extend(agents[fixed].tolist())
         saved.set_periods.periods.extend(table.period[fixed].tolist())
-    for kept in session.ledger.kept.values():
+    for cached in session.replies.entries.values():
         reply = saved.replies.add(
-            sequence=kept.sequence,
-            request=as_bytes(kept.request),
-            agents=agents[kept.rows].tolist(),
+            sequence=cached.sequence,
+            request=as_bytes(cached.request),
+            agents=agents[cached.rows].tolist(),
         )
-        if isinstance(refusal := kept.reply.exception(), Refusal):
-            reply.failure.code, reply.failure.message = refusal.code, refusal.message
-        else:
-            reply.response = kept.reply.result()
+        if isinstance(answer := cached.reply.answer, Refusal):
+            reply.failure.code, reply.failure.message = answer.code, answer.message
+        elif answer is not None:
+            reply.response = answer
     return saved
 
 
@@ -113,29 +138,33 @@ async def _load(file: Path, service: Service) -> str | None:
         saved = SavedSession.FromString(ENVELOPE.open(file.read_bytes(), _MOST_BYTES))
     except ValueError as error:
         return str(error)
-    except (OSError, DecodeError) as error:
-        return f"cannot be read: {error}"
+    except (OSError, DecodeError, MemoryError) as error:
+        return f"cannot be read: {error!r}"
+    name, saved.request.name = saved.request.name, ""  # or namesakes would replace one another
     try:
         session = await service.open_session(saved.request, saved.session_id)
+        session.request.name = name
         if saved.set_periods.agents:
             await session.set_periods(saved.set_periods)
         if saved.agents:
             await session.restore(pb.RestoreRequest(agents=saved.agents, snapshots=saved.snapshots))
-    except (Refusal, ValueError) as error:
-        service.registry.end(saved.session_id, f"could not be loaded after a restart: {error}")
-        return f"cannot be loaded: {error}"
+    except Exception as error:
+        cause = as_refusal(error)
+        service.registry.end(saved.session_id, f"could not be loaded after a restart: {cause}")
+        return f"cannot be loaded: {cause}"
     for reply in saved.replies:
-        kept = _kept(reply)
-        session.ledger.record(kept.rows, len(reply.agents), kept)
-        session.ledger.shelve(kept, len(reply.response))
-    session.ledger.last = saved.sequence
+        cached = _cached(reply)
+        session.replies.record(cached.rows, len(reply.agents), cached)
+        session.replies.charge(cached, len(reply.response))
+    session.replies.last = saved.sequence
+    # A session keeps its request, and so would keep this whole message's memory.
+    session.request = pb.CreateSessionRequest.FromString(session.request.SerializeToString())
     return None
 
 
-def _kept(saved: SavedReply) -> Kept:
-    reply = Reply()
-    if saved.HasField("failure"):
-        reply.refuse(Refusal(Code(saved.failure.code), saved.failure.message))
-    else:
-        reply.set_result(saved.response)
-    return Kept(saved.sequence, saved.request, np.array(saved.agents, np.intp), reply)
+def _cached(saved: SavedReply) -> CachedReply:
+    failure = saved.failure
+    answer = Refusal(Code(failure.code), failure.message) if failure.code else saved.response
+    return CachedReply(
+        saved.sequence, saved.request, np.array(saved.agents, np.intp), Reply(answer)
+    )

@@ -5,12 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
+from tickwire_server.refusal import Code, Refusal
+
 
 @dataclass(frozen=True)
 class Access:
+    """The server's tokens and certificate, from its flags. Only the front process has them."""
+
     token: str | None = field(default=None, repr=False)
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    operator_token: str | None = field(default=None, repr=False)
 
     refusal: ClassVar[str] = (
         "this server needs its token; pass token=..., set TICKWIRE_TOKEN, "
@@ -20,6 +25,21 @@ class Access:
     def admits(self, authorization: str | None) -> bool:
         if self.token is None:
             return True
-        scheme, _, token = (authorization or "").partition(" ")
-        matches = hmac.compare_digest(token.strip().encode(errors="replace"), self.token.encode())
+        scheme, _, given = (authorization or "").partition(" ")
+        matches = _matches(given, self.token) | _matches(given, self.operator_token)
         return matches and scheme.lower() == "bearer"
+
+    def check_operator(self, given: str) -> None:
+        if self.operator_token is None:
+            cause = "this server has no operator; start it with --operator-token-file"
+        elif not _matches(given, self.operator_token):
+            cause = "that needs the token in the server's --operator-token-file"
+        else:
+            return
+        raise Refusal(Code.PERMISSION_DENIED, f"cannot close another client's session: {cause}")
+
+
+def _matches(given: str, token: str | None) -> bool:
+    return token is not None and hmac.compare_digest(
+        given.strip().encode(errors="replace"), token.encode()
+    )

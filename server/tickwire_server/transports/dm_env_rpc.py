@@ -90,7 +90,8 @@ class _Connection:
         session = pb.CreateSessionResponse.FromString(
             await self._service.call("create_session", create)
         )
-        for expired in [name for name in self._worlds if not self._service.has_session(name)]:
+        sessions = self._service.registry.entries
+        for expired in [name for name in self._worlds if name not in sessions]:
             del self._worlds[expired]
         self._worlds[session.session_id] = _World(self._service, session, seed)
         return dm.CreateWorldResponse(world_name=session.session_id)
@@ -99,7 +100,7 @@ class _Connection:
         if self._world:
             raise Refusal(Code.FAILED_PRECONDITION, "already in a world; send LeaveWorld first")
         world, seed = self._find(request.world_name), settings.read_seed(request.settings)
-        self._detach = self._service.attach(world.name, self._on_replaced)
+        self._detach = self._service.registry.attach(world.name, self._on_replaced, "")
         self._world, self._replaced = world, False
         await world.restart(seed)
         return dm.JoinWorldResponse(specs=world.specs.message)
@@ -139,7 +140,7 @@ class _Connection:
         self._world, self._detach, self._replaced = None, None, True
 
     def _find(self, name: str) -> _World:
-        if name not in self._worlds or not self._service.has_session(name):
+        if name not in self._worlds or name not in self._service.registry.entries:
             raise Refusal(
                 Code.NOT_FOUND,
                 f"world {name[:64]!r} is unknown, destroyed or expired; send CreateWorld",

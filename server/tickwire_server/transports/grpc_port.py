@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -11,7 +12,7 @@ from grpc_reflection.v1alpha import reflection
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import MAX_REQUEST_BYTES
 from tickwire_server.refusal import Refusal
-from tickwire_server.sessions.service import Service, call_name
+from tickwire_server.sessions.service import RPCS, Service
 from tickwire_server.transports.access import Access
 from tickwire_server.transports.play import PlayStream
 
@@ -62,7 +63,8 @@ class GrpcPort:
             options=_channel_options(keepalive),
             interceptors=[_TokenCheck(access)] if access.token else [],
         )
-        handlers = {method.name: self._handler(method) for method in _SERVICE.methods}
+        handlers = {rpc.method: self._unary(name) for name, rpc in RPCS.items() if rpc.method}
+        handlers["Play"] = grpc.stream_stream_rpc_method_handler(self._play)
         self._server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)]
         )
@@ -96,22 +98,25 @@ class GrpcPort:
     async def stop(self, grace: float) -> None:
         await self._server.stop(grace)
 
-    def _handler(self, method: Any) -> grpc.RpcMethodHandler:
-        if method.client_streaming:
-            return grpc.stream_stream_rpc_method_handler(self._play)
-        name = call_name(method.name)
-        request_type = getattr(pb, method.input_type.name)
+    def _unary(self, name: str) -> grpc.RpcMethodHandler:
+        request_type = RPCS[name].request
 
         async def unary(data: bytes, context: grpc.aio.ServicerContext) -> bytes:
             try:
-                return await self._service.call(name, request_type.FromString(data))
+                return await self._service.call(name, request_type.FromString(data), _peer(context))
             except DecodeError:
                 code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {request_type.__name__}"
             except Refusal as refusal:
                 code, message = _STATUS[refusal.code], refusal.message
+                context.set_trailing_metadata(refusal.metadata)
             return await context.abort(code, message)
 
         return grpc.unary_unary_rpc_method_handler(unary)
 
     async def _play(self, _: Any, context: grpc.aio.ServicerContext) -> None:
-        await PlayStream(self._service, context).serve()
+        await PlayStream(self._service, context, _peer(context)).serve()
+
+
+def _peer(context: grpc.aio.ServicerContext) -> str:
+    kind, _, address = context.peer().partition(":")
+    return unquote(address) if kind.startswith("ip") else kind

@@ -1,79 +1,104 @@
-"""The worker processes: started when first needed, and replaced when they die or hang."""
+"""The places where shards run: the front process, and workers that are replaced when they die."""
 
 import asyncio
 import logging
-import os
+from collections import Counter
+from typing import Protocol
 
-from tickwire_server.workers.handle import Death, WorkerHandle
-from tickwire_server.workers.keeper import Keeper
+from tickwire_server.workers.shard import FrontScheduler
+from tickwire_server.workers.watchdog import Watchdog
+from tickwire_server.workers.worker import Death, Worker
 
 log = logging.getLogger(__name__)
 
-_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+_RETRY_SECONDS = 1.0
 
 
-class Seat:
+class Resident(Protocol):
+    """What a WorkerSlot needs to know of a shard in it."""
+
+    agents: range
+    can_rebuild: bool
+
+    def recover(self, death: Death) -> None: ...
+
+
+class WorkerSlot:
     """A place for one worker, and the shards that live there whichever process fills it."""
 
-    def __init__(self, recovers: bool, core: int | None) -> None:
-        self._core = core
-        self.recovers = recovers
-        self.keepers: dict[int, Keeper] = {}
-        self.handle: WorkerHandle | None = None
+    def __init__(self, timeout: float, runs_foreign_code: bool) -> None:
+        self.shards: dict[int, Resident] = {}
         self.restarts = 0
+        self._timeout, self._runs_foreign_code = timeout, runs_foreign_code
+        self._worker: Worker | None = None
+        self._will_retry = False
 
-    def worker(self) -> WorkerHandle:
-        if self.handle is None:
-            self.handle = WorkerHandle(self._replace)
-            self.choose_core()
-        return self.handle
+    def worker(self) -> Worker | None:
+        """Starts one if need be. After None, each shard will soon be told to recover."""
+        if self._worker is None and not self._will_retry:
+            try:
+                self._worker = Worker(self._replace)
+                self._watchdog = Watchdog(self._worker, self._timeout, self._runs_foreign_code)
+            except (OSError, MemoryError) as error:
+                log.error("a worker could not be started: %r", error)
+                self._will_retry = True
+                death = Death(f"could not be started ({error!s})")
+                asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._recover, death)
+        return self._worker
 
-    def choose_core(self) -> None:
-        """Keep to one core while a session needs them all.
-
-        Linux tends to wake two workers on the same core, and a step waits for the slower one.
-        """
-        if self.handle is not None and self._core is not None:
-            needed = any(keeper.uses_every_worker for keeper in self.keepers.values())
-            self.handle.pin({self._core} if needed else set(_CORES))
+    def remove(self, shard: int) -> None:
+        if self.shards.pop(shard, None) and self._worker is not None:
+            self._worker.close_shard(shard)
 
     def load(self) -> int:
-        return sum(keeper.agents for keeper in self.keepers.values())
+        return sum(max(1, len(shard.agents)) for shard in self.shards.values())
+
+    def check(self, elapsed: float) -> None:
+        if self._worker is not None:
+            self._watchdog.check(elapsed, all(shard.can_rebuild for shard in self.shards.values()))
+
+    def stop(self) -> None:
+        if self._worker is not None:
+            self._worker.stop()
 
     def _replace(self, death: Death) -> None:
-        assert self.handle is not None
-        log.warning(
-            "worker %d %s; rebuilding its %d agent(s)",
-            self.handle.process.pid,
-            death.cause,
-            self.load(),
-        )
-        self.handle = None
+        assert self._worker is not None
+        pid, agents = self._worker.pid, sum(len(shard.agents) for shard in self.shards.values())
+        log.warning("worker %d %s; rebuilding its %d agent(s)", pid, death.cause, agents)
         self.restarts += 1
-        for keeper in list(self.keepers.values()):
-            if keeper.number in self.keepers:  # its session may have failed a moment ago
-                keeper.recover(death)
+        self._recover(death)
+
+    def _recover(self, death: Death) -> None:
+        self._worker, self._will_retry = None, False
+        for number, shard in list(self.shards.items()):
+            if number in self.shards:  # its session may have failed a moment ago
+                shard.recover(death)
 
 
 class Pool:
-    def __init__(self, size: int, timeout: float, recovers: bool) -> None:
-        cores = _CORES if len(_CORES) == size else [None] * size
-        self.seats = [Seat(recovers, core) for core in cores]
-        self.agents_in_front = 0
-        self._watchdog = asyncio.get_running_loop().create_task(self._watch(timeout))
+    """All of a server's places for shards. The front process has one, which its Service uses.
 
-    def least_loaded(self, count: int) -> list[Seat]:
-        return sorted(self.seats, key=Seat.load)[:count]
+    Other people's environments get workers of their own, so that one which is slow to load, or
+    crashes, does not hold up the built-in games.
+    """
+
+    def __init__(self, size: int, timeout: float, recovers: bool) -> None:
+        self.size, self.timeout, self.recovers = size, timeout, recovers
+        self.front = FrontScheduler()
+        self.agents_in_front: Counter[str] = Counter()
+        self._slots = {
+            foreign: [WorkerSlot(timeout, foreign) for _ in range(size)]
+            for foreign in (False, True)
+        }
+        self.slots = self._slots[False] + self._slots[True]
+
+    def least_loaded(self, count: int, foreign_code: bool) -> list[WorkerSlot]:
+        return sorted(self._slots[foreign_code], key=WorkerSlot.load)[:count]
+
+    def check(self, elapsed: float) -> None:
+        for slot in self.slots:
+            slot.check(elapsed)
 
     def stop(self) -> None:
-        self._watchdog.cancel()
-        for seat in self.seats:
-            if seat.handle is not None:
-                seat.handle.stop()
-
-    async def _watch(self, timeout: float) -> None:
-        while True:
-            await asyncio.sleep(min(1.0, timeout / 4))
-            for seat in self.seats:
-                if seat.handle is not None:
-                    seat.handle.kill_if_hung(timeout)
+        for slot in self.slots:
+            slot.stop()

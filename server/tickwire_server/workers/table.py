@@ -5,8 +5,6 @@ An agent has at most one change in flight, so its row never has a reader and a w
 
 import math
 import mmap
-import os
-import tempfile
 from typing import Literal
 
 import numpy as np
@@ -21,21 +19,6 @@ from tickwire_server.workers.commands import SessionSpec
 _ALIGNMENT = 64
 _COMMON_INFO = {"ticks": "i4", "episode_ticks": "i4", "first": "?"}
 _WAITING_ACTION_BYTES = 12  # its wait and itself, with room to grow
-
-
-def shared_file(size: int) -> int:
-    """A nameless file, so that nothing is left behind."""
-    if hasattr(os, "memfd_create"):  # the size of /dev/shm does not limit this
-        descriptor = os.memfd_create("tickwire")
-    else:
-        with tempfile.TemporaryFile() as file:
-            descriptor = os.dup(file.fileno())
-    try:
-        os.ftruncate(descriptor, size)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor
 
 
 def _columns(spec: SessionSpec) -> dict[str, np.dtype]:

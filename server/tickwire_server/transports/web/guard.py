@@ -37,7 +37,7 @@ def guarded(
         allow_origins=sorted(allowed),
         allow_methods=["POST"],
         allow_headers=["*"],
-        expose_headers=["grpc-status", "grpc-message"],
+        expose_headers=["grpc-status", "grpc-message", "tickwire-reason"],
         max_age=7200,
     )
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
+from connectrpc.request import RequestContext
 from connectrpc.server import ConnectASGIApplication, Endpoint
 from google.protobuf import json_format
 from google.protobuf.descriptor import MethodDescriptor
@@ -17,9 +18,10 @@ from google.protobuf.message_factory import GetMessageClass
 from tickwire.v1 import simulation_service_pb2
 from tickwire_server.limits import MAX_REQUEST_BYTES
 from tickwire_server.refusal import Refusal
-from tickwire_server.sessions.service import Service, call_name
+from tickwire_server.sessions.service import RPCS, Service
 
 _SERVICE = simulation_service_pb2.DESCRIPTOR.services_by_name["SimulationService"]
+_NAMES = {rpc.method: name for name, rpc in RPCS.items()}
 # JSON is converted in pure Python, hundreds of times slower than binary. So it has a limit of
 # its own, and all but small messages are converted off the event loop.
 _MAX_JSON_BYTES = 4 << 20
@@ -70,14 +72,14 @@ class RpcApplication(ConnectASGIApplication[Service]):
 
 
 def _endpoint(service: Service, method: MethodDescriptor) -> Any:
-    name = call_name(method.name)
+    name = _NAMES.get(method.name, "")
     request_type = GetMessageClass(method.input_type)
     response_type = GetMessageClass(method.output_type)
 
     def to_json(reply: bytes) -> bytes:
         return json_format.MessageToJson(response_type.FromString(reply), indent=None).encode()
 
-    async def answer(body: _Body, context: object) -> bytes:
+    async def answer(body: _Body, context: RequestContext[Any, Any]) -> bytes:
         if method.client_streaming:
             raise ConnectError(
                 Code.UNIMPLEMENTED,
@@ -86,8 +88,9 @@ def _endpoint(service: Service, method: MethodDescriptor) -> Any:
             )
         request = await _parse(body, request_type)
         try:
-            reply = await service.call(name, request)
+            reply = await service.call(name, request, context.client_address or "")
         except Refusal as refusal:
+            context.response_headers.update(refusal.metadata)
             raise ConnectError(Code[refusal.code.name], refusal.message) from None
         return await _convert(to_json, reply) if body.is_json else reply
 

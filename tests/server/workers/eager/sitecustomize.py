@@ -3,6 +3,6 @@
 import sys
 
 if "tickwire_server" in sys.orig_argv:
-    from tickwire_server.workers import keeper
+    from tickwire_server.workers import worker_shard
 
-    keeper._LEAST_WORK_SECONDS, keeper._WORK_PER_CHECKPOINT = 0.02, 5
+    worker_shard._LEAST_WORK_SECONDS, worker_shard._WORK_PER_CHECKPOINT = 0.02, 5
