@@ -1,25 +1,60 @@
-"""Real Chromium, with a page that must log no error."""
+"""Real Chromium, with pages that must throw no error."""
 
 import contextlib
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.languages.programs import find
 
 expect.set_options(timeout=60_000)
+PHONE = {"viewport": {"width": 390, "height": 740}}
+# What Chromium itself logs for a request to a server that has stopped, or that refuses an origin.
+NETWORK_NOISE = ("Failed to load resource", "Access to fetch")
 
 
 @contextlib.contextmanager
-def open_page(*, errors_expected=False, **context_options):
+def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
+        yield playwright.chromium.launch(
             executable_path=find("chromium"), args=["--disable-gpu", "--no-proxy-server"]
         )
-        page = browser.new_context(**context_options).new_page()
+
+
+@contextlib.contextmanager
+def open_page(browser, *, requests_fail=False, **context_options):
+    with browser.new_context(**context_options) as context:
+        page = context.new_page()
         page.set_default_timeout(60_000)
         errors = []
         page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
         page.on("pageerror", lambda error: errors.append(error.message))
         yield page
-        browser.close()
-    assert errors_expected or errors == []
+    assert [e for e in errors if not (requests_fail and e.startswith(NETWORK_NOISE))] == []
+
+
+def wait_until(page, condition, *arguments):
+    for _ in range(600):
+        if condition(*arguments):
+            return
+        page.wait_for_timeout(100)
+    pytest.fail("the page never showed it")
+
+
+def asked(page, action, *, agree):
+    """Does something that must ask first, answers, and returns the question."""
+    questions = []
+
+    def answer(dialog):
+        questions.append(dialog.message or dialog.type)
+        dialog.accept() if agree else dialog.dismiss()
+
+    page.once("dialog", answer)
+    action()
+    wait_until(page, lambda: questions)
+    return questions[0]
+
+
+def reload(page):
+    """Unlike `page.reload`, this does not wait for a new page, which may never come."""
+    page.evaluate("setTimeout(() => location.reload())")

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.languages.chromium import chromium
 from tests.servers import Server
 
 
@@ -9,3 +10,10 @@ def web_server():
     server = Server("--workers", "1", "--web-port", "0", "--allow", "Pendulum-v1")
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Not for the whole session: while Playwright runs, no other test can start an event loop.
+    with chromium() as running:
+        yield running

@@ -107,17 +107,19 @@ def site(tmp_path):
 
 
 @pytest.mark.system
-def test_a_browser_reproduces_the_cases_from_an_allowed_origin_and_no_other(start_server, site):
+def test_a_browser_reproduces_the_cases_from_an_allowed_origin_and_no_other(
+    browser, start_server, site
+):
     flags = ["--web-port", "0", "--web-origin", site]
     url = start_server(*flags, env={"TICKWIRE_TOKEN": "open-sesame"}).web_url
     script = """([url, cases, wire]) => tickwire
         .playCases(tickwire.connect(url, { token: "open-sesame" }), cases, wire)
         .catch((error) => error.message)"""
-    with open_page() as page:
+    with open_page(browser) as page:
         page.goto(site)
         for wire in ("full", "delta"):
             assert page.evaluate(script, [url, CASES, wire]) == EXPECTED
-    with open_page(errors_expected=True) as page:
+    with open_page(browser, requests_fail=True) as page:
         other_origin = site.replace("127.0.0.1", "localhost")
         page.goto(other_origin)
         assert f"--web-origin {other_origin}" in page.evaluate(script, [url, CASES, "full"])

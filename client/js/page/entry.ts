@@ -10,7 +10,7 @@ export function recordingFile(
   options: Options,
   episodes: MessageInitShape<typeof EpisodeSchema>[],
 ): Uint8Array<ArrayBuffer> {
-  const header = { format: "tickwire-recording", version: 1, source: "keyboard" };
+  const header = { format: "tickwire-recording", version: 2, source: "keyboard" };
   const fields = { ...header, envId, options: optionsToMessage(options), episodes };
   return toBinary(RecordingSchema, create(RecordingSchema, fields));
 }

@@ -12,6 +12,7 @@ import {
 import { type Endpoint, GrpcConnection, type Stream } from "./grpc-connection.js";
 import { errorFor, OK, type Status } from "./status.js";
 import {
+  LONGEST_PATIENCE_MS,
   type Request,
   type Response,
   type Rpc,
@@ -22,7 +23,6 @@ import {
 
 const TIMED_OUT = { code: Code.DeadlineExceeded, message: "the timeout passed" };
 const FELL_SILENT = { code: Code.Unavailable, message: "the connection fell silent" };
-const LONGEST_PATIENCE_MS = 10_000;
 
 /** A Client's way to the gRPC port: unary calls, and a Play stream for each session. */
 export class GrpcTransport implements Transport {

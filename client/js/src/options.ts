@@ -10,6 +10,11 @@ export type Word<Enum> = Lowercase<Exclude<keyof Enum & string, "UNSPECIFIED">>;
 interface Friendly {
   decisionPeriod?: number | number[];
   decisionStep?: number | number[];
+  actionDelay?: number | number[];
+  decideOn?: Word<typeof pb.Event> | Word<typeof pb.Event>[];
+  emulator?: Word<typeof pb.Emulator>;
+  /** "auto" is on in a game that has FIRE, and off elsewhere. */
+  fireReset?: boolean | "auto";
   clock?: Word<typeof pb.Clock>;
   observation?: Word<typeof pb.Observation>;
   /** A side, or [width, height]. `null` turns off a preset's. */
@@ -22,13 +27,15 @@ interface Friendly {
 }
 
 /** Every field of the protocol's `Options`, with words for enums and single values for lists. */
-export type Options = Friendly & Partial<Omit<pb.Options, keyof Friendly | `$${string}`>>;
+export type Options = Friendly &
+  Partial<Omit<pb.Options, keyof Friendly | "fireResetAuto" | `$${string}`>>;
 
 export function optionsToMessage(options: Options): pb.Options {
   const json: JsonObject = {};
   for (const [name, value] of Object.entries(options)) {
     if (value === undefined) continue;
-    json[name] = toJsonValue(name, value);
+    if (name === "fireReset" && value === "auto") json.fireResetAuto = true;
+    else json[name] = toJsonValue(name, value);
   }
   return parse(pb.OptionsSchema, json);
 }
@@ -37,12 +44,13 @@ export function optionsFromMessage(message: pb.Options): Options {
   const options: Record<string, unknown> = {};
   for (const field of pb.OptionsSchema.fields) {
     const value = message[field.localName as keyof pb.Options];
-    if (Array.isArray(value)) {
-      if (value.length) options[field.localName] = value.length > 1 ? value : value[0];
-    } else if (value !== undefined) {
-      options[field.localName] =
-        field.enum?.value[value as number].localName.toLowerCase() ?? value;
-    }
+    const values = [value ?? []].flat();
+    if (!values.length) continue;
+    const words = values.map(
+      (one) => field.enum?.value[one as number]?.localName.toLowerCase() ?? one,
+    );
+    const isList = words.length > 1 || field.localName === "decideOn";
+    options[field.localName] = isList ? words : words[0];
   }
   const size = message.screenSize;
   if (size) options.screenSize = size.width ? [size.width, size.height] : null;
@@ -75,10 +83,10 @@ function toJsonValue(name: string, value: JsonValue): JsonValue {
     const known = pb.OptionsSchema.fields.map((field) => field.localName);
     throw new InvalidRequest(`${name} is not an option; the options are ${known.join(", ")}`);
   }
-  if (field.enum) return enumNumber(field.enum, name, value);
-  if (field.fieldKind === "list") return Array.isArray(value) ? value : [value];
+  const toJson = (one: JsonValue) => (field.enum ? enumNumber(field.enum, name, one) : one);
+  if (field.fieldKind === "list") return (Array.isArray(value) ? value : [value]).map(toJson);
   if (name === "stack") return value ?? 0;
-  if (name !== "screenSize") return value;
+  if (name !== "screenSize") return toJson(value);
   const sides = Array.isArray(value) ? value : [value ?? 0, value ?? 0];
   if (sides.length !== 2) {
     throw new InvalidRequest(`screenSize=[${sides}] must be one side, or [width, height]`);

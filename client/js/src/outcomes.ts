@@ -8,7 +8,10 @@ import type { Options } from "./options.js";
 import { Stacks } from "./stacks.js";
 import { blank, bytesOf, present, rowsOf, type Tensor, unpack } from "./tensor.js";
 
-export type Info = Omit<InfoMessage, "tensors" | `$${string}`>;
+export type Info = Omit<InfoMessage, "tensors" | `$${string}`> & {
+  /** With `ramInInfo`: the console's memory, of shape [agents, 128]. */
+  ram?: Tensor;
+};
 
 /** Where a reset, a step or a restore left the agents. Each list follows `agents`. */
 export interface Outcome {
@@ -81,7 +84,7 @@ function automaticWire({ observation, stack }: Options): Wire {
 
 function toInfo(message: InfoMessage | undefined): Info {
   const { $typeName, $unknown, tensors, ...info } = present(message);
-  return info;
+  return tensors.ram ? { ...info, ram: unpack(tensors.ram) } : info;
 }
 
 /** The entries from `start` up to `end`, as if they had been a reply of their own. */
@@ -106,7 +109,7 @@ function part(whole: Outcome, start: number, end: number): Outcome {
   };
 }
 
-function infoPart({ tickRewards, ...lists }: Info, start: number, end: number): Info {
+function infoPart({ tickRewards, ram, ...lists }: Info, start: number, end: number): Info {
   const info = Object.fromEntries(
     Object.entries(lists).map(([name, list]) => [name, list.slice(start, end)]),
   ) as typeof lists;
@@ -117,5 +120,9 @@ function infoPart({ tickRewards, ...lists }: Info, start: number, end: number): 
     info.ticks.reduce((a, b) => Math.max(a, b)),
   );
   const row = (i: number) => tickRewards.slice(i * stride, i * stride + width);
-  return { ...info, tickRewards: info.ticks.flatMap((_, i) => row(start + i)) };
+  return {
+    ...info,
+    ...(ram && { ram: rowsOf(ram, start, end) }),
+    tickRewards: info.ticks.flatMap((_, i) => row(start + i)),
+  };
 }

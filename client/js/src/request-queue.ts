@@ -128,7 +128,7 @@ export class RequestQueue {
         return await this.#channel.call(name, request, leftMs);
       } catch (error) {
         if (error instanceof TickwireError) onFailure?.(error);
-        if (!(error instanceof ServerUnavailable)) throw error;
+        if (!(error instanceof ServerUnavailable) || error.delivery === "blocked") throw error;
         // That the last attempt ran out of time says less than why the one before it failed.
         if (!cause || error.code !== Code.DeadlineExceeded) cause = error;
         if (performance.now() + pause >= deadline) throw cause;

@@ -66,11 +66,12 @@ export function reasonFrom(header: (name: string) => string | undefined) {
 export function errorFor(status: Status): TickwireError {
   const error = errorOfClass(status);
   const { code, httpStatus, isAnswerLost } = status;
-  if (error instanceof ServerUnavailable) return error;
+  if (error instanceof ServerUnavailable && code !== Code.Unimplemented) return error;
   // A request that is too large is so on every attempt, so that answer is final.
   if (httpStatus === TOO_LARGE) return error;
   if (isAnswerLost || (httpStatus ?? 0) >= 500) error.delivery = "unknown";
-  else if (httpStatus || code === Code.Unauthenticated) error.delivery = "blocked";
+  else if (httpStatus || [Code.Unauthenticated, Code.Unimplemented].includes(code))
+    error.delivery = "blocked";
   return error;
 }
 
@@ -90,6 +91,7 @@ function errorOfClass({ code, message, isServerFull }: Status): TickwireError {
       return new SessionLost(message, code);
     case Code.Canceled:
     case Code.DeadlineExceeded:
+    case Code.Unimplemented:
     case Code.Unavailable:
       return new ServerUnavailable(message, code);
     default:

@@ -10,6 +10,9 @@ import {
 import { InvalidRequest } from "./errors.js";
 import type { SimulationService } from "./gen/tickwire/v1/simulation_service_pb.js";
 
+/** How long a link may be silent before it is suspected, unless the timeout is short. */
+export const LONGEST_PATIENCE_MS = 10_000;
+
 type Methods = typeof SimulationService.method;
 export type Rpc = Exclude<keyof Methods, "play">;
 export type Request<Name extends Rpc> = MessageInitShape<Methods[Name]["input"]>;

@@ -5,6 +5,7 @@ import { ServerUnavailable, TickwireError } from "./errors.js";
 import { SimulationService } from "./gen/tickwire/v1/simulation_service_pb.js";
 import { errorFor, OK, reasonFrom, statusFromHeaders } from "./status.js";
 import {
+  LONGEST_PATIENCE_MS,
   type Request,
   type Response,
   type Rpc,
@@ -53,9 +54,21 @@ export class WebPortTransport implements Transport {
   /** The web port has no stream to hold a session, but any request renews it. */
   forSession(): SessionChannel {
     let usedAt = performance.now();
-    const call: SessionChannel["call"] = (name, request, timeoutMs) => {
+    let timeouts = 0;
+    const call: SessionChannel["call"] = async (name, request, timeoutMs) => {
       usedAt = performance.now();
-      return this.call(name, request, timeoutMs);
+      // HTTP/1.1 has no ping, so only another attempt gets past a link that was cut without a
+      // word. Each waits twice as long as the last. A second CreateSession would not be harmless.
+      const patienceMs = Math.min(LONGEST_PATIENCE_MS, Math.ceil(timeoutMs / 2)) * 2 ** timeouts;
+      const limitMs = name === "createSession" ? timeoutMs : Math.min(timeoutMs, patienceMs);
+      try {
+        const reply = await this.call(name, request, limitMs);
+        timeouts = 0;
+        return reply;
+      } catch (error) {
+        if ((error as TickwireError).code === Code.DeadlineExceeded) timeouts++;
+        throw error;
+      }
     };
     const keepAlive = (sessionId: string, isIdle: boolean) => {
       if (!isIdle || performance.now() - usedAt < RENEW_EVERY_MS) return;

@@ -9,11 +9,12 @@ import { OBSERVATION_SIZE } from "./policy.js";
  * @param {Session} session
  * @param {Policy} policy
  * @param {object} how
- * @param {number} how.seed
+ * @param {number} how.seed Agent i gets this seed plus i.
+ * @param {number} how.drawSeed Step i draws its actions with this seed plus i.
  * @param {AbortSignal} how.signal
  * @param {(step: number, playing: number, observation: number[]) => unknown} how.onStep
  */
-export async function playGames(session, policy, { seed, signal, onStep }) {
+export async function playGames(session, policy, { seed, drawSeed, signal, onStep }) {
   const start = await session.reset({ seed });
   const games = start.agents.map(() => /** @type {Game} */ ([]));
   let agents = start.agents;
@@ -21,8 +22,9 @@ export async function playGames(session, policy, { seed, signal, onStep }) {
 
   for (let step = 1; agents.length > 0; step++) {
     signal.throwIfAborted();
-    const actions = policy.act(Float32Array.from(observations.flat()));
+    const actions = policy.act(Float32Array.from(observations.flat()), drawSeed + step);
     const outcome = await session.step(actions, { agents });
+    signal.throwIfAborted();
     const { ticks, tickRewards } = outcome.info;
     const rewards = rows(tickRewards, tickRewards.length / agents.length);
     agents.forEach((agent, i) => {

@@ -1,41 +1,40 @@
-import { connect } from "tickwire";
-import address from "./address.js";
+import { ServerFull, TickwireError } from "tickwire";
 import { drawCart, drawCurve } from "./drawing.js";
 import { meanTicks, playGames } from "./games.js";
+import { Model } from "./model.js";
 import { Policy } from "./policy.js";
+import { client, withSession } from "./sessions.js";
 
 /** @import { Session } from "tickwire" */
-/** @typedef {Record<string, number>} Settings */
+/** @import { Settings } from "./model.js" */
 
 const DRAW_EVERY_MS = 35;
+// Tests take their seeds from far above those that training reaches.
+const FIRST_TEST_SEED = 2 ** 31;
 
-const client = connect(address, { timeout: 30 });
 const byId = (/** @type {string} */ id) =>
   /** @type {HTMLInputElement} */ (document.getElementById(id));
 const form = document.forms[0];
 const [cart, curve] = document.querySelectorAll("canvas");
 
-/** @type {Policy | undefined} */
-let policy;
+/** @type {Model | undefined} */
+let model;
 /** @type {AbortController | undefined} */
 let running;
-/** Mean ticks in each iteration so far. @type {number[]} */
-let means = [];
-let gamesPlayed = 0;
+let tests = 0;
 let shown = [0, 0, 0, 0];
 
 /** @param {Settings} settings @param {AbortSignal} signal */
 async function train(settings, signal) {
-  policy ??= Policy.create(settings.hiddenSize, settings.seed);
-  const learner = policy;
-  await withSession(settings.games, settings, async (session) => {
-    for (let done = 0; done < settings.iterations; done++) {
-      const games = await play(session, learner, settings, signal, 0);
-      learner.learn(games, { learningRate: settings.learningRate, discount: settings.discount });
-      means.push(meanTicks(games));
-      drawCurve(curve, means);
-      const [first, latest] = [means[0], meanTicks(games)].map((mean) => mean.toFixed(1));
-      byId("score").textContent = `Iteration ${means.length}: ${latest} ticks (at first ${first})`;
+  model ??= new Model(Policy.create(settings.hiddenSize, settings.seed));
+  const learner = model;
+  const goal = learner.history.means.length + settings.iterations;
+  await withSession(sessionOptions(settings.games, settings), signal, async (session) => {
+    while (learner.history.means.length < goal) {
+      const seeds = learner.nextSeeds(settings);
+      const games = await play(session, learner.policy, seeds, settings.steps, signal, 0);
+      await learner.learn(games, meanTicks(games), settings);
+      showCurve();
     }
   });
   return "Training has finished. Train goes on from here.";
@@ -43,45 +42,67 @@ async function train(settings, signal) {
 
 /** Plays one game in real time, without learning. @param {Settings} settings @param {AbortSignal} signal */
 async function test(settings, signal) {
-  const player = /** @type {Policy} */ (policy);
-  return withSession(1, settings, async (session) => {
+  const { policy } = /** @type {Model} */ (model);
+  const offset = FIRST_TEST_SEED + tests++;
+  const seeds = { seed: settings.seed * 2 ** 32 + offset, drawSeed: offset };
+  return withSession(sessionOptions(1, settings), signal, async (session) => {
     const stepMs = (1000 * settings.decisionPeriod) / session.ticksPerSecond;
-    return `The test lasted ${meanTicks(await play(session, player, settings, signal, stepMs))} ticks.`;
+    const games = await play(session, policy, seeds, settings.steps, signal, stepMs);
+    return `The test lasted ${meanTicks(games)} ticks.`;
   });
 }
 
-/**
- * @template T
- * @param {number} numAgents @param {Settings} settings @param {(session: Session) => Promise<T>} use
- */
-async function withSession(numAgents, { decisionPeriod, steps }, use) {
-  const session = await client.createSession("CartPole-v1", {
-    numAgents,
-    decisionPeriod,
-    maxEpisodeTicks: steps * decisionPeriod,
-    tickRewards: true,
-  });
-  try {
-    return await use(session);
-  } finally {
-    await session.close();
-  }
+async function save() {
+  const question = "This browser already has a saved model. Replace it with this one?";
+  if ((await Model.isAnySaved()) && !confirm(question)) return "Nothing was saved.";
+  await model?.save();
+  return "The model is saved in this browser.";
+}
+
+async function load() {
+  if (!mayDiscard()) return "Nothing was loaded.";
+  const loaded = await Model.load();
+  replaceModel(loaded);
+  const settings = { ...loaded.history.settings, hiddenSize: loaded.policy.hiddenSize };
+  for (const [name, value] of Object.entries(settings)) form[name].value = value;
+  return loaded.history.settings
+    ? "The saved model is loaded, with its settings."
+    : "The saved model is loaded. It has no settings, so check the decision period.";
+}
+
+async function startOver() {
+  if (!mayDiscard()) return "The model is kept.";
+  replaceModel(undefined);
+  return "Train starts a new model.";
+}
+
+function mayDiscard() {
+  return !model?.hasUnsavedTraining || confirm("This model's training is not saved. Discard it?");
+}
+
+/** @param {Model | undefined} next */
+function replaceModel(next) {
+  model?.policy.dispose();
+  model = next;
+  showCurve();
+}
+
+/** @param {number} numAgents @param {Settings} settings */
+function sessionOptions(numAgents, { decisionPeriod, steps }) {
+  return { numAgents, decisionPeriod, maxEpisodeTicks: steps * decisionPeriod, tickRewards: true };
 }
 
 /**
- * @param {Session} session @param {Policy} player @param {Settings} settings
- * @param {AbortSignal} signal @param {number} stepMs The least time that a step takes.
+ * @param {Session} session @param {Policy} policy @param {{ seed: number, drawSeed: number }} seeds
+ * @param {number} steps @param {AbortSignal} signal @param {number} stepMs The least time that a step takes.
  */
-function play(session, player, { seed, steps }, signal, stepMs) {
-  const began = performance.now();
-  let drawnAt = began;
-  // Agent i gets this seed plus i, and no game's seed comes twice.
-  const firstSeed = seed * 2 ** 32 + gamesPlayed;
-  gamesPlayed += session.numAgents;
-  return playGames(session, player, {
-    seed: firstSeed,
+function play(session, policy, seeds, steps, signal, stepMs) {
+  let drawnAt = performance.now();
+  let due = drawnAt;
+  return playGames(session, policy, {
+    ...seeds,
     signal,
-    onStep(step, playing, observation) {
+    async onStep(step, playing, observation) {
       // Drawing every step would take longer than playing it.
       if (playing === 0 || performance.now() - drawnAt >= DRAW_EVERY_MS) {
         drawnAt = performance.now();
@@ -90,8 +111,9 @@ function play(session, player, { seed, steps }, signal, stepMs) {
         showProgress("games", session.numAgents - playing, session.numAgents);
         showProgress("steps", step, steps);
       }
-      const wait = began + step * stepMs - performance.now();
-      return wait > 0 && new Promise((resolve) => setTimeout(resolve, wait));
+      // A late step is not made up for by rushing afterwards.
+      due = Math.max(due + stepMs, performance.now());
+      if (stepMs) await new Promise((resolve) => setTimeout(resolve, due - performance.now()));
     },
   });
 }
@@ -102,14 +124,12 @@ function showProgress(name, value, max) {
   byId(`${name}-count`).textContent = `${value} of ${max}`;
 }
 
-/** @param {Policy | undefined} next */
-function replacePolicy(next) {
-  policy?.dispose();
-  policy = next;
-  if (next) form.hiddenSize.value = next.hiddenSize;
-  means = [];
-  gamesPlayed = 0;
-  byId("score").textContent = "";
+function showCurve() {
+  const means = model?.history.means ?? [];
+  const [first, latest] = [means[0], means.at(-1)].map((mean) => mean?.toFixed(1));
+  byId("score").textContent = first
+    ? `Iteration ${means.length}: ${latest} ticks (at first ${first})`
+    : "";
   drawCurve(curve, means);
 }
 
@@ -117,9 +137,17 @@ async function enableButtons() {
   const busy = Boolean(running);
   byId("settings").disabled = byId("train").disabled = busy;
   byId("stop").disabled = !busy;
-  for (const id of ["test", "save", "forget"]) byId(id).disabled = busy || !policy;
-  form.hiddenSize.disabled = Boolean(policy);
-  byId("load").disabled = busy || !(await Policy.isSaved());
+  for (const id of ["test", "save", "forget"]) byId(id).disabled = busy || !model;
+  form.hiddenSize.disabled = Boolean(model);
+  byId("load").disabled = busy || !(await Model.isAnySaved());
+}
+
+/** An error in words for the person at the page. @param {Error} error */
+function inWords(error) {
+  if (error.name === "AbortError") return "Stopped.";
+  if (error instanceof ServerFull) return "The server is full. Try later, or with fewer games.";
+  if (error instanceof TickwireError) return `The server refused these games (${error.message}).`;
+  return `That did not work: ${error.message}`;
 }
 
 /**
@@ -128,15 +156,13 @@ async function enableButtons() {
  */
 function onClick(id, doing, task) {
   byId(id).addEventListener("click", async () => {
-    if (!form.reportValidity()) return;
+    if (["train", "test"].includes(id) && !form.reportValidity()) return;
     const inputs = [...form.querySelectorAll("input")];
     const settings = Object.fromEntries(inputs.map((input) => [input.name, input.valueAsNumber]));
     running = new AbortController();
     byId("status").textContent = doing;
     await enableButtons();
-    const status = await task(settings, running.signal).catch((error) =>
-      error.name === "AbortError" ? "Stopped." : error.message,
-    );
+    const status = await task(settings, running.signal).catch(inWords);
     running = undefined;
     await enableButtons();
     byId("status").textContent = status;
@@ -145,25 +171,22 @@ function onClick(id, doing, task) {
 
 onClick("train", "Training…", train);
 onClick("test", "Testing…", test);
-onClick("save", "Saving…", async () => {
-  await policy?.save();
-  return "The model is saved in this browser.";
-});
-onClick("load", "Loading…", async ({ seed }) => {
-  replacePolicy(await Policy.load(seed));
-  return "The saved model is loaded.";
-});
-onClick("forget", "", async () => {
-  replacePolicy(undefined);
-  return "Train starts a new model.";
-});
+onClick("save", "Saving…", save);
+onClick("load", "Loading…", load);
+onClick("forget", "", startOver);
 byId("stop").addEventListener("click", () => running?.abort());
+addEventListener("beforeunload", (event) => model?.hasUnsavedTraining && event.preventDefault());
 addEventListener("pagehide", () => client.close());
+addEventListener("pageshow", () =>
+  client.monitor((isReachable) => {
+    byId("connection").hidden = isReachable;
+  }),
+);
 addEventListener("resize", () => {
   drawCart(cart, shown);
-  drawCurve(curve, means);
+  showCurve();
 });
 
 drawCart(cart, shown);
-drawCurve(curve, means);
+showCurve();
 await enableButtons();

@@ -1,22 +1,26 @@
 import "@tensorflow/tfjs-backend-cpu";
 import * as tf from "@tensorflow/tfjs-core";
 import "@tensorflow/tfjs-core/dist/public/chained_ops/register_all_chained_ops.js";
-import { initializers, layers, loadLayersModel, sequential } from "@tensorflow/tfjs-layers";
+import { initializers, layers, sequential } from "@tensorflow/tfjs-layers";
 
 /** @import { LayersModel } from "@tensorflow/tfjs-layers" */
 /** @import { Game } from "./games.js" */
 
-const SAVED = "localstorage://tickwire-cartpole";
+/** @typedef {{ name: string, values: number[], shape: number[] }[]} Moments */
+
 // Roughly how far position, velocity, angle and angular velocity range in a game.
 const RANGES = [1.2, 1, 0.1, 0.5];
 export const OBSERVATION_SIZE = RANGES.length;
 
 /** A small network that gives the log-odds of pushing right, and learns by REINFORCE. */
 export class Policy {
-  /** @param {LayersModel} network @param {number} seed */
-  constructor(network, seed) {
+  /**
+   * @param {LayersModel} network
+   * @param {Moments} moments Adam's state, as plain numbers so that it can be saved.
+   */
+  constructor(network, moments = []) {
     this.network = network;
-    this.nextSeed = seed;
+    this.moments = moments;
   }
 
   /** @param {number} hiddenSize @param {number} seed */
@@ -29,31 +33,18 @@ export class Policy {
     });
     // Zeros make the first policy a coin toss.
     const output = layers.dense({ units: 1, kernelInitializer: "zeros" });
-    return new Policy(sequential({ layers: [hidden, output] }), seed);
-  }
-
-  static async isSaved() {
-    return SAVED in (await tf.io.listModels());
-  }
-
-  /** @param {number} seed */
-  static async load(seed) {
-    return new Policy(await loadLayersModel(SAVED), seed);
-  }
-
-  async save() {
-    await this.network.save(SAVED);
+    return new Policy(sequential({ layers: [hidden, output] }));
   }
 
   get hiddenSize() {
     return Number(this.network.layers[0].getConfig().units);
   }
 
-  /** Draws an action for each observation. @param {Float32Array} observations */
-  act(observations) {
+  /** Draws an action for each observation. @param {Float32Array} observations @param {number} seed */
+  act(observations, seed) {
     return tf.tidy(() => {
       const chances = tf.sigmoid(this.#logits(observations));
-      const draws = tf.randomUniform(chances.shape, 0, 1, "float32", ++this.nextSeed);
+      const draws = tf.randomUniform(chances.shape, 0, 1, "float32", seed);
       return Array.from(tf.less(draws, chances).dataSync());
     });
   }
@@ -63,29 +54,40 @@ export class Policy {
    * @param {Game[]} games
    * @param {{ learningRate: number, discount: number }} settings
    */
-  learn(games, { learningRate, discount }) {
-    if (!this.optimizer || learningRate !== this.learningRate) {
-      this.optimizer?.dispose();
-      this.optimizer = tf.train.adam(learningRate);
-      this.learningRate = learningRate;
-    }
+  async learn(games, { learningRate, discount }) {
+    // Every update starts from the plain numbers, so a loaded policy learns exactly as it would have.
+    const optimizer = tf.train.adam(learningRate);
+    const before = this.moments.map(({ name, values, shape }) => ({
+      name,
+      tensor: tf.tensor(values, shape),
+    }));
+    if (before.length) await optimizer.setWeights(before);
     const steps = games.flat();
     const observations = Float32Array.from(steps.flatMap((step) => step.observation));
     const actions = steps.map((step) => step.action);
     const returns = games.flatMap((game) => discountedReturns(game, discount));
-    this.optimizer.minimize(() => {
+    const loss = () => {
       const { mean, variance } = tf.moments(returns);
       const advantages = tf.div(tf.sub(returns, mean), tf.add(tf.sqrt(variance), 1e-8));
       const signs = tf.sub(tf.mul(actions, 2), 1);
       // Minus the log of the chance of the action taken.
       const surprises = tf.softplus(tf.neg(tf.mul(this.#logits(observations), signs)));
-      return tf.mean(tf.mul(surprises, advantages));
-    });
+      return /** @type {tf.Scalar} */ (tf.mean(tf.mul(surprises, advantages)));
+    };
+    const variables = this.network.trainableWeights.map((weight) => weight.read());
+    optimizer.minimize(loss, false, /** @type {tf.Variable[]} */ (variables));
+    const after = await optimizer.getWeights();
+    this.moments = after.map(({ name, tensor }) => ({
+      name,
+      values: [...tensor.dataSync()],
+      shape: tensor.shape,
+    }));
+    optimizer.dispose();
+    tf.dispose([...before, after[0]].map(({ tensor }) => tensor));
   }
 
   dispose() {
     this.network.dispose();
-    this.optimizer?.dispose();
   }
 
   /** @param {Float32Array} observations */

@@ -1,198 +1,283 @@
-/** @import { Client, Options, Outcome, Session, Tensor } from "/tickwire.js" */
-import { ServerUnavailable, SessionLost } from "/tickwire.js";
+/** @import { Client, Options } from "/tickwire.js" */
+import { ServerFull, ServerUnavailable, SessionLost } from "/tickwire.js";
+import { Chooser } from "./chooser.js";
 import { Controls } from "./controls.js";
-import { byId, canvasById, counted, inputById, make, messageOf } from "./elements.js";
-import { drawPicture, drawStack } from "./pictures.js";
-import { Episode, Recordings } from "./recordings.js";
+import { byId, counted, inputById, setText, sleep } from "./elements.js";
+import { Game, show } from "./game.js";
+import { inWords } from "./problems.js";
+import { Recordings } from "./recordings.js";
 
-const STRIP_TICKS = 60;
-const STACK = 4;
-// A session with no stream expires unless it is used.
-const KEEP_ALIVE_MS = 30_000;
+const CHECK_EVERY_MS = 2000;
+const START_AGAIN_MS = 500;
 // A slow server slows the game down; it is not made up for by rushing afterwards.
 const MOST_LAG_MS = 50;
-const LOST =
-  "The server has stopped answering, or has lost this game. Your recordings can still be saved.";
 
-/** @typedef {{ session: Session, episode: Episode, lost?: boolean }} Game */
-
-/** Lets a person be the agent, in real time. */
+/** Lets a person be the agent, in real time. main.js makes the one that a page has. */
 export class PlayView {
   #client;
-  #controls = new Controls();
+  #chooser;
+  #controls = new Controls(
+    (event) => this.#takesKeys(event),
+    () => this.#onPress(),
+  );
   #recordings = new Recordings();
-  #name = inputById("game");
   #period = inputById("period");
+  #delay = inputById("delay");
   #actBetween = inputById("act-between");
-  #runButton = inputById("run");
-  /** @type {Promise<Map<string, Options>> | undefined} */
-  #catalogue;
   /** @type {Game | undefined} */
   #game;
-  #running = false;
-  /** Playing and starting a new game take turns. */
-  #work = Promise.resolve();
+  /** The name of the game to start, until it has started or been refused. @type {{ text: string } | undefined} */
+  #wanted;
+  /** The game whose steps are being taken. @type {Game | undefined} */
+  #stepping;
+  #isRunning = false;
+  #isVisible = false;
+  #isReachable = true;
+  /** Someone who reached a control with Tab wants Space and the arrows for that control. */
+  #hasTabbed = false;
 
   /** @param {Client} client */
   constructor(client) {
     this.#client = client;
-    byId("chooser").addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.#startGame(this.#name.value.trim());
+    this.#chooser = new Chooser(client, (text) => this.#start(text));
+    this.#chooser.box.addEventListener("focus", () => this.#setRunning(false));
+    this.#actBetween.addEventListener("change", () => this.#start(this.#currentName()));
+    this.#period.addEventListener("input", () => this.#sendPeriod());
+    this.#delay.addEventListener("input", () => this.#show());
+    byId("run").addEventListener("click", () => this.#toggle());
+    addEventListener("pointerdown", () => {
+      this.#hasTabbed = false;
     });
-    this.#name.addEventListener("focus", () => {
-      this.#setRunning(false);
-      this.#name.select();
-    });
-    this.#name.addEventListener("input", (event) => {
-      const wasPicked = (event.inputType ?? "insertReplacementText") === "insertReplacementText";
-      if (wasPicked) this.#startGame(this.#name.value);
-    });
-    this.#actBetween.addEventListener("change", () =>
-      this.#startGame(this.#game?.session.envId ?? this.#name.value.trim()),
-    );
-    this.#period.addEventListener("input", () => this.#showPeriod());
-    this.#runButton.addEventListener("click", () => this.#toggle());
     addEventListener("keydown", (event) => {
-      const isPlain = !(event.repeat || event.ctrlKey || event.metaKey);
-      const isOurs = !byId("play-view").hidden && event.target !== this.#name;
-      if (event.key.toLowerCase() === "p" && isPlain && isOurs) this.#toggle();
+      this.#hasTabbed ||= event.key === "Tab";
+      if (event.key?.toLowerCase() === "p" && !event.repeat && this.#isPlainKey(event)) {
+        this.#toggle();
+      }
     });
-    // If this fails, the next step will too, and says why.
-    setInterval(() => this.#game?.session.observe().catch(() => {}), KEEP_ALIVE_MS);
+    this.#checkWhilePaused();
   }
 
-  /** @param {boolean} visible */
-  setVisible(visible) {
-    if (!visible) this.#setRunning(false);
-    else if (!this.#game) this.#startGame(this.#name.value.trim());
+  /** @param {boolean} isVisible */
+  setVisible(isVisible) {
+    this.#isVisible = isVisible;
+    if (!isVisible) this.#setRunning(false);
+    else if (!this.#game && !this.#wanted) this.#start(this.#currentName());
+  }
+
+  /** @param {boolean} isReachable */
+  setReachable(isReachable) {
+    this.#isReachable = isReachable;
+    this.#show();
+  }
+
+  #currentName() {
+    return this.#wanted?.text ?? this.#game?.session.envId ?? this.#chooser.box.value;
+  }
+
+  /** @param {KeyboardEvent} event */
+  #isPlainKey({ ctrlKey, metaKey, altKey, target }) {
+    return this.#isVisible && !(ctrlKey || metaKey || altKey) && target !== this.#chooser.box;
+  }
+
+  /** @param {KeyboardEvent} event */
+  #takesKeys(event) {
+    const isForControl = this.#hasTabbed && event.target !== byId("play-picture");
+    return this.#isPlainKey(event) && (this.#isRunning || !isForControl);
+  }
+
+  #onPress() {
+    const game = this.#game;
+    if (game && !game.hasBegun && !game.isOver && !this.#wanted) this.#setRunning(true);
   }
 
   #toggle() {
-    if (!this.#game) return;
-    if (this.#isOver()) this.#startGame(this.#game.session.envId);
-    this.#setRunning(!this.#running);
-    if (!this.#running) return;
+    const isRunning = !this.#isRunning;
+    if (isRunning && !this.#wanted && (this.#game?.isOver ?? true))
+      this.#start(this.#currentName());
+    this.#controls.forgetTaps();
+    this.#setRunning(isRunning);
+  }
+
+  /** @param {boolean} isRunning */
+  #setRunning(isRunning) {
+    this.#isRunning = isRunning;
+    if (isRunning) byId("play-picture").focus({ preventScroll: true });
+    if (this.#game) this.#play(this.#game);
+    this.#show();
+  }
+
+  /** Games start one at a time, and a later wish replaces one that still waits. @param {string} text */
+  async #start(text) {
+    const isStarting = Boolean(this.#wanted);
+    this.#wanted = { text };
     byId("play-picture").focus({ preventScroll: true });
-    this.#inTurn(() => this.#play());
-  }
-
-  /** @param {boolean} running */
-  #setRunning(running) {
-    this.#running = this.#controls.enabled = running;
-    this.#runButton.textContent = running ? "Pause" : this.#isOver() ? "Play again" : "Play";
-  }
-
-  #isOver() {
-    return this.#game?.lost || this.#game?.episode.ended;
-  }
-
-  /** @param {() => Promise<void>} task */
-  #inTurn(task) {
-    this.#work = this.#work.then(task).catch((error) => {
-      const isLost = error instanceof ServerUnavailable || error instanceof SessionLost;
-      if (isLost && this.#game) this.#game.lost = true;
-      this.#setRunning(false);
-      byId("play-error").textContent = isLost ? LOST : messageOf(error);
-    });
-  }
-
-  /** @param {string} envId */
-  #startGame(envId) {
+    setText(byId("play-error"), "");
     this.#setRunning(false);
-    this.#inTurn(async () => {
-      const game = await this.#open(envId);
-      await this.#game?.session.close();
-      this.#game = game;
-      this.#controls.useActions(game.session.actionNames);
-      this.#runButton.disabled = false;
-      this.#setRunning(this.#running);
-      this.#showPeriod();
-      byId("strip").replaceChildren();
-      byId("play-error").textContent = "";
-    });
+    while (this.#wanted && !isStarting) {
+      /** @type {{ text: string }} */
+      const wanted = this.#wanted;
+      try {
+        const environment = await this.#chooser.find(wanted.text);
+        if (environment) await this.#open(environment);
+        else this.#isRunning = false;
+      } catch (error) {
+        if (error instanceof ServerUnavailable) {
+          await sleep(START_AGAIN_MS);
+          continue;
+        }
+        this.#isRunning = false;
+        setText(byId("play-error"), `“${wanted.text.trim()}” did not start. ${inWords(error)}`);
+      }
+      if (wanted === this.#wanted) this.#finishStart();
+    }
   }
 
-  /** @param {string} envId @returns {Promise<Game>} */
-  async #open(envId) {
-    const { observation } = (await this.#environments()).get(envId) ?? {};
-    const session = await this.#client.createSession(envId, {
-      ...(observation === "rgb" && { observation: "grayscale", screenSize: 84, maxPool: true }),
-      stack: STACK,
-      decisionPeriod: this.#period.valueAsNumber,
-      actBetweenDecisions: this.#actBetween.checked,
-    });
+  /** Whatever came of it, the controls show the game that is on the screen. */
+  #finishStart() {
+    this.#wanted = undefined;
+    const { box } = this.#chooser;
+    if (this.#game) {
+      const { envId, options } = this.#game.session;
+      if (document.activeElement !== box) box.value = envId;
+      this.#actBetween.checked = Boolean(options.actBetweenDecisions);
+      this.#sendPeriod();
+    }
+    this.#setRunning(this.#isRunning);
+  }
+
+  /** @param {{ envId: string, defaults: Options }} environment @returns {Promise<void>} */
+  async #open(environment) {
+    const old = this.#game?.session;
+    const session = await this.#sessionFor(environment);
     try {
-      if (typeof session.actionSpace !== "number") {
-        throw new Error(`${envId} has continuous actions, which keys cannot give; choose another`);
-      }
-      const [seed] = crypto.getRandomValues(new Uint32Array(1));
-      const episode = new Episode(BigInt(seed));
-      show(episode, await session.reset({ seed }), await session.render(), "");
-      return { session, episode };
+      this.#game = await Game.start(session);
     } catch (error) {
-      await session.close();
-      throw error;
+      session.close().catch(() => {});
+      if (session !== old || !this.#game) throw error;
+      this.#game.isLost = true;
+      if (!(error instanceof SessionLost)) throw error;
+      return this.#open(environment);
+    }
+    if (old !== session) old?.close().catch(() => {});
+    this.#controls.useActions(session.envId, session.actionNames);
+  }
+
+  /**
+   * The present session if it fits, as that needs no room on the server, and otherwise a new one.
+   * @param {{ envId: string, defaults: Options }} environment
+   */
+  async #sessionFor(environment) {
+    const game = this.#game?.isLost ? undefined : this.#game;
+    const actBetweenDecisions = this.#actBetween.checked;
+    const isSameGame = game?.session.envId === environment.envId;
+    if (isSameGame && game.session.options.actBetweenDecisions === actBetweenDecisions) {
+      return game.session;
+    }
+    const options = { decisionPeriod: this.#period.valueAsNumber, actBetweenDecisions };
+    try {
+      return await Game.createSession(this.#client, environment, options);
+    } catch (error) {
+      // A full server has room for the new game in place of the old, unless that is in mid-play.
+      const canGiveWay = game && (game.isOver || !game.hasBegun);
+      if (!(error instanceof ServerFull && canGiveWay)) throw error;
+      game.isLost = true;
+      await game.session.close();
+      return Game.createSession(this.#client, environment, options);
     }
   }
 
-  async #environments() {
-    this.#catalogue ??= this.#client.listEnvironments().then(
-      (catalogue) => {
-        byId("games").replaceChildren(...[...catalogue.keys()].map((id) => make("option", id)));
-        return catalogue;
-      },
-      (error) => {
-        this.#catalogue = undefined;
-        throw error;
-      },
-    );
-    return this.#catalogue;
-  }
-
-  async #play() {
-    if (!this.#game) return;
-    const { session, episode } = this.#game;
-    const between = session.options.actBetweenDecisions ? "repeat" : "idle";
-    let due = performance.now();
-    while (this.#running && !episode.ended) {
-      const action = this.#controls.decide();
-      const outcome = await session.step([action], { periods: this.#period.valueAsNumber });
-      episode.add(action, outcome);
-      if (episode.actions.length === 1) this.#recordings.add(session, episode);
-      show(episode, outcome, await session.render(), session.actionNames[action]);
-
-      for (let tick = 0; tick < outcome.info.ticks[0]; tick++) {
-        addToStrip(tick === 0 ? "decide" : between);
-        if (!this.#running) continue;
-        const tickMs = 1000 / (session.ticksPerSecond * Number(inputById("speed").value));
-        due = Math.max(due + tickMs, performance.now() - MOST_LAG_MS);
-        await new Promise((resolve) => setTimeout(resolve, due - performance.now()));
+  /** Takes steps for as long as the game should run. @param {Game} game */
+  async #play(game) {
+    const isShown = () => game === this.#game;
+    const runs = () => this.#isRunning && isShown() && !this.#wanted;
+    if (this.#stepping === game || this.#waitsForKey()) return;
+    this.#stepping = game;
+    try {
+      let due = performance.now();
+      while (runs() && !game.isOver) {
+        const outcome = await game.step(this.#controls.decide(), this.#delay.valueAsNumber);
+        this.#recordings.noteStep(game.session, game.episode);
+        const picture = await game.session.render();
+        if (isShown()) show(outcome, picture);
+        this.#show();
+        for (let tick = 0; tick < outcome.info.ticks[0] && isShown(); tick++) {
+          game.strip.addTick();
+          if (!runs()) continue;
+          const tickMs = 1000 / (game.session.ticksPerSecond * Number(inputById("speed").value));
+          due = Math.max(due + tickMs, performance.now() - MOST_LAG_MS);
+          await sleep(due - performance.now());
+        }
       }
+    } catch (error) {
+      this.#lose(game, error);
     }
-    if (episode.ended) this.#setRunning(false);
+    if (this.#stepping === game) this.#stepping = undefined;
+    if (runs()) this.#isRunning = false;
+    this.#show();
   }
 
-  #showPeriod() {
-    const ticks = this.#period.valueAsNumber;
-    const perSecond = (this.#game?.session.ticksPerSecond ?? 0) / ticks;
-    const rate = perSecond ? `, ${Number(perSecond.toFixed(1))} decisions a second` : "";
-    byId("period-text").textContent = counted(ticks, "tick") + rate;
+  /** A game with no way to do nothing would be lost before its player had found the keys. */
+  #waitsForKey() {
+    return !(this.#game?.hasBegun || this.#controls.canRest() || this.#controls.isAnyPressed());
   }
-}
 
-/** @param {Episode} episode @param {Outcome} outcome @param {Tensor} picture @param {string} action */
-function show(episode, { observations, info }, picture, action) {
-  drawPicture(canvasById("play-picture"), picture);
-  drawStack(byId("play-stack"), observations, STACK);
-  const state = episode.ended ? "Game over" : action || "Ready";
-  const ticks = counted(info.episodeTicks[0], "tick");
-  byId("play-status").textContent = `Score ${episode.score} · ${ticks} · ${state}`;
-}
+  /** @param {Game} game @param {unknown} error */
+  #lose(game, error) {
+    const isNews = game === this.#game && !game.isOver && !this.#wanted;
+    game.isLost = true;
+    game.session.close().catch(() => {});
+    if (!isNews) return;
+    const kept = game.hasBegun ? " What you played can still be saved." : "";
+    setText(byId("play-error"), `This game has ended. ${inWords(error)}${kept}`);
+    this.#setRunning(false);
+  }
 
-/** @param {"decide" | "repeat" | "idle"} kind */
-function addToStrip(kind) {
-  const strip = byId("strip");
-  strip.appendChild(make("i")).className = kind;
-  if (strip.childElementCount > STRIP_TICKS) strip.firstElementChild?.remove();
+  #sendPeriod() {
+    const game = this.#game;
+    const period = this.#period.valueAsNumber;
+    game?.session.setPeriods(period).catch((error) => this.#lose(game, error));
+    this.#show();
+  }
+
+  /** A paused game makes no other request, and so would not hear that its session is gone. */
+  async #checkWhilePaused() {
+    for (;;) {
+      await sleep(CHECK_EVERY_MS);
+      const game = this.#game;
+      if (!game || game.isLost || this.#stepping || !this.#isVisible) continue;
+      await game.session.observe().catch((error) => this.#lose(game, error));
+    }
+  }
+
+  /** The state in a word, and the sentence to show over the picture. */
+  #state() {
+    const game = this.#game;
+    if (!this.#isReachable) return ["Reconnecting", "Reconnecting…"];
+    if (this.#wanted) return ["Starting", `Starting ${this.#wanted.text}…`];
+    if (!game) return ["No game", "Choose a game above."];
+    if (game.episode.ended) return ["Game over", "Game over. P plays again."];
+    if (game.isLost) return ["Ended", "This game has ended. P starts another."];
+    if (!game.hasBegun && !this.#stepping)
+      return ["Ready", "Press one of the keys below to start."];
+    return this.#isRunning ? [game.action || "Playing", ""] : ["Paused", "Paused. P goes on."];
+  }
+
+  #show() {
+    const game = this.#game;
+    const [state, prompt] = this.#state();
+    const score = game && `Score ${game.episode.score} · ${counted(game.episode.ticks, "tick")} · `;
+    setText(byId("play-caption"), game?.session.envId ?? "");
+    setText(byId("play-status"), (score ?? "") + state);
+    setText(byId("play-prompt"), prompt);
+    const isOver = game?.isOver && !this.#wanted;
+    setText(byId("run"), this.#isRunning ? "Pause" : isOver ? "Play again" : "Play");
+    byId("sticky").hidden = game?.session.options.repeatActionProbability !== 0;
+
+    const [period, delay] = [this.#period.valueAsNumber, this.#delay.valueAsNumber];
+    const perSecond = game?.session.ticksPerSecond;
+    const rate = perSecond ? `, ${Number((perSecond / period).toFixed(1))} decisions a second` : "";
+    const time = perSecond && delay ? `, ${Math.round((1000 * delay) / perSecond)} ms` : "";
+    setText(byId("period-text"), counted(period, "tick") + rate);
+    setText(byId("delay-text"), counted(delay, "tick") + time);
+  }
 }

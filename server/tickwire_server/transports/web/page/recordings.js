@@ -1,15 +1,17 @@
 /** @import { Outcome, Session } from "/tickwire.js" */
 import { recordingFile } from "/tickwire.js";
-import { byId, counted, make } from "./elements.js";
+import { byId, counted, make, setText } from "./elements.js";
 
-/** One game as it is played: enough to replay it alone. */
+/** One game as it is played: enough to replay it alone. Its Game owns it. */
 export class Episode {
   /** @type {number[]} */ actions = [];
   /** @type {number[]} */ periods = [];
+  /** @type {number[]} */ delays = [];
   /** @type {number[]} */ rewards = [];
   terminated = false;
   truncated = false;
   score = 0;
+  ticks = 0;
 
   /** @param {bigint} seed */
   constructor(seed) {
@@ -20,10 +22,12 @@ export class Episode {
     return this.terminated || this.truncated;
   }
 
-  /** @param {number} action @param {Outcome} outcome */
-  add(action, { info, rewards, terminated, truncated }) {
+  /** @param {number} action @param {number} delay @param {Outcome} outcome */
+  add(action, delay, { info, rewards, terminated, truncated }) {
     this.actions.push(action);
     this.periods.push(info.ticks[0]);
+    this.delays.push(delay);
+    this.ticks = info.episodeTicks[0];
     this.rewards.push(rewards[0]);
     this.score += rewards[0];
     this.terminated = terminated[0];
@@ -31,33 +35,60 @@ export class Episode {
   }
 }
 
-/** The episodes played so far. A file has one set of options, so each setting gets its own. */
+/** @typedef {{ episodes: Episode[], label: HTMLElement, isSaved: boolean }} Recording */
+
+/**
+ * The episodes played so far, which the PlayView owns. A file has one set of options, so each
+ * setting gets its own. The browser asks before it leaves a page with any that are unsaved.
+ */
 export class Recordings {
-  /** @type {Map<string, { episodes: Episode[], label: HTMLElement }>} */
-  #byName = new Map();
+  /** @type {Map<string, Recording>} */
+  #byTitle = new Map();
+
+  constructor() {
+    addEventListener("beforeunload", (event) => {
+      if ([...this.#byTitle.values()].some(({ isSaved }) => !isSaved)) event.preventDefault();
+    });
+  }
 
   /**
-   * Keeps an episode once it has a step. Later steps are kept with it.
+   * Call this after each step of an episode.
    * @param {Session} session
    * @param {Episode} episode
    */
-  add({ envId, options }, episode) {
-    const name = envId.replace(/\W+/g, "-") + (options.actBetweenDecisions ? "" : "-idle");
-    let recording = this.#byName.get(name);
-    if (!recording) {
-      const episodes = /** @type {Episode[]} */ ([]);
-      recording = { episodes, label: make("span") };
-      const save = make("button", "Save");
-      save.addEventListener("click", () =>
-        download(`${name}.tickwire`, recordingFile(envId, options, episodes)),
-      );
-      byId("recordings").append(make("li", recording.label, save));
-      this.#byName.set(name, recording);
-    }
-    recording.episodes.push(episode);
-    const setting = options.actBetweenDecisions ? "" : ", idle between decisions";
-    recording.label.textContent = `${envId}${setting}: ${counted(recording.episodes.length, "episode")}`;
+  noteStep(session, episode) {
+    const { envId, options } = session;
+    const title = envId + (options.actBetweenDecisions ? "" : ", idle between decisions");
+    const recording = this.#byTitle.get(title) ?? this.#addRow(title, session);
+    if (!recording.episodes.includes(episode)) recording.episodes.push(episode);
+    mark(title, recording, false);
   }
+
+  /** @param {string} title @param {Session} session */
+  #addRow(title, { envId, options }) {
+    const name = envId.replace(/\W+/g, "-") + (options.actBetweenDecisions ? "" : "-idle");
+    /** @type {Recording} */
+    const recording = { episodes: [], label: make("span"), isSaved: false };
+    const save = make("button", "Save");
+    save.addEventListener("click", () => {
+      const episodes = recording.episodes.map((episode) => ({
+        ...episode,
+        delays: episode.delays.some(Boolean) ? episode.delays : [],
+      }));
+      download(`${name}.tickwire`, recordingFile(envId, options, episodes));
+      mark(title, recording, true);
+    });
+    byId("recordings").append(make("li", recording.label, save));
+    this.#byTitle.set(title, recording);
+    return recording;
+  }
+}
+
+/** @param {string} title @param {Recording} recording @param {boolean} isSaved */
+function mark(title, recording, isSaved) {
+  recording.isSaved = isSaved;
+  const episodes = counted(recording.episodes.length, "episode");
+  setText(recording.label, `${title}: ${episodes}, ${isSaved ? "saved" : "not saved"}`);
 }
 
 /** @param {string} name @param {Uint8Array<ArrayBuffer>} bytes */

@@ -1,156 +1,185 @@
-/** @import { Client, Options, SessionSummary } from "/tickwire.js" */
-import { byId, canvasById, inputById, make, messageOf } from "./elements.js";
+/** @import { Client, Options, SessionSummary, Tensor } from "/tickwire.js" */
+import { ServerUnavailable, SessionLost } from "/tickwire.js";
+import { byId, canvasById, inputById, make, setText, sleep } from "./elements.js";
 import { drawPicture, drawStack } from "./pictures.js";
+import { inWords } from "./problems.js";
+import { SessionTable } from "./session-table.js";
 
 const LIST_EVERY_MS = 1000;
 // Watching takes time from the agents, so it has a budget of pictures and of bytes.
 const PICTURE_EVERY_MS = 125;
 const PICTURES_PER_STACK = 4;
 const BYTES_PER_MS = 8000;
+const FAILED_PRECONDITION = 9;
 
-/** Lists the server's sessions, and follows one agent of the chosen one. */
+/**
+ * @typedef {object} Watched One agent of one session.
+ * @property {SessionSummary} summary
+ * @property {number} agent
+ * @property {number} pictures How many have been asked for.
+ * @property {boolean} hasEnded
+ * @property {string} problem Why there is no current picture, if there is none.
+ */
+
+/** Lists the server's sessions, and follows one agent. main.js makes the one that a page has. */
 export class WatchView {
   #client;
-  #visible = false;
-  /** @type {Map<string, { summary: SessionSummary, row: HTMLTableRowElement }>} */
-  #sessions = new Map();
-  /** @type {SessionSummary | undefined} */
-  #chosen;
+  #isVisible = false;
+  #isReachable = true;
+  #table = new SessionTable((summary) => this.#choose(summary));
   #agent = inputById("agent");
-  #pictures = 0;
+  #listProblem = "";
+  #optionsShown = "";
+  /** @type {Watched | undefined} */
+  #watched;
 
   /** @param {Client} client */
   constructor(client) {
     this.#client = client;
-    this.#repeat(() => this.#list(), byId("watch-error"));
-    this.#repeat(() => this.#look(), byId("watch-status"));
+    this.#agent.addEventListener("input", () => this.#chooseAgent());
+    this.#repeat(() => this.#list());
+    this.#repeat(() => this.#look());
   }
 
-  /** @param {boolean} visible */
-  setVisible(visible) {
-    this.#visible = visible;
+  /** @param {boolean} isVisible */
+  setVisible(isVisible) {
+    this.#isVisible = isVisible;
   }
 
-  /**
-   * @param {() => Promise<number>} task Returns how long to wait before its next run.
-   * @param {HTMLElement} errorLine
-   */
-  async #repeat(task, errorLine) {
+  /** @param {boolean} isReachable */
+  setReachable(isReachable) {
+    this.#isReachable = isReachable;
+    this.#show();
+  }
+
+  /** @param {() => Promise<number>} task Returns how long to wait before its next run. */
+  async #repeat(task) {
     for (;;) {
-      let wait = PICTURE_EVERY_MS;
-      try {
-        if (this.#visible) wait = await task();
-        errorLine.textContent = "";
-      } catch (error) {
-        errorLine.textContent = messageOf(error);
-        wait = LIST_EVERY_MS;
-      }
-      await new Promise((resolve) => setTimeout(resolve, wait));
+      const wait = this.#isVisible ? await task() : PICTURE_EVERY_MS;
+      this.#show();
+      await sleep(wait);
     }
   }
 
   async #list() {
-    const summaries = await this.#client.listSessions();
-    const alive = new Set(summaries.map((summary) => summary.watchId));
-    for (const [watchId, { row }] of this.#sessions) {
-      if (alive.has(watchId)) continue;
-      row.remove();
-      this.#sessions.delete(watchId);
+    try {
+      const summaries = await this.#client.listSessions();
+      this.#listProblem = "";
+      this.#table.update(summaries);
+      const watched = this.#watched;
+      if (watched) {
+        // Only the person chooses another session, so that the end of this one stays in sight.
+        const summary = summaries.find(({ watchId }) => watchId === watched.summary.watchId);
+        watched.summary = summary ?? watched.summary;
+        watched.hasEnded = !summary;
+      } else if (summaries.length) this.#choose(summaries[0]);
+    } catch (error) {
+      this.#listProblem = error instanceof ServerUnavailable ? "" : inWords(error);
     }
-    for (const summary of summaries) {
-      const before = this.#sessions.get(summary.watchId);
-      const row = before?.row ?? this.#addRow(summary);
-      const [decisions, ticks, age] = [...row.cells].slice(-3);
-      decisions.textContent = rate("decisions", summary, before?.summary);
-      ticks.textContent = rate("ticks", summary, before?.summary);
-      age.textContent = duration(summary.ageSeconds);
-      this.#sessions.set(summary.watchId, { summary, row });
-    }
-    byId("no-sessions").hidden = summaries.length > 0;
-    byId("session-list").hidden = summaries.length === 0;
-    if (!alive.has(this.#chosen?.watchId ?? "")) this.#choose(summaries[0]);
     return LIST_EVERY_MS;
   }
 
   /** @param {SessionSummary} summary */
-  #addRow(summary) {
-    const cells = [
-      make("button", summary.envId),
-      summary.numAgents.toLocaleString("en"),
-      periodText(summary.options),
-      ...["", "", ""],
-    ].map((content) => make("td", content));
-    for (const cell of cells.slice(-2)) cell.className = "optional";
-    const row = make("tr", ...cells);
-    row.addEventListener("click", () => this.#choose(summary));
-    return byId("sessions").appendChild(row);
-  }
-
-  /** @param {SessionSummary | undefined} summary */
   #choose(summary) {
-    this.#chosen = summary;
-    byId("watched-screen").hidden = byId("watched-details").hidden = !summary;
-    if (!summary) return;
-    for (const [watchId, { row }] of this.#sessions) {
-      row.ariaCurrent = String(watchId === summary.watchId);
-    }
-    this.#pictures = 0;
     this.#agent.value = "0";
     this.#agent.max = String(summary.numAgents - 1);
+    this.#watch(summary, 0);
+  }
+
+  #chooseAgent() {
+    const agent = this.#agent.valueAsNumber;
+    if (this.#watched && this.#isAgentValid()) this.#watch(this.#watched.summary, agent);
+    this.#show();
+  }
+
+  #isAgentValid() {
+    return this.#agent.value !== "" && this.#agent.validity.valid;
+  }
+
+  /** @param {SessionSummary} summary @param {number} agent */
+  #watch(summary, agent) {
+    this.#watched = { summary, agent, pictures: 0, hasEnded: false, problem: "Loading…" };
     canvasById("watch-picture").getContext("2d")?.reset();
     byId("watch-stack").replaceChildren();
-    const terms = Object.entries(summary.options).flatMap(([name, value]) => [
-      make(
-        "dt",
-        name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-      ),
+    this.#show();
+  }
+
+  async #look() {
+    const watched = this.#watched;
+    if (!watched || watched.hasEnded) return PICTURE_EVERY_MS;
+    const { watchId, options } = watched.summary;
+    const subset = { agents: [watched.agent] };
+    let bytes = 0;
+    /** @param {Tensor} tensor @param {(tensor: Tensor) => void} draw */
+    const receive = (tensor, draw) => {
+      bytes += tensor.data.byteLength;
+      if (watched === this.#watched) draw(tensor);
+    };
+    try {
+      // The stack comes first, as an environment may have no picture.
+      if (watched.pictures % PICTURES_PER_STACK === 0) {
+        receive(await this.#client.observe(watchId, subset), (stack) =>
+          drawStack(byId("watch-stack"), stack, options.stack),
+        );
+      }
+      receive(await this.#client.render(watchId, subset), (picture) =>
+        drawPicture(canvasById("watch-picture"), picture),
+      );
+      watched.pictures++;
+      watched.problem = "";
+      return Math.max(PICTURE_EVERY_MS, bytes / BYTES_PER_MS);
+    } catch (error) {
+      watched.pictures = 0;
+      watched.hasEnded = error instanceof SessionLost;
+      watched.problem = pictureProblem(error, bytes > 0);
+      return LIST_EVERY_MS;
+    }
+  }
+
+  #show() {
+    const watched = this.#watched;
+    const hasOthers = !byId("session-list").hidden;
+    const ended = `The session that you were watching has ended.${hasOthers ? " Choose another." : ""}`;
+    setText(byId("watch-error"), this.#listProblem || (watched?.hasEnded ? ended : ""));
+    byId("watched-screen").hidden = byId("watched-details").hidden = !watched;
+    if (!watched) return;
+
+    const { envId, name, numAgents, options, watchId } = watched.summary;
+    const caption = [envId, name, `agent ${watched.agent}`, this.#table.absence(watchId)];
+    const status = this.#isReachable ? watched.problem : "Reconnecting…";
+    const rule =
+      numAgents > 1
+        ? `Choose a whole number from 0 to ${numAgents - 1}.`
+        : "This session has only agent 0.";
+    setText(byId("watch-caption"), caption.filter(Boolean).join(" · "));
+    setText(byId("watch-status"), watched.hasEnded ? "This session has ended." : status);
+    setText(byId("agent-problem"), this.#isAgentValid() ? "" : rule);
+    this.#agent.disabled = watched.hasEnded;
+    this.#table.highlight(watchId);
+    this.#showOptions(options);
+  }
+
+  /** @param {Options} options */
+  #showOptions(options) {
+    const text = JSON.stringify(options);
+    if (text === this.#optionsShown) return;
+    this.#optionsShown = text;
+    const terms = Object.entries(options).flatMap(([name, value]) => [
+      make("dt", name.replace(/[A-Z]/g, "_$&").toLowerCase()),
       make("dd", Array.isArray(value) ? listText(value) : String(value)),
     ]);
     byId("watch-options").replaceChildren(...terms);
   }
-
-  async #look() {
-    const chosen = this.#chosen;
-    if (!chosen) return PICTURE_EVERY_MS;
-    const subset = { agents: [Number(this.#agent.value)] };
-    const wantsStack = this.#pictures++ % PICTURES_PER_STACK === 0;
-    const picture = await this.#client.render(chosen.watchId, subset);
-    const stack = wantsStack ? await this.#client.observe(chosen.watchId, subset) : undefined;
-    if (chosen === this.#chosen) {
-      drawPicture(canvasById("watch-picture"), picture);
-      if (stack) drawStack(byId("watch-stack"), stack, chosen.options.stack);
-    }
-    const bytes = picture.data.byteLength + (stack?.data.byteLength ?? 0);
-    return Math.max(PICTURE_EVERY_MS, bytes / BYTES_PER_MS);
-  }
 }
 
-/**
- * @param {"decisions" | "ticks"} count
- * @param {SessionSummary} now
- * @param {SessionSummary | undefined} before
- */
-function rate(count, now, before) {
-  if (!before || now.ageSeconds <= before.ageSeconds) return "…";
-  const perSecond = Number(now[count] - before[count]) / (now.ageSeconds - before.ageSeconds);
-  return Math.round(perSecond).toLocaleString("en");
+/** @param {unknown} error @param {boolean} hasStack */
+function pictureProblem(error, hasStack) {
+  if (error instanceof ServerUnavailable || error instanceof SessionLost) return "Waiting…";
+  if (!hasStack && Object(error).code === FAILED_PRECONDITION) return "This agent has not started.";
+  return `There is no picture. ${inWords(error)}`;
 }
 
-/** @param {number} seconds */
-function duration(seconds) {
-  if (seconds < 120) return `${Math.floor(seconds)} s`;
-  return seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.floor(seconds / 3600)} h`;
-}
-
-/** @param {Options} options */
-function periodText({ decisionPeriod = 1, decisionPeriodMax }) {
-  const periods = [decisionPeriod].flat();
-  const least = periods.reduce((a, b) => Math.min(a, b));
-  const most = periods.reduce((a, b) => Math.max(a, b), decisionPeriodMax ?? least);
-  return least === most ? `${least}` : `${least}–${most}`;
-}
-
-/** @param {number[]} values */
+/** @param {unknown[]} values */
 function listText(values) {
   return values.slice(0, 8).join(", ") + (values.length > 8 ? ", …" : "");
 }
