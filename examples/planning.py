@@ -39,16 +39,15 @@ def main() -> None:
 
             scouts.restore(env.snapshot())
             values, alive = np.zeros(SCOUTS), np.ones(SCOUTS, bool)
-            for actions in plans.T:
-                _, rewards, _, _, seen = scouts.step(actions)
-                lost = alive & (seen["lives"] < info["lives"])
+            _, all_rewards, _, _, seen = scouts.rollout(plans.T)  # every plan, in one round trip
+            for rewards, lives in zip(all_rewards, seen["lives"], strict=True):
+                lost = alive & (lives < info["lives"])
                 values = 1.1 * values + alive * rewards - LIFE * lost  # sooner counts for more
                 alive &= ~lost
 
             best = plans[values.argmax()]
-            for action in best[:COMMIT]:
-                if not info["game_over"]:
-                    info = env.step(action)[4]
+            played = env.rollout(best[:COMMIT])[4]  # it stops early if the game ends
+            info = {key: values[-1] for key, values in played.items()}
             if info["game_over"]:
                 break
     print(f"score {info['game_score']:.0f} with {info['lives']} of 5 lives left")

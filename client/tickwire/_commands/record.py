@@ -10,6 +10,7 @@ import numpy as np
 import tickwire
 from tickwire import recording, sweep
 from tickwire._commands.environment_flags import add_environment_flags, environment_arguments
+from tickwire.recording._retiming import RULES
 from tickwire.sweep._evaluation import decide
 
 _DEFAULTS = {"policy": "random", "episodes": 10, "seed": 0}
@@ -31,7 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--replay",
         metavar="FILE",
-        help="play a recording again, and check it; flags may change the observation and stack",
+        help="play a recording again, and check it; flags may change the observation, the stack, "
+        "the period and the emulator, or take a preset's view",
+    )
+    add(
+        "--merge",
+        choices=RULES,
+        help="with another --decision-period: which action stands for a step that had several",
     )
     add("--minari", metavar="ID", help="export as a Minari dataset, such as pong/scripted-v0")
     add("--demo", metavar="FILE", help="export as an ML-Agents demonstration, such as pong.demo")
@@ -45,9 +52,11 @@ def run(args: argparse.Namespace) -> int:
             if getattr(args, name) is not None:
                 flag = "ENV" if name == "env" else f"--{name}"
                 raise tickwire.InvalidRequest(f"{flag} is for recording; leave it out of --replay")
-        path = args.replay
+        path, arguments["merge"] = args.replay, args.merge
         if not (args.minari or args.demo):
             _replay(path, arguments)
+    elif args.merge:
+        raise tickwire.InvalidRequest("--merge is for --replay FILE; leave it out of a recording")
     elif args.env and args.out:
         path = args.out
         given = {name: getattr(args, name) for name in _DEFAULTS if getattr(args, name) is not None}
@@ -84,9 +93,9 @@ def _record(
                 observation, _ = recorder.reset(seed=seed + index)
                 rewards, ended = [], False
                 while not ended:
-                    actions, periods = decide(choose, observation[None])
-                    period = None if periods is None else periods.item()
-                    observation, reward, *flags, _ = recorder.step(actions[0], period)
+                    actions, *timing = decide(choose, observation[None])
+                    ticks = [None if each is None else each.item() for each in timing]
+                    observation, reward, *flags, _ = recorder.step(actions[0], *ticks)
                     rewards.append(float(reward))
                     ended = any(flags)
                 _announce(index, seed + index, np.array(rewards))
@@ -97,6 +106,8 @@ def _replay(path: str, arguments: dict[str, Any]) -> None:
     with recording.Replay(path, **arguments) as replay:
         for index, trajectory in enumerate(replay):
             _announce(index, trajectory.seed, trajectory.rewards)
+            if merged := trajectory.merged.sum():
+                print(f"  {merged} steps had several actions, of which the {replay.merge} was kept")
         shape = replay.env.observation_space.shape
         print(f"{replay.env.env_id} replays exactly, with observations of shape {shape}")
 

@@ -2,7 +2,8 @@
 
 from tickwire.recording._file import Episode, Recording, read
 from tickwire.recording._minari import write_minari
+from tickwire.recording._playback import Trajectory
 from tickwire.recording._recorder import Recorder
-from tickwire.recording._replay import Replay, Trajectory
+from tickwire.recording._replay import Replay
 
 __all__ = ["Episode", "Recorder", "Recording", "Replay", "Trajectory", "read", "write_minari"]

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,11 @@ _VARINT, _LENGTH_PREFIXED = 0, 2
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One episode. Each array has an entry for every step.
+    """One episode of a `Recording`. Each array has an entry for every step.
 
-    `periods` are the steps' lengths in ticks. With neither flag, its player stopped it.
+    `periods` are the steps' lengths in ticks. With neither flag, its player stopped it. `delays`
+    is None if each was the option `action_delay`, and `env_id` and `options` are None if they
+    are the recording's.
     """
 
     seed: int
@@ -33,6 +35,10 @@ class Episode:
     rewards: np.ndarray
     terminated: bool
     truncated: bool
+    _: KW_ONLY
+    delays: np.ndarray | None = None
+    env_id: str | None = None
+    options: dict[str, Any] | None = None
 
     @property
     def score(self) -> float:
@@ -70,8 +76,11 @@ def read(path: str | os.PathLike[str]) -> Recording:
             )
         if not message.HasField("options"):
             raise DecodeError("it ends before its options")
+        recorded_options = options.from_message(message.options)
         episodes = tuple(map(_from_message, message.episodes))
-    except DecodeError as error:
+    except InvalidRequest:
+        raise
+    except (DecodeError, ValueError) as error:
         raise InvalidRequest(f"the recording {path} is damaged: {error}") from error
     if whole < len(data):
         warnings.warn(
@@ -79,9 +88,7 @@ def read(path: str | os.PathLike[str]) -> Recording:
             f"the {len(episodes)} before it are whole",
             stacklevel=2,
         )
-    return Recording(
-        message.env_id, options.from_message(message.options), message.source, episodes
-    )
+    return Recording(message.env_id, recorded_options, message.source, episodes)
 
 
 def encode_header(env_id: str, effective_options: dict[str, Any], source: str) -> bytes:
@@ -103,6 +110,9 @@ def encode_episode(episode: Episode) -> bytes:
         rewards=episode.rewards.tolist(),
         terminated=episode.terminated,
         truncated=episode.truncated,
+        delays=None if episode.delays is None else episode.delays.tolist(),
+        env_id=episode.env_id,
+        options=None if episode.options is None else options.to_message(episode.options),
     )
     if episode.actions.dtype.kind == "f":
         tensor.pack(episode.actions, message.action_tensor)
@@ -113,16 +123,18 @@ def encode_episode(episode: Episode) -> bytes:
 
 def _from_message(message: recording_pb2.Episode) -> Episode:
     if message.HasField("action_tensor"):
-        try:
-            actions = np.array(tensor.unpack(message.action_tensor), ndmin=1)
-        except ValueError as error:
-            raise DecodeError(str(error)) from error
+        actions = np.array(tensor.unpack(message.action_tensor), ndmin=1)
     else:
         actions = np.array(message.actions, np.int64)
     if not 0 < len(actions) == len(message.periods) == len(message.rewards):
         raise DecodeError(
             f"the episode with seed {message.seed} has {len(actions)} actions, "
             f"{len(message.periods)} periods and {len(message.rewards)} rewards"
+        )
+    if len(message.delays) not in (0, len(actions)):
+        raise DecodeError(
+            f"the episode with seed {message.seed} has {len(actions)} actions and "
+            f"{len(message.delays)} delays"
         )
     return Episode(
         message.seed,
@@ -131,6 +143,9 @@ def _from_message(message: recording_pb2.Episode) -> Episode:
         np.array(message.rewards, np.float64),
         message.terminated,
         message.truncated,
+        delays=np.array(message.delays, np.int64) if message.delays else None,
+        env_id=message.env_id or None,
+        options=options.from_message(message.options) if message.HasField("options") else None,
     )
 
 

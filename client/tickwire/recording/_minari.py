@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 import tickwire
 from tickwire.recording._file import Recording
-from tickwire.recording._replay import Replay, Trajectory
+from tickwire.recording._playback import Trajectory
+from tickwire.recording._replay import Replay
 
 
 def write_minari(
@@ -43,34 +45,46 @@ def write_minari(
     with Replay(recording, **arguments) as replay:
         if not len(replay):
             raise tickwire.InvalidRequest("the recording has no finished episode to export")
-        env = replay.env
+        episodes = replay.recording.episodes
+        games = list(dict.fromkeys(each.env_id or replay.env.env_id for each in episodes))
+        description = f"A Tickwire recording of {', '.join(games)}."
+        if replay.merge:
+            description += (
+                f" Where infos['merged'] is true, a step had several actions, and the "
+                f"{replay.merge} stands for them."
+            )
         try:
             with warnings.catch_warnings():
                 # Minari asks for an author and a link, which a recording does not hold.
                 warnings.filterwarnings("ignore", "`.*` is set to None")
+                warnings.filterwarnings("ignore", "env_spec is None")
                 dataset = minari.create_dataset_from_buffers(
                     dataset_id,
                     [],
-                    env=_with_spec(env),
+                    env=_spec(replay.env) if games == [replay.env.env_id] else None,
+                    observation_space=replay.env.observation_space,
+                    action_space=replay.env.action_space,
                     algorithm_name=replay.recording.source,
-                    description=f"A Tickwire recording of {env.env_id}",
+                    description=description,
                     data_format="hdf5",
                     jpeg_encoding=False,
                 )
             # One episode at a time: an Atari game's screens can fill gigabytes.
             for trajectory in replay:
                 dataset.update_dataset_from_buffer([_buffer(trajectory)])
+            dataset.storage.update_episode_metadata(
+                {"env_id": each.env_id or replay.env.env_id} for each in episodes
+            )
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
     return folder
 
 
-def _with_spec(env: tickwire.Env) -> tickwire.Env:
-    """Minari's `recover_environment` makes it again from its spec, which must name no server."""
+def _spec(env: tickwire.Env) -> EnvSpec:
+    """Minari's `recover_environment` makes it again from this, which names no server or token."""
     assert env.spec is not None
-    env.spec = dataclasses.replace(env.spec, kwargs={"env_id": env.env_id, **env.options})
-    return env
+    return dataclasses.replace(env.spec, kwargs={"env_id": env.env_id, **env.options})
 
 
 def _buffer(trajectory: Trajectory) -> Any:
@@ -86,6 +100,9 @@ def _buffer(trajectory: Trajectory) -> Any:
         infos["tick_rewards"] = np.zeros((len(trajectory.infos), trajectory.periods.max()))
         for row, info in zip(infos["tick_rewards"][1:], trajectory.infos[1:], strict=True):
             row[: len(info["tick_rewards"])] = info["tick_rewards"]
+    infos["delay"] = np.array([0, *trajectory.delays])
+    if trajectory.merge:
+        infos["merged"] = np.array([False, *trajectory.merged])
     return EpisodeBuffer(
         seed=trajectory.seed,
         observations=trajectory.observations,

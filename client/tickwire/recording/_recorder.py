@@ -1,105 +1,100 @@
 """The wrapper that writes a recording."""
 
 import os
-import secrets
-from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 
 import tickwire
-from tickwire.recording._file import Episode, encode_episode, encode_header
+from tickwire.recording._batch_recorder import BatchRecorder
+from tickwire.recording._writer import RecordingWriter, refuse_reset_options
+
+_AGENT = 0
 
 
 class Recorder(gymnasium.Wrapper):
     """Saves every episode that `env` finishes to the new file `path`, as soon as it ends.
 
+    `env` comes from `tickwire.make`, or from `make_vec`, and then the result is a batch too.
     `source` says who or what chooses the actions. Each episode needs a seed to replay alone, so
     an unseeded reset is given one: from the last seed given, or at random if there was none.
     An episode that a reset or `close` abandons is not saved.
     """
 
-    env: tickwire.Env
+    env: Any
 
-    def __init__(
-        self, env: tickwire.Env, path: str | os.PathLike[str], source: str = "scripted"
-    ) -> None:
-        if not isinstance(env, tickwire.Env):
+    def __new__(cls, env: Any, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(env, tickwire.VectorEnv):
+            return BatchRecorder(env, *arguments, **keywords)
+        return super().__new__(cls)
+
+    def __init__(self, env: Any, path: str | os.PathLike[str], source: str = "scripted") -> None:
+        self._is_real_time = isinstance(env, tickwire.RealTime)
+        if not isinstance(env.env if self._is_real_time else env, tickwire.Env):
             raise tickwire.InvalidRequest(
-                f"Recorder takes what tickwire.make returns, not a {type(env).__name__}; "
-                "put other wrappers around the Recorder"
-            )
-        if env.options.get("episodic_life"):
-            raise tickwire.InvalidRequest(
-                "episodic_life=True cannot be recorded, as each recorded episode opens a new "
-                "game; record whole games"
+                f"Recorder takes what tickwire.make or make_vec returns, not a "
+                f"{type(env).__name__}; put other wrappers around the Recorder"
             )
         super().__init__(env)
-        self._options = dict(env.options)
-        self._opening_period = env.decision_period
-        self._seeds = np.random.default_rng(secrets.randbits(64))
-        self._seed = 0
-        self._playing = False
-        self._steps: list[tuple[np.ndarray, int, float]] = []
-        header = encode_header(env.env_id, self._options, source)
-        try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            self._file = Path(path).open("xb")  # noqa: SIM115
-        except OSError as error:
-            raise tickwire.InvalidRequest(
-                f"cannot start the recording {path}: {error.strerror}; name a new file"
-            ) from error
-        self._append(header)
+        self._writer = RecordingWriter(path, source, self._settings(), env.action_space)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The environment's."""
+        return self.env.unwrapped.options
 
     @property
     def decision_period(self) -> int:
         """The environment's; it can be set."""
-        return self.env.decision_period
+        return self.env.unwrapped.decision_period
 
     @decision_period.setter
     def decision_period(self, period: int) -> None:
-        self.env.decision_period = period
+        self.env.unwrapped.decision_period = period
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        if self._options.get("fire_reset") and self.decision_period != self._opening_period:
-            raise tickwire.InvalidRequest(
-                f"with fire_reset, an episode replays only if it opens with the recorded "
-                f"decision_period={self._opening_period}; set that again before a reset"
-            )
-        # 53 bits: JavaScript's numbers hold these exactly.
-        episode_seed = int(self._seeds.integers(2**53)) if seed is None else seed
-        result = self.env.reset(seed=episode_seed, options=options)
-        if seed is not None:
-            self._seeds = np.random.default_rng(seed)
-        self._seed = int(episode_seed)
-        self._steps = []
-        self._playing = True
+        refuse_reset_options(options)
+        episode_seed = self._writer.draw_seed(_AGENT) if seed is None else seed
+        result = self.env.reset(seed=episode_seed)
+        self._writer.open_episode(_AGENT, episode_seed, self._settings(), drawn=seed is None)
         return result
 
     def step(
-        self, action: Any, period: int | None = None
+        self, action: Any, period: int | None = None, delay: int | None = None
     ) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        if not self._playing:
-            raise tickwire.InvalidRequest("no episode is being recorded; call the Recorder's reset")
-        result = self.env.step(action, period=period)
-        _, reward, terminated, truncated, info = result
-        kept = np.array(action, self.action_space.dtype).reshape(self.action_space.shape or ())
-        self._steps.append((kept, int(info["ticks"]), float(reward)))
-        if terminated or truncated:
-            self._playing = False
-            actions, periods, rewards = map(np.array, zip(*self._steps, strict=True))
-            episode = Episode(self._seed, actions, periods, rewards, terminated, truncated)
-            self._append(encode_episode(episode))
+        self._require_an_episode()
+        if self._is_real_time:
+            if delay is not None:
+                raise tickwire.InvalidRequest(f"delay={delay!r}: RealTime sets it; leave it out")
+            result = self.env.step(action, period)
+            delay = result[4]["late_ticks"]
+        else:
+            result = self.env.step(action, period, delay)
+        self._writer.add_step(_AGENT, action, result[4]["ticks"], delay, result[1:4])
+        return result
+
+    def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> tuple[Any, ...]:
+        """As the environment's."""
+        if self._is_real_time:
+            raise tickwire.InvalidRequest("RealTime times each answer, so it has no rollout")
+        self._require_an_episode()
+        result = self.env.rollout(actions, periods, delays)
+        delays = np.broadcast_to(np.ravel(delays), len(actions))
+        for step, outcome in enumerate(zip(*result[1:4], strict=True)):
+            ticks = result[4]["ticks"][step]
+            self._writer.add_step(_AGENT, actions[step], ticks, delays[step], outcome)
         return result
 
     def close(self) -> None:
-        self._file.close()
+        self._writer.close()
         super().close()
 
-    def _append(self, data: bytes) -> None:
-        self._file.write(data)
-        self._file.flush()
-        os.fsync(self._file.fileno())
+    def _settings(self) -> dict[str, Any]:
+        return {"env_id": self.env.unwrapped.env_id, **self.options}
+
+    def _require_an_episode(self) -> None:
+        if not self._writer.is_playing(_AGENT):
+            raise tickwire.InvalidRequest("no episode is being recorded; call the Recorder's reset")

@@ -39,6 +39,34 @@ def test_minari_loads_the_exact_screens_of_a_replay(address):
         recording.write_minari(SAMPLE, "breakout/random-v0", address=address)
 
 
+def test_a_dataset_says_which_steps_were_merged_and_which_game_each_episode_is(address):
+    changes = {"decision_period": 8, "merge": "first", "address": address}
+    recording.write_minari(SAMPLE.with_stem("recording-v2"), "mixed-v0", **changes)
+    dataset = minari.load_dataset("mixed-v0")
+    with recording.Replay(SAMPLE.with_stem("recording-v2"), **changes) as replay:
+        games = [
+            each["env_id"] for each in dataset.storage.get_episode_metadata(range(len(replay)))
+        ]
+        assert games == [trajectory.env_id for trajectory in replay] and len(set(games)) == 2
+        assert np.array_equal(dataset[0].infos["merged"][1:], replay[0].merged)
+    assert dataset[0].infos["merged"].any() and dataset.env_spec is None
+    assert "the first stands for them" in dataset.storage.metadata["description"]
+
+
+def test_the_token_reaches_no_recording_and_no_dataset(start_server, tmp_path):
+    token = "a-very-secret-token"
+    server = start_server("--workers", "1", env={"TICKWIRE_TOKEN": token})
+    connection = {"address": server.address, "token": token}
+    env = tickwire.make("CartPole-v1", decision_period=50, **connection)
+    with recording.Recorder(env, tmp_path / "r.tickwire") as recorder:
+        recorder.reset()
+        recorder.step(0)
+    recording.write_minari(tmp_path / "r.tickwire", "pole-v0", **connection)
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"decision_period" in stored
+    assert token.encode() not in stored and server.address.encode() not in stored
+
+
 def test_a_failed_export_leaves_no_dataset(address, tmp_path):
     message = recording_pb2.Recording.FromString(SAMPLE.read_bytes())
     message.episodes[1].rewards[0] = 9
@@ -56,6 +84,7 @@ def test_a_malformed_id_is_refused(dataset_id):
         recording.write_minari(SAMPLE, dataset_id)
 
 
+@pytest.mark.slow
 def test_the_cloned_cartpole_policy_scores_at_least_400():
     output = subprocess.check_output([sys.executable, ROOT / "examples" / "clone_behaviour.py"])
     assert float(re.search(rb"new seeds: (\S+)", output)[1]) >= 400

@@ -1,10 +1,11 @@
 import subprocess
+import time
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.wrappers import FrameStackObservation
+from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
 
 import tickwire
 from tests.servers import TICKWIRE
@@ -12,6 +13,7 @@ from tickwire import recording
 from tickwire.v1 import recording_pb2
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "recording-v1.tickwire"
+EVENTS = {"decide_on": ["reward", "life"], "decision_period": 40, "max_episode_ticks": 600}
 
 
 def record(path, env, episodes=2, periods=None, seed=0):
@@ -37,6 +39,9 @@ def record(path, env, episodes=2, periods=None, seed=0):
         ("CartPole-v1", {"decision_period": 2, "decision_period_max": 5}, None),
         ("CartPole-v1", {"decision_period": 4, "decision_step": 3}, [1, 2, 7]),
         ("CartPole-v1", {"decision_period": 3, "decision_step": 1, "clock": "academy"}, None),
+        ("CartPole-v1", {"decision_period": 2, "action_delay": 3}, [1, 2, 4]),
+        ("CartPole-v1", {"decision_period": 2, "max_episode_steps": 3}, None),
+        ("ALE/Asterix-v5", EVENTS | {"clock": "academy", "max_pool": True}, None),
         ("Breakout-v0", {"max_episode_ticks": 301, "noop_max": 9, "fire_reset": True}, None),
         ("ALE/Pong-v5", {"preset": "dqn", "max_episode_ticks": 203}, [1, 4, 9]),
     ],
@@ -57,6 +62,11 @@ def test_continuous_actions_replay_exactly(tmp_path):
         (seen,) = record(path, tickwire.make("Pendulum-v1", address=server.address), 1, [1, 5])
         with recording.Replay(path, address=server.address) as replay:
             assert np.array_equal(replay[0].observations, seen)
+        (episode,) = replay.recording.episodes
+        with recording.Replay(path, address=server.address, decision_period=1) as replay:
+            by_tick = replay[0]
+    assert np.array_equal(by_tick.actions, episode.actions.repeat(episode.periods, 0))
+    assert np.array_equal(by_tick.observations[episode.periods.cumsum()], seen[1:])
 
 
 def test_a_recording_of_screens_replays_as_gymnasiums_stacked_ram(address, tmp_path):
@@ -81,8 +91,68 @@ def test_a_stack_can_be_taken_away(address, tmp_path):
 
 
 def test_options_that_would_change_the_game_are_refused():
-    with pytest.raises(tickwire.InvalidRequest, match=r"decision_period=2 cannot.*stack_over"):
-        recording.Replay(SAMPLE, decision_period=2)
+    with pytest.raises(tickwire.InvalidRequest, match=r"noop_max=2 cannot.*stack_over"):
+        recording.Replay(SAMPLE, noop_max=2)
+
+
+def test_a_presets_view_is_taken_without_its_no_ops_and_on_either_emulator(address, tmp_path):
+    env = tickwire.make("Pong-ram-v4", address=address, decision_period=4, max_episode_ticks=120)
+    record(tmp_path / "r.tickwire", env, 1, seed=5)
+    changes = {"preset": "dqn", "stack": 3, "emulator": "ale", "ram_in_info": True}
+    with recording.Replay(tmp_path / "r.tickwire", address=address, **changes) as replay:
+        (trajectory,) = replay
+        assert replay.env.options["emulator"] == "ale"
+    pong = gymnasium.make("ale_py:PongNoFrameskip-v4")
+    reference = FrameStackObservation(AtariPreprocessing(pong, noop_max=0), 3)
+    expected = [reference.reset(seed=5)[0], *(reference.step(a)[0] for a in trajectory.actions)]
+    assert np.array_equal(trajectory.observations[:-1], expected[:-1])
+    assert np.array_equal(trajectory.infos[-1]["ram"], pong.unwrapped.ale.getRAM())
+
+
+def test_delays_of_single_steps_and_of_rollouts_replay_exactly(address, tmp_path):
+    env = tickwire.make("CartPole-v1", address=address, decision_period=2, action_delay=1)
+    with recording.Recorder(env, tmp_path / "r.tickwire") as recorder:
+        seen = [recorder.reset(seed=0)[0], recorder.step(1, delay=5)[0], recorder.step(0)[0]]
+        seen += list(recorder.rollout([1, 0], [3, 1], [0, 2])[0])
+        seen += list(recorder.rollout([1] * 50)[0])
+    with recording.Replay(tmp_path / "r.tickwire", address=address) as replay:
+        (trajectory,) = replay
+    assert trajectory.delays[:6].tolist() == [5, 1, 0, 2, 1, 1]
+    assert np.array_equal(trajectory.observations, seen)
+
+
+@pytest.mark.parametrize("recorder_is_outside", [True, False])
+def test_a_run_in_real_time_replays_exactly(address, tmp_path, recorder_is_outside):
+    env = tickwire.make("CartPole-v1", address=address, decision_period=2)
+    if recorder_is_outside:
+        env = recording.Recorder(tickwire.RealTime(env, speed=10), tmp_path / "r.tickwire")
+    else:
+        env = tickwire.RealTime(recording.Recorder(env, tmp_path / "r.tickwire"), speed=10)
+    with env:
+        seen, late, ended = [env.reset(seed=0)[0]], [], False
+        while not ended:
+            time.sleep(0.007)
+            observation, _, *flags, info = env.step(len(seen) % 2)
+            seen, late, ended = [*seen, observation], [*late, info["late_ticks"]], any(flags)
+    with recording.Replay(tmp_path / "r.tickwire", address=address) as replay:
+        assert replay[0].delays.tolist() == late and min(late) >= 3
+        assert np.array_equal(replay[0].observations, seen)
+
+
+def test_an_episode_that_fire_opens_at_a_new_period_replays(address, tmp_path):
+    options = {"fire_reset": True, "observation": "ram", "max_episode_ticks": 60}
+    env = tickwire.make("ALE/Breakout-v5", address=address, **options)
+    with recording.Recorder(env, tmp_path / "r.tickwire") as recorder:
+        recorder.decision_period = 9
+        seen = [recorder.reset(seed=0)[0], *recorder.rollout([2] * 9)[0]]
+    with recording.Replay(tmp_path / "r.tickwire", address=address) as replay:
+        assert np.array_equal(replay[0].observations, seen)
+
+
+def test_the_sample_of_a_batch_with_delays_still_replays(address):
+    with recording.Replay(SAMPLE.with_stem("recording-v2"), address=address) as replay:
+        found = [(each.env_id, each.seed, each.score, each.delays[1]) for each in replay]
+    assert found == [("ALE/Pong-v5", 1, -1, 2), ("ALE/Qbert-v5", 0, 400, 1)]
 
 
 def test_the_sample_still_replays(address):
@@ -135,6 +205,8 @@ def changed_sample(tmp_path, change):
         (lambda file: setattr(file, "version", 3), "version 3.*upgrade"),
         (lambda file: file.ClearField("options"), "damaged"),
         (lambda file: file.episodes[0].periods.pop(), "damaged.*seed 0"),
+        (lambda file: file.episodes[0].delays.append(1), "damaged.*1 delays"),
+        (lambda file: setattr(file.options, "clock", 9), "damaged.*clock=9"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, change, message):
@@ -142,10 +214,11 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, change, message):
         recording.read(changed_sample(tmp_path, change))
 
 
-def test_a_replay_that_strays_says_where(address, tmp_path):
+@pytest.mark.parametrize("changes", [{}, {"decision_period": 1, "observation": "ram"}])
+def test_a_replay_that_strays_says_where(address, tmp_path, changes):
     path = changed_sample(tmp_path, lambda file: file.episodes[0].rewards.__setitem__(3, 7))
     with (
-        recording.Replay(path, address=address) as replay,
+        recording.Replay(path, address=address, **changes) as replay,
         pytest.raises(
             tickwire.TickwireError, match=r"episode 0 does not replay: step 3 has reward"
         ),
@@ -172,6 +245,8 @@ def test_a_refused_step_and_an_abandoned_episode_leave_no_trace(address, tmp_pat
         env.reset(seed=2)
         with pytest.raises(tickwire.InvalidRequest):
             env.step(5)
+        with pytest.raises(tickwire.InvalidRequest, match="reset option 'low' cannot be recorded"):
+            env.reset(options={"low": 0})
         env.decision_period = 100
         env.step(1)
     (episode,) = recording.read(path).episodes

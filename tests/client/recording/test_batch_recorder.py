@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import tickwire
+from tickwire import recording
+
+OPTIONS = {"decision_period": [2, 3, 5], "decision_step": [0, 2, 1], "action_delay": [0, 1, 7]}
+
+
+def record_batch(envs, path, steps):
+    """Plays at random. Returns each agent's episodes that ended, as lists of observations."""
+    rng, mode = np.random.default_rng(0), envs.metadata["autoreset_mode"].value
+    with recording.Recorder(envs, path) as recorder:
+        playing = [[observation] for observation in recorder.reset(seed=10)[0]]
+        episodes = []
+        for _ in range(steps):
+            actions = rng.integers(2, size=envs.num_envs)
+            observations, _, terminated, truncated, info = recorder.step(actions)
+            ended = terminated | truncated
+            for agent, observation in enumerate(observations):
+                restarts = ended[agent] and mode == "SameStep"
+                playing[agent].append(info["final_obs"][agent] if restarts else observation)
+                if ended[agent]:
+                    episodes.append(playing[agent])
+                    playing[agent] = [observation] if restarts else []
+            if mode == "Disabled" and ended.any():
+                observations, _ = recorder.reset(options={"reset_mask": ended})
+                for agent in np.flatnonzero(ended):
+                    playing[agent].append(observations[agent])
+    return episodes
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_each_episode_of_a_batch_of_unlike_agents_replays_as_it_was_seen(address, tmp_path, mode):
+    envs = tickwire.make_vec("CartPole-v1", 3, address=address, autoreset_mode=mode, **OPTIONS)
+    seen = record_batch(envs, tmp_path / "r.tickwire", 30)
+    with recording.Replay(tmp_path / "r.tickwire", address=address) as replay:
+        assert len(replay) == len(seen) > 6
+        assert {10, 11, 12} < {episode.seed for episode in replay.recording.episodes}
+        for trajectory, observations in zip(replay, seen, strict=True):
+            assert np.array_equal(trajectory.observations, observations)
+
+
+def test_each_episode_of_a_batch_of_several_games_replays_in_its_own(address, tmp_path):
+    games = ["ALE/Pong-v5", "ALE/Qbert-v5"]
+    envs = tickwire.make_vec(games, address=address, observation="ram", max_episode_ticks=20)
+    seen = record_batch(envs, tmp_path / "r.tickwire", 11)
+    with recording.Replay(tmp_path / "r.tickwire", address=address) as replay:
+        for trajectory, game, observations in zip(replay, games * 2, seen, strict=True):
+            assert trajectory.env_id == game
+            assert np.array_equal(trajectory.observations, observations)
+
+
+def test_an_agent_of_a_batch_gets_the_seeds_that_it_would_get_alone(address, tmp_path):
+    envs = tickwire.make_vec("CartPole-v1", 2, address=address, decision_period=99)
+    with recording.Recorder(envs, tmp_path / "batch.tickwire") as recorder:
+        recorder.reset(seed=6)
+        for _ in range(3):
+            recorder.step([1], delays=2, env_ids=[1])
+        with pytest.raises(tickwire.InvalidRequest, match="use reset and step"):
+            recorder.rollout([[0, 0]])
+    env = tickwire.make("CartPole-v1", address=address, decision_period=99)
+    with recording.Recorder(env, tmp_path / "alone.tickwire") as recorder:
+        for seed in (7, None):
+            recorder.reset(seed=seed)
+            recorder.step(1, delay=2)
+    assert (tmp_path / "batch.tickwire").read_bytes() == (tmp_path / "alone.tickwire").read_bytes()
