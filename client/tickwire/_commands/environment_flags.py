@@ -1,6 +1,7 @@
 """Command-line flags for `make`'s arguments, derived from the protocol's options."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
         if words := choices(name):
             settings = {"choices": list(words)}
             if field.default_value == []:
-                settings["action"] = "append"
+                settings = {"type": _words, "action": "extend", "metavar": ",".join(words)}
         elif field.type == field.TYPE_BOOL:
             settings = {"action": argparse.BooleanOptionalAction}
         elif field.type == field.TYPE_DOUBLE:
@@ -46,6 +47,7 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
         dest="fire_reset",
         action="store_const",
         const="auto",
+        help="as --fire-reset in a game that has FIRE, and --no-fire-reset elsewhere",
         default=argparse.SUPPRESS,
     )
     add_connection_flags(parser)
@@ -54,6 +56,10 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
 def environment_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as keyword arguments."""
     return {k: v for k, v in vars(args).items() if k in FIELDS or k in ("address", "tls")}
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^,+\s]+", text) if word != "none"]
 
 
 def _size(text: str) -> int | tuple[int, int] | None:

@@ -1,6 +1,6 @@
 """Scores a fixed policy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,11 @@ class Evaluation(NamedTuple):
     scores: list[float]
 
 
-def decide(policy: Policy, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """A policy's actions, and its periods if it chooses them."""
+def decide(policy: Policy, observations: np.ndarray) -> list[Any]:
+    """A policy's actions, then its periods and its delays as far as it chooses them."""
     decision = policy(observations)
-    actions, periods = decision if isinstance(decision, tuple) else (decision, None)
-    return np.asarray(actions), None if periods is None else np.asarray(periods)
+    parts = decision if isinstance(decision, tuple) else [decision]
+    return [None if part is None else np.asarray(part) for part in parts]
 
 
 def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:
@@ -35,8 +35,8 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:
     running_scores = RunningScores(envs.num_envs)
     observations, _ = envs.reset(seed=seed)
     while (played <= counted).any():
-        actions, periods = decide(policy, observations)
-        observations, rewards, terminated, truncated, info = envs.step(actions, periods=periods)
+        decision = decide(policy, observations)
+        observations, rewards, terminated, truncated, info = envs.step(*decision)
         ended = terminated | truncated
         finished, totals = running_scores.add(rewards, ended, info)
         counting = played == counted

@@ -71,6 +71,8 @@ class Plan:
     def options_of(self, condition: dict[str, Any]) -> dict[str, Any]:
         varied = {name: value for name, value in condition.items() if name in OPTIONS}
         options = self.options | varied | {"tick_rewards": True}
+        if isinstance(events := options.get("decide_on"), str) and events != "none":
+            options["decide_on"] = events.split("+")  # commas part the values to try
         # TOML has no word for None, which turns off a stack or a size.
         return {name: None if value == "none" else value for name, value in options.items()}
 

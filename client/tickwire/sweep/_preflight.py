@@ -58,7 +58,8 @@ def _allowances(plan: Plan, private: bool) -> tuple[str, ...]:
 def _try(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> dict[str, Any]:
     plan.settings_of(condition)
     with tickwire.make(plan.env_id(condition), **plan.options_of(condition), **connection) as env:
-        if env.options["max_episode_ticks"] >= _ENDLESS:
+        limits = [env.options["max_episode_ticks"], env.options.get("max_episode_steps")]
+        if min(filter(None, limits)) >= _ENDLESS:
             raise tickwire.InvalidRequest(
                 f"{env.env_id} has no time limit, so an evaluation might never end; set the "
                 "option max_episode_ticks"

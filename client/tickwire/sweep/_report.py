@@ -26,10 +26,12 @@ img { max-width: 100%; }
 pre { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #ddd; }
-.scrolls { overflow-x: auto; }
+td:nth-last-child(-n+3) { white-space: nowrap; }
+.scrolls { overflow-x: auto; margin: 1rem 0; }
 /* On a phone a row becomes a block, in which each value stands beside its heading. */
 @media (max-width: 40rem) {
   h1 { font-size: 1.5rem; }
+  h2 { font-size: 1.25rem; }
   ul { padding-left: 1.2rem; }
   table, tbody, tr { display: block; }
   thead { display: none; }
@@ -181,7 +183,8 @@ def _boxed(paragraphs: list[str]) -> list[str]:
 
 
 def _table(table: list[list[str]]) -> str:
-    headings, *rows = table
+    # With spaces, a long heading can wrap.
+    headings, rows = [heading.replace("_", " ") for heading in table[0]], table[1:]
     lines = ["<thead><tr>", *(_element("th", heading) for heading in headings), "</tr></thead>"]
     for row in rows:
         cells = (

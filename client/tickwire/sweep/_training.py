@@ -13,6 +13,8 @@ from tickwire.sweep._scores import RunningScores, step_info
 # From a batch of observations to their actions, or to a tuple of the arguments of `step`.
 Policy = Callable[[np.ndarray], Any]
 
+_Ticks = int | np.ndarray
+
 DEFAULT_DISCOUNT = 0.99
 
 
@@ -92,12 +94,14 @@ class Training:
         """End training before the budget is spent."""
         self._stopped = True
 
-    def step(self, actions: np.ndarray, periods: np.ndarray | None = None) -> Step:
-        """Apply one action for each agent, for `periods` ticks if given."""
+    def step(
+        self, actions: np.ndarray, periods: _Ticks | None = None, delays: _Ticks | None = None
+    ) -> Step:
+        """Apply one action for each agent. `periods` and `delays` hold for this one step."""
         if not self.running:
             raise tickwire.InvalidRequest("training is over; step only while training.running")
         observations, rewards, terminated, truncated, info = self.envs.step(
-            actions, periods=periods
+            actions, periods, delays
         )
         ended = terminated | truncated
         ticks = step_info(info, ended, "ticks")

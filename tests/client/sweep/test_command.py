@@ -1,4 +1,5 @@
 import argparse
+import csv
 import json
 
 import pytest
@@ -6,7 +7,9 @@ import pytest
 from tickwire import InvalidRequest
 from tickwire._cli import main
 from tickwire._commands import sweep as command
+from tickwire._commands.environment_flags import add_environment_flags, environment_arguments
 from tickwire.sweep import Sweep
+from tickwire.v1.options import FIELDS
 
 
 def described(*words):
@@ -46,3 +49,31 @@ def test_any_option_can_be_varied_or_fixed_by_flags(address, tmp_path, capsys):
     ] == [(3, stack, clock) for stack in (None, 2) for clock in ("episode", "academy")]
     assert (tmp_path / "results.csv").read_text().startswith("stack,clock,seed,score,")
     assert "clock episode and academy cannot be told apart" in capsys.readouterr().out
+
+
+def test_delays_and_events_are_varied_like_any_option(address, tmp_path):
+    flags = "--vary action_delay=0,30 --vary decide_on=none,reward+life --decision-period 100"
+    flags += " --observation ram --max-episode-ticks 700 --fire-reset-auto --preset machado"
+    flags += " --seeds 1 --episodes 1 --learner constant:DOWN --jobs 1"
+    more = ["--out", str(tmp_path), "--address", address]
+    assert main(["sweep", "ALE/Asterix-v5", *flags.split(), *more]) == 0
+    conditions = json.loads((tmp_path / "manifest.json").read_text())["conditions"]
+    assert [
+        (each["options"]["action_delay"], each["options"].get("decide_on")) for each in conditions
+    ] == [(delay, events) for delay in (0, 30) for events in (None, ["reward", "life"])]
+    with (tmp_path / "results.csv").open() as file:
+        decisions = [float(row["decisions_per_episode"]) for row in csv.DictReader(file)]
+    assert decisions[0] == decisions[2] < min(decisions[1], decisions[3])
+
+
+def test_every_option_is_a_flag():
+    parser = argparse.ArgumentParser()
+    add_environment_flags(parser)
+    assert all(f"--{name.replace('_', '-')}" in parser.format_help() for name in FIELDS)
+    flags = "--decide-on reward,life --action-delay 3 --emulator ale --ram-in-info"
+    assert environment_arguments(parser.parse_args(flags.split())) == {
+        "decide_on": ["reward", "life"],
+        "action_delay": 3,
+        "emulator": "ale",
+        "ram_in_info": True,
+    }

@@ -29,6 +29,11 @@ def test_a_policy_can_choose_its_periods(batch):
     assert (measures["decisions_per_episode"], measures["ticks_per_episode"]) == (2, 6)
 
 
+def test_a_policy_can_choose_its_delays(batch):
+    chosen = evaluate(lambda seen: (by_angle(seen), None, 2), batch(), 0)
+    assert chosen == evaluate(by_angle, batch(action_delay=2), 0) != evaluate(by_angle, batch(), 0)
+
+
 def test_the_academy_clock_is_judged_on_an_episode_that_it_has_shifted(batch):
     # After an episode of 5 ticks, the next opens with 3 idle ones and has one decision left.
     envs = batch(clock="academy", decision_period=4, max_episode_ticks=5)

@@ -1,0 +1,45 @@
+"""report.html in real Chromium."""
+
+import numpy as np
+import pytest
+
+from tickwire.sweep import Sweep
+from tickwire.sweep._comparison import compare
+from tickwire.sweep._manifest import describe
+from tickwire.sweep._plan import Plan
+from tickwire.sweep._report import report_files
+from tickwire.sweep._trial import Result, list_trials
+
+pytestmark = pytest.mark.system
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The report of made-up trials, with long names and a failure."""
+    plan = Plan(Sweep("ALE/Qbert-v5 ALE/MontezumaRevenge-v5", "1,4,30", act_between="both"))
+    rng = np.random.default_rng(0)
+    done = []
+    for trial in list_trials(plan):
+        score = rng.normal(9000 / trial.condition["decision_period"] ** 0.3, 900)
+        curve = [[ticks, ticks / 4, ticks / 9e4, score * ticks / 3e5] for ticks in (1e5, 2e5, 3e5)]
+        done.append((trial, Result({"score": score, "decisions_per_episode": 1234.5}, curve)))
+    done[0] = done[0][0], Result(error="x" * 200, traceback="y" * 200)
+    files = report_files(plan, describe(plan, [{}] * 12), compare(plan, done), done)
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    path.write_bytes(files["report.html"])
+    return path
+
+
+def test_every_score_is_on_the_screen_and_every_label_can_be_read(report):
+    from tests.languages.chromium import open_page
+
+    with open_page() as page:
+        for width in (390, 800, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.goto(report.as_uri())
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            edges = page.locator("td").evaluate_all("a => a.map(td => td.getBoundingClientRect())")
+            assert len(edges) > 50 and all(0 < edge["right"] <= width for edge in edges)
+            scales = page.locator("img").evaluate_all("a => a.map(i => i.width / i.naturalWidth)")
+            # The plots' text is 10 points high, which is 13.3 pixels.
+            assert len(scales) == 2 and min(scales) * 13.3 >= 10
