@@ -105,6 +105,8 @@ class TickByTick:
         stack_padding="reset",
         max_pool=False,
         screen_size=None,
+        action_delay=0,
+        decide_on=(),
     ):
         self.__dict__.update(locals())
 
@@ -112,7 +114,8 @@ class TickByTick:
         if seed is not None:
             self.count = 0
         while True:
-            self.frame, _ = self.env.reset(seed=seed)
+            self.frame, info = self.env.reset(seed=seed)
+            self.lives, self.held, self.waiting = info.get("lives", 0), None, {}
             seed, self.age, self.owed, self.ended = None, 0, 0.0, False
             self.start_stack()
             while not self.ended and not self.is_first_decision():
@@ -122,11 +125,22 @@ class TickByTick:
                     self.start_stack()
                 return self.observation()
 
-    def step(self, action, period=None):
+    def step(self, action, period=None, delay=None):
+        due = self.age + (self.action_delay if delay is None else delay)
+        self.waiting = {tick: a for tick, a in self.waiting.items() if tick < due} | {due: action}
         rewards, before = [], None
-        while len(rewards) < (period or self.decision_period) and not self.ended:
-            before = self.frame
-            rewards.append(self.tick(action if self.act_between_decisions or not rewards else None))
+        while not self.ended:
+            before, lives = self.frame, self.lives
+            otherwise = self.held if self.act_between_decisions else None
+            self.held = self.waiting.pop(self.age, otherwise)
+            rewards.append(self.tick(self.held))
+            events = {"reward": rewards[-1] != 0, "life": self.lives < lives}
+            if self.clock == "academy":
+                is_regular = self.is_first_decision()
+            else:
+                is_regular = len(rewards) == (period or self.decision_period)
+            if is_regular or any(events[event] for event in self.decide_on):
+                break
         if self.stack_over == "decisions":
             pooled = self.max_pool and len(rewards) > 1 and not self.ended
             self.frames.append(
@@ -144,14 +158,17 @@ class TickByTick:
     def tick(self, action):
         if hasattr(self.env, "force_mag"):
             self.env.force_mag = 0.0 if action is None else 10.0
-        self.frame, reward, self.terminated, _, _ = self.env.step(action or 0)
+        idle = getattr(self.env, "idle_action", 0)
+        step = self.env.step(idle if action is None else action)
+        self.frame, reward, self.terminated, _, info = step
+        self.lives = info.get("lives", 0)
         self.age += 1
         self.count += 1
         self.truncated = self.age >= self.max_episode_ticks
         self.ended = self.terminated or self.truncated
         if self.stack_over == "ticks":
             self.frames.append(self.resized(self.frame))
-        return reward
+        return float(reward)
 
     def start_stack(self):
         first, depth = self.resized(self.frame), self.stack or 1
@@ -165,3 +182,44 @@ class TickByTick:
 
     def observation(self):
         return np.stack(self.frames) if self.stack else self.frames[-1]
+
+
+def assert_follows(envs, twins, seed, steps, *, delays=False, move_to=None):
+    """Hold a batch, under next-step autoreset, to its agents' TickByTick twins.
+
+    Some steps have periods of their own, and delays if asked. `twins` is a list, or a dict of some
+    agents. With `move_to`, the run goes on in that other batch from a snapshot taken half-way.
+    Returns the steps' ticks.
+    """
+    random, agents, lengths = np.random.default_rng(seed), envs.num_envs, []
+    twins = twins if isinstance(twins, dict) else dict(enumerate(twins))
+    expected = [twin.reset(seed + agent) for agent, twin in twins.items()]
+    assert_same(envs.reset(seed=seed)[0][list(twins)], np.stack(expected))
+    for step in range(steps):
+        if move_to is not None and step == steps // 2:
+            move_to.restore(envs.snapshot())
+            envs = move_to
+        envs.action_space.seed(int(random.integers(2**31)))
+        actions, own = envs.action_space.sample(), {}
+        if envs.options["clock"] == "episode" and random.random() < 0.3:
+            own["periods"] = random.integers(1, 9, size=agents)
+        if delays and random.random() < 0.4:
+            own["delays"] = random.integers(random.choice([1, 4, 20]), size=agents)
+        observations, rewards, terminated, truncated, info = envs.step(actions, **own)
+        lengths.append(info["ticks"])
+        for agent, twin in twins.items():
+            first = twin.ended
+            if first:
+                observation, each_tick, *flags = twin.reset(), [], False, False
+            else:
+                its_own = {name[:-1]: values[agent] for name, values in own.items()}
+                observation, each_tick, *flags = twin.step(actions[agent], **its_own)
+            assert_same(observations[agent], observation)
+            assert [terminated[agent], truncated[agent]] == flags
+            assert info["ticks"][agent] == len(each_tick)
+            assert abs(rewards[agent] - sum(each_tick)) < 1e-9
+            assert (info["episode_ticks"][agent], info["first"][agent]) == (twin.age, first)
+            if "tick_rewards" in info:
+                padding = [0] * (info["ticks"].max() - len(each_tick))
+                assert info["tick_rewards"][agent].tolist() == each_tick + padding
+    return np.array(lengths)

@@ -1,10 +1,15 @@
 """A trajectory depends on the options, the seed and the actions, and on nothing else."""
 
+import functools
+
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
+from hypothesis import given, settings
 
 import tickwire
-from tests.reference import digest
+from tests.reference import TickByTick, assert_follows, atari, digest
+from tests.server.decision.test_requester import seeds, timings, ways
 
 STEPS, SEED = 60, 1000
 CASES = {
@@ -45,6 +50,42 @@ def test_batch_workers_servers_and_wire_change_nothing(address, start_server, en
             traces.append(own_trace(envs, agent))
     assert len(set(traces[0])) > STEPS / 2
     assert all(trace == traces[0] for trace in traces)
+
+
+def around(*sizes):
+    return sorted({size + more for size in sizes for more in (0, 1)})
+
+
+def spread_over(agents):
+    """The agents at either end, and those where two workers' blocks or two slices would meet."""
+    edges = {0, 511, 512, 8191, 8192, agents // 2 - 1, agents // 2, agents - 1}
+    return [agent for agent in edges if 0 <= agent < agents]
+
+
+# The sizes at which the client, the wire, the placement, the slices or the physics change ways.
+@pytest.mark.parametrize("agents", around(1, 6, 8, 32, 64, 255, 512, 1024, 4096, 8192, 16_384))
+@settings(max_examples=3)
+@given(timings(), ways, seeds)
+def test_cartpole_equals_gymnasium_on_both_sides_of_every_size(address, agents, timing, way, seed):
+    twins = {agent: TickByTick(CartPoleEnv(), **timing) for agent in spread_over(agents)}
+    with tickwire.make_vec("CartPole-v1", agents, address=address, **timing, **way) as envs:
+        assert_follows(envs, twins, seed, 15, delays=True)
+
+
+@functools.cache
+def skiing(_number):
+    settings = {"frameskip": 1, "repeat_action_probability": 0.0, "obs_type": "grayscale"}
+    return atari("Skiing", **settings).unwrapped
+
+
+@pytest.mark.parametrize("agents", around(1, 8, 32, 64, 255, 256))
+def test_atari_equals_gymnasium_on_both_sides_of_every_size(address, agents):
+    timing = {"decision_period": 4, "max_episode_ticks": 14, "stack": 4, "action_delay": agents % 3}
+    timing |= {"max_pool": True, "screen_size": (84, 84)}
+    twins = {agent: TickByTick(skiing(i), **timing) for i, agent in enumerate({0, agents - 1})}
+    options = {"address": address, "observation": "grayscale", **timing}
+    with tickwire.make_vec("Skiing-v4", agents, **options) as envs:
+        assert_follows(envs, twins, agents, 7)
 
 
 def test_two_clients_on_one_server_leave_each_other_alone(address):

@@ -6,7 +6,7 @@ come too late: when a batch is spread over servers, or its requests are pipeline
 
 import numpy as np
 
-from tickwire.v1.tensor import unpack
+from tickwire.v1.tensor import DTYPES
 from tickwire.v1.tensor_pb2 import Space
 
 MAX_PERIOD = 1000
@@ -25,17 +25,19 @@ def check_actions(actions: np.ndarray, space: Space, agents: int) -> None:
     if not choices:
         if actions.dtype.kind not in "fiu":
             raise ValueError(f"actions of type {actions.dtype} are not numbers; send numbers")
-        low, high = unpack(space.box.low), unpack(space.box.high)
-        inside = (np.isfinite(actions) & (actions >= low) & (actions <= high)).reshape(agents, -1)
-        if not inside.all():
-            first = actions[~inside.all(axis=1)][0]
-            raise ValueError(f"action {first} is out of range; clip it to between {low} and {high}")
+        # Values outside the Box are the environment's business, as in Gymnasium.
+        if len(bad := actions[~np.isfinite(actions)]):
+            raise ValueError(f"action {bad[0]} is not a finite number; check what computed it")
+        if (dtype := DTYPES[space.box.dtype]).kind != "f" and len(
+            bad := actions[actions.astype(dtype) != actions]
+        ):
+            raise ValueError(f"action {bad[0]} does not fit the space's type; send {dtype} values")
     elif actions.dtype.kind not in "iu":
         raise ValueError(
             f"actions of type {actions.dtype} are not whole numbers; use 0 to {choices - 1}"
         )
-    elif (bad := first_outside(actions, 0, choices - 1)) is not None:
-        raise ValueError(f"action {bad} is out of range; use 0 to {choices - 1}")
+    elif (outside := first_outside(actions, 0, choices - 1)) is not None:
+        raise ValueError(f"action {outside} is out of range; use 0 to {choices - 1}")
 
 
 def check_periods(periods: np.ndarray, agents: int, *, academy: bool) -> None:

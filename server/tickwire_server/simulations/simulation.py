@@ -10,7 +10,7 @@ import numpy as np
 
 from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions, resolve
-from tickwire_server.refusal import invalid
+from tickwire_server.refusal import Code, Refusal, invalid
 
 IDLE = -1
 """In place of an action: do nothing on these ticks."""
@@ -71,6 +71,8 @@ class Entry:
         """The options of a session. Raises a Refusal for one that this game cannot take."""
         spec = self.game.spec
         options = resolve(env_id, self.defaults, given, agents, spec.options)
+        if options.decision_period_max and self.game.simulation.draw is Simulation.draw:
+            raise invalid(f"{env_id} draws no random periods; leave decision_period_max out")
         if unknown := [event for event in options.decide_on if event not in spec.events]:
             remedy = " or ".join(["leave it out", *(f"use {event!r}" for event in spec.events)])
             raise invalid(f"decide_on={unknown[0]!r} never happens in {env_id}; {remedy}")
@@ -163,9 +165,9 @@ class Simulation(ABC):
     def agents_per_slice(self, period: int) -> int:
         return max(1, self.ticks_per_slice // period)
 
-    @abstractmethod
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
-        """Seed as Gymnasium's `reset(seed=...)` does. A `reset` follows."""
+        """Seed as Gymnasium's `reset(seed=...)` does, if chance plays a part. A `reset` follows."""
+        return
 
     @abstractmethod
     def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
@@ -182,9 +184,12 @@ class Simulation(ABC):
         Discrete actions come as int32, and the others as an array of objects.
         """
 
-    @abstractmethod
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """A whole number from `low` to `high`, inclusive, from each agent's own generator."""
+        """A whole number from `low` to `high`, inclusive, from each agent's own generator.
+
+        Only the options `decision_period_max` and `noop_max` need it.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def write_frames(
@@ -196,9 +201,9 @@ class Simulation(ABC):
         simulation that takes the option `max_pool`. `out` is C-contiguous.
         """
 
-    @abstractmethod
     def pictures(self, rows: Rows) -> np.ndarray:
         """What a person would see, in RGB."""
+        raise Refusal(Code.FAILED_PRECONDITION, "this game draws no pictures")
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         """Let the ticks pass that were left of a period when the episode ended."""

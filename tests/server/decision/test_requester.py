@@ -3,11 +3,12 @@ import functools
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tickwire
-from tests.reference import TickByTick, assert_same, atari
+from tests.reference import TickByTick, assert_follows, assert_same, atari
 
 
 @st.composite
@@ -19,6 +20,8 @@ def timings(draw):
         "clock": draw(st.sampled_from(["episode", "academy"])),
         "act_between_decisions": draw(st.booleans()),
         "max_episode_ticks": draw(st.integers(8, 60)),
+        "action_delay": draw(st.just(0) | st.integers(0, 20)),
+        "decide_on": draw(st.sampled_from([(), (), (), ("reward",)])),
         "stack": draw(st.none() | st.integers(1, 5)),
     }
     if options["stack"]:
@@ -33,38 +36,16 @@ ways = st.fixed_dictionaries(
 seeds = st.integers(0, 2**32)
 
 
-def assert_follows(envs, twins, seed, steps):
-    """Next-step autoreset, with a period of its own for some steps."""
-    random = np.random.default_rng(seed)
-    expected = [twin.reset(seed + agent) for agent, twin in enumerate(twins)]
-    assert_same(envs.reset(seed=seed)[0], np.stack(expected))
-    for _ in range(steps):
-        actions = random.integers(envs.single_action_space.n, size=len(twins))
-        varies = envs.options["clock"] == "episode" and random.random() < 0.3
-        periods = random.integers(1, 9, size=len(twins)) if varies else None
-        observations, rewards, terminated, truncated, info = envs.step(actions, periods)
-        for agent, twin in enumerate(twins):
-            first = twin.ended
-            if first:
-                observation, each_tick, *flags = twin.reset(), [], False, False
-            else:
-                period = periods[agent] if varies else None
-                observation, each_tick, *flags = twin.step(actions[agent], period)
-            assert_same(observations[agent], observation)
-            assert [terminated[agent], truncated[agent]] == flags
-            assert (rewards[agent], info["ticks"][agent]) == (sum(each_tick), len(each_tick))
-            assert (info["episode_ticks"][agent], info["first"][agent]) == (twin.age, first)
-            if "tick_rewards" in info:
-                padding = [0] * (info["ticks"].max() - len(each_tick))
-                assert info["tick_rewards"][agent].tolist() == each_tick + padding
-
-
 @settings(max_examples=150)
-@given(timings(), ways, seeds, st.sampled_from([1, 3, 12]))
-def test_cartpole_equals_a_plain_loop_over_gymnasium(address, timing, way, seed, agents):
-    twins = [TickByTick(gymnasium.make("CartPole-v1").unwrapped, **timing) for _ in range(agents)]
-    with tickwire.make_vec("CartPole-v1", agents, address=address, **timing, **way) as envs:
-        assert_follows(envs, twins, seed, 40)
+@given(timings(), ways, seeds, st.sampled_from([1, 3, 12]), st.booleans())
+def test_cartpole_equals_a_plain_loop_over_gymnasium(address, timing, way, seed, agents, delays):
+    rewards = {"sutton_barto_reward": seed % 3 == 0}
+    twins = [TickByTick(CartPoleEnv(**rewards), **timing) for _ in range(agents)]
+    make = functools.partial(
+        tickwire.make_vec, "CartPole-v1", agents, address=address, **timing, **way, **rewards
+    )
+    with make() as envs, make() as others:
+        assert_follows(envs, twins, seed, 40, delays=delays, move_to=others)
 
 
 @functools.cache
@@ -81,20 +62,39 @@ def test_atari_equals_a_plain_loop_over_gymnasium(address, timing, way, seed, ma
     timing |= {"max_pool": max_pool, "screen_size": size}
     twins = [TickByTick(skiing(agent), **timing) for agent in range(2)]
     options = {"observation": "grayscale", **timing, **way}
-    with tickwire.make_vec("Skiing-v4", 2, address=address, **options) as envs:
-        assert_follows(envs, twins, seed, 20)
+    make = functools.partial(tickwire.make_vec, "Skiing-v4", 2, address=address, **options)
+    with make() as envs, make() as others:
+        assert_follows(envs, twins, seed, 20, delays=True, move_to=others)
 
 
-def test_each_agent_can_have_its_own_period_and_offset(address):
+@pytest.mark.parametrize("emulator", ["fast", "ale"])
+@pytest.mark.parametrize(
+    "timing",
+    [
+        {"decide_on": ("reward",), "clock": "academy", "decision_step": 3},
+        {"decide_on": ("life",), "action_delay": 30, "stack": 2},
+        {"decide_on": ("reward", "life"), "act_between_decisions": False, "action_delay": 2},
+    ],
+)
+def test_rewards_and_lost_lives_ask_for_decisions_over_sticky_actions(address, timing, emulator):
+    timing = timing | {"decision_period": 23, "max_episode_ticks": 700, "max_pool": True}
+    twin = TickByTick(atari("Breakout", frameskip=1, obs_type="grayscale").unwrapped, **timing)
+    options = {"observation": "grayscale", "emulator": emulator, **timing}
+    make = functools.partial(tickwire.make_vec, "ALE/Breakout-v5", address=address, **options)
+    with make() as envs, make() as others:
+        ticks = assert_follows(envs, [twin], 4, 100, delays=True, move_to=others)
+    assert ((ticks > 8) & (ticks < 23)).sum() > 3  # neither a period of its own, nor a full one
+
+
+def test_each_agent_can_have_its_own_period_offset_and_delay(address):
     periods, offsets = [1, 2, 3, 5, 8] * 14, [0, 1, 0, 4, 2] * 14
+    own = {"decision_period": periods, "decision_step": offsets, "action_delay": [0, 7] * 35}
     common = {"clock": "academy", "max_episode_ticks": 30}
     twins = [
-        TickByTick(
-            gymnasium.make("CartPole-v1").unwrapped, decision_period=p, decision_step=s, **common
-        )
-        for p, s in zip(periods, offsets, strict=True)
+        TickByTick(CartPoleEnv(), **{name: values[agent] for name, values in own.items()}, **common)
+        for agent in range(70)
     ]
-    options = {"decision_period": periods, "decision_step": offsets, **common}
+    options = own | common
     with tickwire.make_vec("CartPole-v1", 70, address=address, **options) as envs:
         assert_follows(envs, twins, 3, 30)
 
@@ -173,11 +173,3 @@ def test_idle_ticks_are_noop_even_where_action_0_is_not(address):
         for _ in range(10):
             expected = [reference.step(action)[0] for action in [1] + [0] * 39][-1]
             assert_same(env.step(0)[0], expected)
-
-
-def test_episodes_that_never_reach_a_decision_are_reported(address):
-    options = {"decision_period": 900, "decision_step": 800}
-    with tickwire.make("CartPole-v1", address=address, **options) as env:
-        for _ in range(2):
-            with pytest.raises(tickwire.InvalidRequest, match=r"before their first.*decision_step"):
-                env.reset(seed=0)

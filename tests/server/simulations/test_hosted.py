@@ -1,15 +1,82 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import tickwire
-from tests.reference import assert_plays_like, assert_same
+from tests.reference import TickByTick, assert_follows, assert_plays_like, assert_same
+from tests.server.decision.test_requester import seeds, timings, ways
+from tests.servers import Server, eventually
+
+IDLE_ACTIONS = {"Acrobot-v1": 1, "Pendulum-v1": np.zeros(1, np.float32)}
+OWN_ENVIRONMENTS = {"PYTHONPATH": os.fspath(Path(__file__).parent / "games")}
 
 
 @pytest.fixture(scope="module")
 def hosting():
-    with tickwire.LocalServer(allow=["Acrobot-v1=1", "MountainCar-v0", "Pendulum-v1=0"]) as server:
-        yield server.address
+    allowed = ["Acrobot-v1=1", "MountainCar-v0", "Pendulum-v1=0", "awkward:Awkward-v0"]
+    flags = [flag for name in allowed for flag in ("--allow", name)]
+    server = Server("--workers", 2, *flags, env=OWN_ENVIRONMENTS)
+    yield server.address
+    server.stop()
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(list(IDLE_ACTIONS)), timings(), ways, seeds)
+def test_timing_equals_a_plain_loop_over_the_environment(hosting, env_id, timing, way, seed):
+    twins = [TickByTick(gymnasium.make(env_id).unwrapped, **timing) for _ in range(3)]
+    for twin in twins:
+        twin.env.idle_action = IDLE_ACTIONS[env_id]
+    with tickwire.make_vec(env_id, 3, address=hosting, **timing, **way) as envs:
+        assert_follows(envs, twins, seed, 25, delays=True)
+
+
+@pytest.mark.parametrize("agents", [1, 32, 33, 64, 65, 129, 255, 256, 257])
+def test_the_size_of_the_batch_changes_no_trajectory(hosting, agents):
+    """MountainCar computes `action - 1`, which overflows if an action arrives as an unsigned byte."""
+    timing = {"decision_period": 2, "max_episode_ticks": 15}
+    twins = {
+        agent: TickByTick(gymnasium.make("MountainCar-v0").unwrapped, **timing)
+        for agent in {0, agents // 2, agents - 1}
+    }
+    with tickwire.make_vec("MountainCar-v0", agents, address=hosting, **timing) as envs:
+        assert_follows(envs, twins, 0, 10)
+
+
+def test_reset_options_reach_the_environment(hosting):
+    options = {"x_init": 0.25, "y_init": 0.5}
+    with tickwire.make("Pendulum-v1", address=hosting) as env:
+        ours = env.reset(seed=2, options=options)[0]
+    assert_same(ours, gymnasium.make("Pendulum-v1").reset(seed=2, options=options)[0])
+
+
+def test_a_render_that_raises_fails_only_that_request(hosting):
+    with tickwire.make("Awkward-v0", address=hosting, render_mode="rgb_array") as env:
+        env.reset()
+        with pytest.raises(tickwire.InvalidRequest, match="RuntimeError: no display"):
+            env.render()
+        assert env.step(0)[0] == [1]
+
+
+def test_slow_constructors_and_long_steps_are_no_hang_and_stall_nobody(start_server, tmp_path):
+    gate = tmp_path / "gate"
+    flags = "--workers", 1, "--worker-timeout", 2, "--allow", "awkward:Awkward-v0"
+    server = start_server(*flags, env=OWN_ENVIRONMENTS | {"AWKWARD_GATE": str(gate)})
+    with tickwire.make("Awkward-v0", address=server.address) as other, ThreadPoolExecutor() as pool:
+        other.reset()
+        gate.write_text("")
+        making = pool.submit(tickwire.make, "Awkward-v0", address=server.address, timeout=300)
+        eventually(gate.read_text)  # the constructor has begun, and waits for the gate to go
+        assert other.step(1, period=300)[0] == [300]  # 3 s, beyond the worker's timeout
+        assert not making.done()
+        gate.unlink()
+        with making.result() as env:
+            assert env.reset()[0] == [0]
 
 
 @pytest.mark.parametrize("env_id", ["Acrobot-v1", "MountainCar-v0"])
@@ -28,20 +95,26 @@ def test_continuous_actions_are_followed_by_the_operators_idle_action(hosting, d
         envs.reset(seed=5)
         for agent, reference in enumerate(references):
             reference.reset(seed=5 + agent)
-        for actions in np.random.default_rng(0).uniform(-2, 2, (30, 3, 1)).astype(dtype):
+        for actions in np.random.default_rng(0).uniform(-2.5, 2.5, (30, 3, 1)).astype(dtype):
             observations, rewards, *_ = envs.step(actions)
             for agent, reference in enumerate(references):
                 idle = np.zeros(1, np.float32)
                 ticks = [reference.step(action) for action in (actions[agent], idle, idle)]
                 assert_same(observations[agent], ticks[-1][0])
                 assert rewards[agent] == pytest.approx(sum(float(t[1]) for t in ticks), abs=1e-12)
-        for bad in (2.5, np.nan):
-            with pytest.raises(tickwire.InvalidRequest, match="out of range; clip"):
+        for bad in (np.inf, np.nan):
+            with pytest.raises(tickwire.InvalidRequest, match="not a finite number"):
                 envs.step(np.full((3, 1), bad))
 
 
 @pytest.mark.parametrize(
-    "idling", [{"act_between_decisions": False}, {"decision_step": 1}, {"clock": "academy"}]
+    "idling",
+    [
+        {"act_between_decisions": False},
+        {"decision_step": 1},
+        {"clock": "academy"},
+        {"action_delay": 1},
+    ],
 )
 def test_idle_ticks_are_refused_without_an_idle_action(hosting, idling):
     with pytest.raises(tickwire.InvalidRequest, match="--allow MountainCar-v0=ACTION"):
