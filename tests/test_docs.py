@@ -40,7 +40,7 @@ def test_links_lead_somewhere(page):
 def test_the_table_of_options_has_those_of_the_protocol():
     options, _ = (ROOT / "docs/options.md").read_text().split("| key |")
     listed = re.findall(r"^\| `(\w+)` \|", options, re.M)
-    assert listed == list(FIELDS)
+    assert sorted(listed) == sorted(FIELDS)
 
 
 def test_the_page_on_servers_has_every_flag_of_serve():

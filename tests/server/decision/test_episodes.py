@@ -10,14 +10,14 @@ HOPELESS = {"decision_period": 1000, "decision_step": 999, "max_episode_ticks": 
 @pytest.mark.parametrize(
     ("env_id", "options", "cause"),
     [
-        ("CartPole-v1", {"decision_period": 900, "decision_step": 400}, "; lower decision_step$"),
+        ("CartPole-v1", {"decision_period": 900, "decision_step": 400}, "; lower decision_step[.]"),
         (
             "ALE/Pong-v5",
             HOPELESS | {"stack": 4, "stack_over": "ticks", "screen_size": 512},
-            "; lower decision_step or raise max_episode_ticks$",
+            "; lower decision_step or raise max_episode_ticks[.]",
         ),
         ("ALE/DemonAttack-v5", {"mode": 3}, "; the game is already over at its reset with mode=3"),
-        ("ALE/Berzerk-v5", {"max_episode_ticks": 3}, "; raise max_episode_ticks$"),
+        ("ALE/Berzerk-v5", {"max_episode_ticks": 3}, "; raise max_episode_ticks[.]"),
     ],
 )
 def test_episodes_that_never_reach_a_decision_are_reported_by_cause(

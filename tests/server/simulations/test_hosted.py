@@ -38,7 +38,7 @@ def test_timing_equals_a_plain_loop_over_the_environment(hosting, env_id, timing
 
 @pytest.mark.parametrize("agents", [1, 32, 33, 64, 65, 129, 255, 256, 257])
 def test_the_size_of_the_batch_changes_no_trajectory(hosting, agents):
-    """MountainCar computes `action - 1`, which overflows if an action arrives as an unsigned byte."""
+    """MountainCar computes `action - 1`, which overflows if an action is an unsigned byte."""
     timing = {"decision_period": 2, "max_episode_ticks": 15}
     twins = {
         agent: TickByTick(gymnasium.make("MountainCar-v0").unwrapped, **timing)
