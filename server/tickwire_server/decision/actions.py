@@ -23,13 +23,14 @@ class ActionQueue:
         # Continuous actions are objects, so that each keeps the precision in which it was sent.
         self.held = np.full(agents, IDLE, object if self._choices is None else np.int32)
         self._waits = np.empty((agents, 0), np.int16)
-        self._waiting = np.empty((agents, 0), self.held.dtype)
+        # The smallest type that holds any action, since an agent can have a thousand waiting.
+        self._waiting = np.empty((agents, 0), np.min_scalar_type(self._choices))
         self._places = 0
 
     def submit(self, rows: Rows, actions: np.ndarray, delays: np.ndarray | None) -> None:
         """Each action cancels those that would take effect on its tick or later."""
         if self._choices is None:
-            actions = np.fromiter(map(np.asarray, actions), object, len(actions))
+            actions = np.fromiter(map(np.array, actions), object, len(actions))
         if delays is None:
             self.held[rows] = actions
             if self._places:

@@ -10,6 +10,7 @@ from tickwire_server.decision.requester import DecisionRequester
 from tickwire_server.simulations.simulation import Simulation
 
 NO_EVENTS: frozenset[str] = frozenset()
+_RUNS_PER_SLICE = 8  # delayed actions can cut a period into a thousand
 
 
 class Played(NamedTuple):
@@ -32,14 +33,15 @@ def play_period(
     longest_run = 1 if after_tick else simulation.ticks_per_slice // len(ticks) or 1
     sliced = longest > longest_run
     total = None
-    for rewards, ran in requester.play(rows, ticks, longest_run if sliced else None, decide_on):
+    runs = requester.play(rows, ticks, longest_run if sliced else None, decide_on)
+    for number, (rewards, ran) in enumerate(runs, 1):
         if after_tick:
             after_tick(rewards, simulation.agents[rows][ran > 0])
         if total is None:
             total = Played(rewards, ran)
         else:
             total = Played(total.rewards + rewards, total.ticks + ran)
-        if sliced:
+        if sliced or number % _RUNS_PER_SLICE == 0:
             yield
     assert total is not None
     return total

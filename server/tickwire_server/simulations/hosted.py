@@ -1,10 +1,8 @@
 """Any Gymnasium environment that the operator allowed. One tick is one of its steps."""
 
 import json
-import threading
 import time
 from collections.abc import Iterator, Mapping
-from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +53,6 @@ class Hosted(Simulation):
         self._envs: list[gymnasium.Env[Any, Any]] = []
         self._seeds: dict[int, int] = {}
         self._periods = Generators(agents)
-        self._closed = False
         frame = self._details.description.frame
         self._frames = np.zeros((agents, *frame.shape), frame.low.dtype)
 
@@ -82,23 +79,10 @@ class Hosted(Simulation):
         """They are the environment's own business."""
 
     def prepare(self) -> Iterator[None]:
-        """In a thread, so that a slow constructor neither stalls other sessions nor seems hung."""
-        made: futures.Future[None] = futures.Future()
-        threading.Thread(target=self._make_all, args=(made,), daemon=True).start()
-        while futures.wait([made], timeout=0.002).not_done:
+        # Not in a thread: a constructor may set a signal handler, or make an OpenGL context.
+        for _ in self.agents:
+            self._envs.append(_make(self._name, self._details.render_mode))
             yield
-        made.result()
-
-    def _make_all(self, made: "futures.Future[None]") -> None:
-        try:
-            while len(self._envs) < len(self.agents) and not self._closed:
-                self._envs.append(_make(self._name, self._details.render_mode))
-            if self._closed:
-                self.close()
-        except BaseException as error:
-            made.set_exception(error)
-        else:
-            made.set_result(None)
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._seeds.update(zip(agents.tolist(), seeds, strict=True))
@@ -162,9 +146,8 @@ class Hosted(Simulation):
             ) from error
 
     def close(self) -> None:
-        self._closed = True
-        while self._envs:
-            self._envs.pop().close()
+        for env in self._envs:
+            env.close()
 
 
 def vet(name: str, idle_action: str) -> Entry:

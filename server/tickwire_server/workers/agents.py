@@ -143,9 +143,9 @@ class Agents:
             write.table.tick_rewards[rows, tick] = rewards
 
         restarting, undecided = resting, {}
-        if self._spec.autoreset == "same_step" and any_true(episodes.ended[rows]):
-            write.final(self._simulation.agents[rows][terminated | truncated])
-            restarting = episodes.ended[rows].copy()
+        if self._spec.autoreset == "same_step" and any_true(finished := terminated | truncated):
+            write.final(self._simulation.agents[rows][finished])
+            restarting = finished if resting is None else finished | resting
         if restarting is not None:
             for agents, part in self._few_at_a_time(self._simulation.agents[rows][restarting]):
                 if part.start:
@@ -220,9 +220,11 @@ class Agents:
         """The snapshots have passed `check_snapshots`."""
         episodes, write = self._episodes, self._write
         for agents, part in self._few_at_a_time(rows):
-            if part.start:
+            decoded = {}
+            for snapshot in set(snapshots[part]):
+                decoded[snapshot] = self._format.decode(snapshot)
                 yield
-            state = _joined([self._format.decode(snapshot) for snapshot in snapshots[part]])
+            state = _joined([decoded[snapshot] for snapshot in snapshots[part]])
             self._load(agents, state)
             write.signals(agents, 0.0, episodes.terminated[agents], episodes.truncated[agents])
             write.info(agents, 0, 0.0, state["first"])

@@ -18,7 +18,7 @@ from tickwire_server.workers.commands import SessionSpec
 
 _ALIGNMENT = 64
 _COMMON_INFO = {"ticks": "i4", "episode_ticks": "i4", "first": "?"}
-_WAITING_ACTION_BYTES = 12  # its wait and itself, with room to grow
+_WAITING_ACTION_BYTES = 6  # its wait and itself, with room to grow
 
 
 def _columns(spec: SessionSpec) -> dict[str, np.dtype]:

@@ -1,4 +1,5 @@
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,20 +64,36 @@ def test_a_render_that_raises_fails_only_that_request(hosting):
         assert env.step(0)[0] == [1]
 
 
-def test_slow_constructors_and_long_steps_are_no_hang_and_stall_nobody(start_server, tmp_path):
+def test_a_slow_constructor_is_no_hang_and_stalls_no_atari_game(start_server, tmp_path):
     gate = tmp_path / "gate"
-    flags = "--workers", 1, "--worker-timeout", 2, "--allow", "awkward:Awkward-v0"
-    server = start_server(*flags, env=OWN_ENVIRONMENTS | {"AWKWARD_GATE": str(gate)})
-    with tickwire.make("Awkward-v0", address=server.address) as other, ThreadPoolExecutor() as pool:
-        other.reset()
-        gate.write_text("")
-        making = pool.submit(tickwire.make, "Awkward-v0", address=server.address, timeout=300)
+    flags = "--workers", 1, "--worker-timeout", 1, "--allow", "awkward:Awkward-v0"
+    address = start_server(*flags, env=OWN_ENVIRONMENTS | {"AWKWARD_GATE": str(gate)}).address
+    gate.write_text("")
+    with tickwire.make("Pong-v4", address=address) as other, ThreadPoolExecutor() as pool:
+        making = pool.submit(tickwire.make, "Awkward-v0", address=address, timeout=300)
         eventually(gate.read_text)  # the constructor has begun, and waits for the gate to go
-        assert other.step(1, period=300)[0] == [300]  # 3 s, beyond the worker's timeout
+        other.reset()
+        time.sleep(3)
+        other.step(0)
         assert not making.done()
         gate.unlink()
         with making.result() as env:
             assert env.reset()[0] == [0]
+
+
+def test_a_long_step_stalls_no_other_session(hosting):
+    slow = tickwire.make_vec("Awkward-v0", 2, address=hosting)  # one agent in each worker
+    with slow, tickwire.make("MountainCar-v0", address=hosting) as other:
+        slow.reset()
+        other.reset()
+        with ThreadPoolExecutor() as pool:
+            stepping, steps = pool.submit(slow.step, [1, 1], periods=200), 0
+            time.sleep(0.5)
+            while not stepping.done():
+                other.reset()
+                steps += 1
+        assert stepping.result()[0].tolist() == [[200], [200]]
+        assert steps > 10
 
 
 @pytest.mark.parametrize("env_id", ["Acrobot-v1", "MountainCar-v0"])

@@ -1,6 +1,7 @@
 """A Gymnasium environment that counts its steps, can be slow, and cannot draw."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -15,6 +16,7 @@ class Awkward(gymnasium.Env):
 
     def __init__(self, render_mode=None):
         self.render_mode = render_mode
+        signal.signal(signal.SIGUSR2, signal.SIG_DFL)  # only the main thread may
         gate = Path(os.environ.get("AWKWARD_GATE", ""))
         if gate.is_file():
             gate.write_text("waiting")
