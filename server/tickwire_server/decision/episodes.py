@@ -186,16 +186,13 @@ class Episodes:
         play = partial(play_period, self._simulation, self._requester, agents)
         ticks = self._requester.ticks_to_decision(agents, first=True)
         shown = np.minimum(ticks, self._observer.ticks_shown)
-        rewards, ran = yield from play(ticks - shown, self.timing.longest_period)
+        total = yield from play(ticks - shown, self.timing.longest_period)
         self._observer.at_opening(agents)
-        if self._observer.ticks_shown:
-            last = yield from play(
-                shown, self._observer.ticks_shown, NO_EVENTS, partial(self._after_tick, [])
-            )
-            rewards, ran = rewards + last.rewards, ran + last.ticks
+        if depth := self._observer.ticks_shown:
+            total = yield from play(shown, depth, NO_EVENTS, partial(self._after_tick, []), total)
         if self._academy:
-            self.timing.count[agents] += ran
-        self._opening_rewards[agents] = rewards
+            self.timing.count[agents] += total.ticks
+        self._opening_rewards[agents] = total.rewards
         self._may_owe_rewards = True
 
     def _note_endings(self, rows: Rows) -> None:

@@ -28,11 +28,15 @@ def play_period(
     longest: int,
     decide_on: frozenset[str] = NO_EVENTS,
     after_tick: Callable[[np.ndarray, np.ndarray], None] | None = None,
+    total: Played | None = None,
 ) -> Generator[None, None, Played]:
-    """No period is over `longest`. `after_tick` gets each tick's rewards, and who moved on it."""
-    longest_run = 1 if after_tick else simulation.ticks_per_slice // len(ticks) or 1
+    """No period is over `longest`. `after_tick` gets each tick's rewards, and who moved on it.
+
+    The result is added to `total`.
+    """
+    tick_by_tick = after_tick or simulation.has_fractional_rewards
+    longest_run = 1 if tick_by_tick else simulation.ticks_per_slice // len(ticks) or 1
     sliced = longest > longest_run
-    total = None
     runs = requester.play(rows, ticks, longest_run if sliced else None, decide_on)
     for number, (rewards, ran) in enumerate(runs, 1):
         if after_tick:

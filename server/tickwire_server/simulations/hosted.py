@@ -45,6 +45,7 @@ class Hosted(Simulation):
         family="gymnasium", events=("reward",), foreign_code=True, bytes_per_agent=64 * 1024
     )
     ticks_per_slice = resets_per_slice = 1  # nothing is known of its speed until it has run
+    has_fractional_rewards = True
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
@@ -84,6 +85,9 @@ class Hosted(Simulation):
             self._envs.append(_make(self._name, self._details.render_mode))
             yield
 
+    def agents_per_slice(self, period: int) -> int:
+        return self.ticks_per_slice  # each of their ticks is a slice
+
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._seeds.update(zip(agents.tolist(), seeds, strict=True))
         self._periods.seed(agents, seeds)
@@ -99,20 +103,15 @@ class Hosted(Simulation):
     def advance(
         self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
     ) -> np.ndarray:
-        began, played = time.perf_counter(), 0
-        rewards = np.zeros(len(ticks))
-        self.had_event[rows] = False
-        each = zip(self.agents[rows].tolist(), actions.tolist(), ticks.tolist(), strict=True)
-        for i, (agent, action, wanted) in enumerate(each):
-            for _ in range(wanted):
-                if self.ended[agent] or self.had_event[agent]:
-                    break
-                rewards[i] += (reward := self._tick(agent, action))
-                self.had_event[agent] = bool(stop_on) and reward != 0
-                played += 1
-        if played:
-            fitting = int(played * _SLICE_SECONDS / (time.perf_counter() - began))
-            self.ticks_per_slice = max(1, min(fitting, 2 * played, _MOST_TICKS_PER_SLICE))
+        began, rewards = time.perf_counter(), np.zeros(len(ticks))
+        moving = np.flatnonzero((ticks > 0) & ~self.ended[rows])
+        agents = self.agents[rows][moving].tolist()
+        rewards[moving] = list(map(self._tick, agents, actions[moving].tolist()))
+        if stop_on:
+            self.had_event[rows] = rewards != 0
+        if agents:
+            fitting = int(len(agents) * _SLICE_SECONDS / (time.perf_counter() - began))
+            self.ticks_per_slice = max(1, min(fitting, 2 * len(agents), _MOST_TICKS_PER_SLICE))
         return rewards
 
     def _tick(self, agent: int, action: int | np.ndarray) -> float:

@@ -125,6 +125,9 @@ class Simulation(ABC):
     ticks_per_slice = 256
     resets_per_slice = 16
 
+    has_fractional_rewards = False
+    """Then it is advanced one tick at a time, so that slices cannot change how a sum rounds."""
+
     minds_unused_ticks = False
     """Whether `forfeit` does anything."""
 

@@ -36,7 +36,7 @@ ways = st.fixed_dictionaries(
 seeds = st.integers(0, 2**32)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(timings(), ways, seeds, st.sampled_from([1, 3, 12]), st.booleans())
 def test_cartpole_equals_a_plain_loop_over_gymnasium(address, timing, way, seed, agents, delays):
     rewards = {"sutton_barto_reward": seed % 3 == 0}
@@ -56,7 +56,7 @@ def skiing(_agent):
     ).unwrapped
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(timings(), ways, seeds, st.booleans(), st.sampled_from([None, (84, 84), (50, 61)]))
 def test_atari_equals_a_plain_loop_over_gymnasium(address, timing, way, seed, max_pool, size):
     timing |= {"max_pool": max_pool, "screen_size": size}

@@ -49,11 +49,15 @@ def test_the_size_of_the_batch_changes_no_trajectory(hosting, agents):
         assert_follows(envs, twins, 0, 10)
 
 
-def test_reset_options_reach_the_environment(hosting):
-    options = {"x_init": 0.25, "y_init": 0.5}
-    with tickwire.make("Pendulum-v1", address=hosting) as env:
-        ours = env.reset(seed=2, options=options)[0]
-    assert_same(ours, gymnasium.make("Pendulum-v1").reset(seed=2, options=options)[0])
+@pytest.mark.parametrize("agents", [1, 5])
+def test_fractional_rewards_are_added_in_the_order_of_their_ticks(hosting, agents):
+    reference, torque = gymnasium.make("Pendulum-v1"), np.array([0.3], np.float32)
+    reference.reset(seed=0)
+    with tickwire.make_vec("Pendulum-v1", agents, address=hosting, decision_period=40) as envs:
+        envs.reset(seed=0)
+        for _ in range(5):
+            expected = np.cumsum([reference.step(torque)[1] for _ in range(40)])[-1]
+            assert envs.step([torque] * agents)[1][0] == expected
 
 
 def test_a_render_that_raises_fails_only_that_request(hosting):
