@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import select
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -16,7 +18,8 @@ from tickwire._errors import InvalidRequest, ServerUnavailable
 
 _READY = "listening on "
 _START_SECONDS = 120
-_LONGEST_SOCKET_FOLDER = 70  # a Unix socket's path has room for about 100 bytes
+# A Unix socket's path has room for about 100 bytes, and it becomes part of an address.
+_SOCKET_FOLDER = re.compile(r"[ -~]{1,70}")
 
 
 def server_command(*flags: str) -> list[str]:
@@ -63,19 +66,46 @@ def stop_attached(process: subprocess.Popen[str]) -> None:
 class LocalServer:
     """A server of your own, for when the one that `make` starts will not do.
 
-    `workers` defaults to the usable cores. `allow` takes what `tickwire serve --allow` takes.
-    Pass `address` to `make`. The server stops at `close()`, or when this process ends.
+    Pass `address` to `make`. The server stops at `close()`, or when this process ends. Until then
+    its sessions never expire, and only the machine's memory limits them.
+
+    Args:
+        workers: how many worker processes; by default, one for each usable core.
+        allow: other Gymnasium environments to host, as `tickwire serve --allow` takes them. Their
+            modules are found wherever this process would find them.
+        worker_timeout: seconds without progress after which a worker counts as hung. Raise it for
+            an environment whose single step can take longer.
     """
 
-    def __init__(self, workers: int | None = None, allow: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        workers: int | None = None,
+        allow: Sequence[str] = (),
+        *,
+        worker_timeout: float | None = None,
+    ) -> None:
+        if not hasattr(socket, "AF_UNIX"):
+            raise InvalidRequest(
+                "a server cannot run on this system; start `tickwire serve` on Linux, "
+                "and give its address as HOST:PORT"
+            )
         if workers is not None and not (isinstance(workers, int) and workers >= 1):
             raise InvalidRequest(f"workers={workers!r} must be a whole number, at least 1")
+        if worker_timeout is not None and not (
+            isinstance(worker_timeout, int | float) and 0.1 <= worker_timeout <= 10**6
+        ):
+            raise InvalidRequest(
+                f"worker_timeout={worker_timeout!r} must be seconds, from 0.1 to 1,000,000"
+            )
         flags = [f"--allow={each}" for each in ([allow] if isinstance(allow, str) else allow)]
+        variables = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))} if flags else {}
         flags += [] if workers is None else [f"--workers={workers}"]
-        fits = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER
+        flags += [] if worker_timeout is None else [f"--worker-timeout={worker_timeout}"]
+        fits = _SOCKET_FOLDER.fullmatch(tempfile.gettempdir())
         folder = tempfile.mkdtemp(prefix="tickwire-", dir=None if fits else "/tmp")  # mode 0700
         try:
-            self._process, address = start_attached([f"--host=unix:{folder}/socket", *flags])
+            flags += [f"--host=unix:{folder}/socket"]
+            self._process, address = start_attached(flags, **variables)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise

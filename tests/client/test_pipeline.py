@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
+from tests.reference import digest
 
 
 @settings(max_examples=20)
@@ -89,3 +90,43 @@ def test_one_servers_refusal_stops_the_step_on_all(address):
         with pytest.raises(tickwire.InvalidRequest, match="cut short"):
             envs.restore([snapshots[0], snapshots[1][:-1]])
         assert (envs.observe() == observations).all(axis=1).tolist() == [False, True]
+
+
+def test_a_checkpoint_after_drain_loses_nothing(address):
+    options = {"address": address, "batch_size": 2, "max_episode_ticks": 2}
+    with (
+        tickwire.make_vec("CartPole-v1", 4, **options) as envs,
+        tickwire.make_vec("CartPole-v1", 4, **options) as resumed,
+    ):
+        envs.reset(seed=0)
+        envs.step([0] * 4)
+        assert envs.drain()[4]["env_id"].tolist() == []
+        envs.send([1] * 3, [3, 0, 1])
+        _, _, _, truncated, info = envs.drain()
+        assert (info["env_id"].tolist(), truncated.tolist()) == ([0, 1, 3], [True] * 3)
+        resumed.restore(envs.snapshot())
+        for each in (envs, resumed):
+            each.send([0] * 4)
+        for _ in range(2):
+            assert digest(*resumed.recv()) == digest(*envs.recv())
+
+
+@pytest.mark.parametrize("pipelined", [False, True])
+def test_when_only_one_server_refuses_the_error_says_who_moved(address, pipelined):
+    # Only a server knows that the second half's tick rewards would pass the limit of a reply.
+    periods, actions = np.repeat([1, 1000], 40_000), np.zeros(80_000, int)
+    options = {"address": [address, address], "tick_rewards": True}
+    with tickwire.make_vec("CartPole-v1", 80_000, **options) as envs:
+        envs.reset(seed=0)
+        with pytest.raises(tickwire.PartlyApplied, match=r"256 MiB.*take effect") as caught:
+            if pipelined:
+                envs.send(actions, periods=periods)
+                envs.recv()
+            else:
+                envs.step(actions, periods)
+        assert caught.value.moved == list(range(40_000))
+        assert len(envs.drain()[0]) == 40_000 * pipelined
+        with pytest.raises(tickwire.InvalidRequest, match="256 MiB") as caught:
+            envs.step(actions, 1000)
+        assert type(caught.value) is tickwire.InvalidRequest
+        assert envs.step(actions)[4]["episode_ticks"][[0, -1]].tolist() == [2, 1]
