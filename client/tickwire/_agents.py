@@ -18,6 +18,7 @@ from tickwire._outcome import Outcome, join
 from tickwire._shared import checks
 from tickwire._shared.rows import Rows, all_true, any_true
 from tickwire._wire.request import EVERYONE, Request
+from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.tensor import pack, unpack
 
 T = TypeVar("T")
@@ -233,15 +234,7 @@ class RemoteAgents:
         session, request, _ = part
         body, outcome = request.reply
         if request.kind in ("restore", "set_periods"):
-            if not body.HasField("timing"):  # a server from before Timing reports only periods
-                periods = np.array(session.per_agent("decision_period"))
-                periods[request.rows] = (
-                    body if request.kind == "restore" else request.body
-                ).periods
-                for name in PER_AGENT:
-                    known = periods if "period" in name else session.per_agent(name)
-                    getattr(body.timing, name).extend(known.tolist())
-            session.note_timing(body.timing)
+            session.note_timing(body.timing if body.HasField("timing") else _older_timing(part))
         if request.kind == "reset":
             self._note_seeds(part, body)
         if request.kind in ("reset", "restore"):
@@ -422,6 +415,16 @@ class RemoteAgents:
         for agent, seed in zip(agents, request.seeds, strict=False):
             if seed.HasField("value") or seed.digits:
                 self.seeds[agent] = int(seed.digits or seed.value)
+
+
+def _older_timing(part: Part) -> pb.Timing:
+    """A server of the first release reports no `Timing`: only the periods that it restored."""
+    session, request, _ = part
+    periods = session.per_agent("decision_period").copy()
+    periods[request.rows] = getattr(request.reply.body, "periods", None) or request.body.periods
+    return pb.Timing(
+        decision_period=periods.tolist(), decision_step=session.per_agent("decision_step").tolist()
+    )
 
 
 def _in_order(parts: list[Part], arrays: list[np.ndarray]) -> np.ndarray:

@@ -104,7 +104,7 @@ class LocalServer:
         fits = _SOCKET_FOLDER.fullmatch(tempfile.gettempdir())
         folder = tempfile.mkdtemp(prefix="tickwire-", dir=None if fits else "/tmp")  # mode 0700
         try:
-            flags += [f"--host=unix:{folder}/socket"]
+            flags += ["--private", f"--host=unix:{folder}/socket"]
             self._process, address = start_attached(flags, **variables)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)

@@ -159,3 +159,46 @@ def test_errors_are_also_pythons_own():
 def test_a_malformed_address_is_refused(bad):
     with pytest.raises(tickwire.InvalidRequest, match="address"):
         tickwire.make("CartPole-v1", address=bad)
+
+
+def test_options_follow_what_a_snapshot_brings(address):
+    def make(**options):
+        return tickwire.make("CartPole-v1", address=address, **options)
+
+    with (
+        make(decision_period=2, action_delay=1) as fixed,
+        make(decision_period=2, decision_period_max=4) as drawn,
+        make(decision_period=8, decision_step=5) as env,
+    ):
+        for source in (fixed, drawn):
+            source.reset(seed=0)
+            env.restore(source.snapshot())
+            assert env.options == source.options
+        env.decision_period = 3
+        assert env.options == fixed.options | {"decision_period": 3, "action_delay": 0}
+
+
+def test_options_tell_which_agents_draw_their_periods(address):
+    with (
+        tickwire.make("CartPole-v1", address=address, decision_period_max=4) as drawn,
+        tickwire.make_vec("CartPole-v1", 3, address=[address, address], decision_period=2) as envs,
+    ):
+        drawn.reset(seed=0)
+        envs.restore(drawn.snapshot(), env_ids=[1])
+        assert (envs.decision_period, envs.options["decision_period_max"]) == ([2, 1, 2], [2, 4, 2])
+        assert envs.settings_of(1) == drawn.options | {"env_id": "CartPole-v1"}
+        assert "decision_period_max" not in envs.settings_of(2)
+
+
+def test_a_step_that_was_aborted_is_reported_as_done_and_the_stacks_stay_true(address):
+    options = {"decision_period": [1, 1000], "clock": "academy", "stack": 3, "wire": "delta"}
+    with tickwire.make_vec(
+        "CartPole-v1", 2, address=address, max_episode_ticks=3, autoreset_mode="SameStep", **options
+    ) as envs:
+        envs.reset(seed=0)
+        with pytest.raises(tickwire.PartlyApplied, match="first decision") as caught:
+            envs.step([0, 0])
+        assert caught.value.moved == [0, 1]
+        observations, *_, info = envs.step([0], env_ids=[0])
+        assert info["episode_ticks"].tolist() == [2]
+        assert_same(observations, envs.observe(env_ids=[0]))

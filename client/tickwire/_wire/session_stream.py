@@ -95,9 +95,8 @@ class SessionStream:
                 request.is_sent = True
                 return
             call, self._call = self._call, None
-            self._unanswered[tag] = request
-            self._sequence += request.is_numbered
-            request.is_sent = True
+            last = self._sequence + request.is_numbered
+            self._unanswered[tag], self._sequence, request.is_sent = request, last, True
             self._used_at = time.monotonic()
             if call is None:
                 self._exchange(0)
