@@ -64,7 +64,7 @@ class SessionStream:
         self.endpoint = endpoint
         self.session_id = ""
         self.unusable: TickwireError | None = None  # once it is closed, or in a forked child
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may call close() in mid-step
         self._call: GrpcCall | None = None
         self._inbox: deque[memoryview] = deque()
         self._unanswered: dict[int, Request] = {}  # by tag, in the order of sending
@@ -358,7 +358,6 @@ class SessionStream:
             if not (self._call and self._unanswered and (left := deadline - time.monotonic()) > 0):
                 return
             self._exchange(left)
-        self._unanswered.clear()
         request = pb.PlayRequest(close_session={"session_id": self.session_id})
         self._call = self._call or GrpcCall(self.endpoint, "Play", deadline - time.monotonic())
         self._call.send(request.SerializeToString(), last=True)
