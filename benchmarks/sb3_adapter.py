@@ -6,7 +6,7 @@ python benchmarks/sb3_adapter.py
 import argparse
 import statistics
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def make_theirs(env_id: str, num_envs: int) -> "VecEnv":
 def make_ours(env_id: str, num_envs: int) -> "VecEnv":
     from tickwire.sb3 import VecEnv
 
-    aids = {"episodic_life": True, "fire_reset": True, "clip_reward": True}
+    aids: dict[str, Any] = {"episodic_life": True, "fire_reset": "auto", "clip_reward": True}
     return VecEnv(env_id, num_envs, seed=0, preset="dqn", stack_padding="zero", **aids)
 
 

@@ -21,6 +21,7 @@ _MODULES = {
     "list_environments": "_catalogue",
     "make": "_env",
     "make_vec": "_vector",
+    "record_game_statistics": "_statistics",
 }
 
 if _typing.TYPE_CHECKING:
@@ -35,6 +36,7 @@ if _typing.TYPE_CHECKING:
     from tickwire._errors import TickwireError as TickwireError
     from tickwire._local import LocalServer as LocalServer
     from tickwire._real_time import RealTime as RealTime
+    from tickwire._statistics import record_game_statistics as record_game_statistics
     from tickwire._vector import VectorEnv as VectorEnv
     from tickwire._vector import make_vec as make_vec
 else:

@@ -195,7 +195,7 @@ class RemoteAgents:
     ) -> list[Part]:
         """`seeds` is None, s for the seeds s + i, or one for each agent chosen."""
         parts = self._parts("reset", chosen)
-        seeds = arguments.seeds(seeds, self._count(chosen), self.count)
+        seeds = arguments.seeds(seeds, self._count(chosen))
         for part in parts:
             session, request, at = part
             request.body.options.update(options or {})
@@ -203,7 +203,8 @@ class RemoteAgents:
                 arguments.put_seeds(request.body, seeds[at])
             elif seeds is not None:
                 first = int(session.agents[0])
-                if session.agents[-1] - first == len(session.agents) - 1:  # they are consecutive
+                are_consecutive = session.agents[-1] - first == len(session.agents) - 1
+                if are_consecutive and seeds + self.count <= 2**64:
                     request.body.seed = seeds + first
                 else:
                     arguments.put_seeds(request.body, part.agents.astype(object) + seeds)

@@ -15,6 +15,7 @@ from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Space
 
 _FEW_ACTIONS = 32  # up to here, a list is quicker to fill than a tensor
+_SEED_LIMIT = 10**1000 - 2**31  # with room to count up through a batch
 _BYTES = bytes | bytearray | memoryview
 
 
@@ -31,21 +32,21 @@ def delays(given: Any, count: int) -> np.ndarray:
     return ticks
 
 
-def seeds(given: Any, count: int, batch: int) -> int | np.ndarray | None:
+def seeds(given: Any, count: int) -> int | np.ndarray | None:
     """One seed to count up from through the whole batch, or an int or None for each of `count`."""
 
-    def checked(seed: Any, room: int) -> int:
+    def checked(seed: Any) -> int:
         if isinstance(seed, bool) or not isinstance(seed, int | np.integer):
             raise InvalidRequest(f"seed={seed!r} must be a whole number, or None")
-        if not 0 <= int(seed) <= 2**64 - room:
-            raise InvalidRequest(f"seed={seed} is out of range; use 0 to 2**64 - {room}")
+        if not 0 <= int(seed) < _SEED_LIMIT:
+            raise InvalidRequest("the seed is out of range; use 0 or more, up to 1,000 digits")
         return int(seed)
 
     if not isinstance(given, list | tuple | range | np.ndarray):
-        return None if given is None else checked(given, batch)
+        return None if given is None else checked(given)
     if len(given) != count:
         raise InvalidRequest(f"got {len(given)} seeds for {count} agent(s); give one for each")
-    return np.array([None if seed is None else checked(seed, 1) for seed in given], object)
+    return np.array([None if seed is None else checked(seed) for seed in given], object)
 
 
 def snapshots(given: Any, count: int) -> np.ndarray:
@@ -106,4 +107,7 @@ def put_ticks(field: Any, ticks: np.ndarray | None, at: Any) -> None:
 
 
 def put_seeds(request: pb.ResetRequest, each: Iterable[int | None]) -> None:
-    request.seeds.extend(pb.Seed(value=seed) for seed in each)
+    request.seeds.extend(
+        pb.Seed(value=seed) if seed is None or seed < 2**64 else pb.Seed(digits=str(seed))
+        for seed in each
+    )

@@ -17,7 +17,7 @@ def register_with_gymnasium() -> None:
     if "gymnasium" in sys.modules:
         import gymnasium
 
-        gymnasium.register(GYMNASIUM_ID, "tickwire:Env", vector_entry_point="tickwire:VectorEnv")
+        gymnasium.register(GYMNASIUM_ID, "tickwire:Env", vector_entry_point="tickwire:make_vec")
     else:
         sys.meta_path.insert(0, _ImportHook())
 

@@ -6,19 +6,22 @@ from typing import Any, Self
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from tickwire._agents import Chosen, RemoteAgents
+from tickwire._agents import Chosen
 from tickwire._arguments import seeds as checked_seeds
-from tickwire._connection import DEFAULT_TIMEOUT, Address, endpoints
+from tickwire._compat import making, names
+from tickwire._compat.batch import EachAgent
+from tickwire._connection import DEFAULT_TIMEOUT, Address
+from tickwire._env import make
 from tickwire._errors import InvalidRequest
-from tickwire._opening import open_sessions, session_request
 from tickwire._outcome import Info, Outcome, gymnasium_info, join
 from tickwire._pipeline import Pipeline
-from tickwire._remote import Remote, checked_render_mode, refuse_reset_options
 from tickwire._shared import checks
 from tickwire._wire.endpoint import Tls
+from tickwire._wire.request import Request
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1 import spaces
 
@@ -32,7 +35,7 @@ _AUTORESET = {
 }
 
 
-class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
+class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
     """A batch of agents. It takes the arguments of `Env`, and these:
 
     Args:
@@ -49,7 +52,7 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
 
     def __init__(
         self,
-        env_id: str | Sequence[str],
+        env_id: str | Sequence[str] | None = None,
         num_envs: int | None = None,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -63,31 +66,44 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         name: str | None = None,
         **options: Any,
     ) -> None:
-        self.env_id, self.render_mode = env_id, checked_render_mode(render_mode)
-        mode = _autoreset_mode(autoreset_mode)
-        games = list(env_id) if isinstance(env_id, list | tuple) else [env_id]
+        self.autoreset_mode = mode = _autoreset_mode(autoreset_mode)
+        games = len(env_id) if isinstance(env_id, list | tuple) else 1
         if not games:
             raise InvalidRequest("env_id is an empty list; name at least one game")
-        count = len(games) if num_envs is None else num_envs
-        request = session_request(count, options, _AUTORESET[mode], name)
-        self.num_envs = request.num_agents
-        self.batch_size = self.num_envs if batch_size is None else batch_size
-        if not isinstance(self.batch_size, int | np.integer) or not 0 < self.batch_size <= count:
-            raise InvalidRequest(f"batch_size={batch_size!r} must be from 1 to num_envs={count}")
-        sessions = open_sessions(games, request, endpoints(address, timeout, token, tls), wire)  # type: ignore[arg-type]
-        self._autoresets = mode != AutoresetMode.DISABLED
-        self._agents = agents = RemoteAgents(sessions, self._autoresets)
-        self._pipeline = Pipeline(agents, self.batch_size)
+        count = games if num_envs is None else num_envs
+        if batch_size is not None:  # EnvPool and ale-py write 0 for all
+            is_whole = isinstance(batch_size, int | np.integer)
+            if not is_whole or (
+                isinstance(count, int | np.integer) and not 0 <= batch_size <= count
+            ):
+                raise InvalidRequest(
+                    f"batch_size={batch_size!r} must be from 1 to num_envs={count}"
+                )
+        self.batch_size = batch_size or count
+        self._open(
+            env_id,
+            options,
+            _AUTORESET[mode],
+            render_mode=render_mode,
+            address=address,
+            timeout=timeout,
+            token=token,
+            tls=tls,
+            wire=wire,
+            name=name,
+            num_envs=count,
+            autoreset_mode=mode,
+            **({"batch_size": batch_size} if batch_size else {}),
+        )
+        agents = self._agents
+        self.num_envs = agents.count
         self.single_observation_space = spaces.from_message(agents.description.observation_space)
         self.single_action_space = spaces.from_message(agents.description.action_space)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.metadata = self.metadata | self._timing() | {"autoreset_mode": mode}
-
-    @property
-    def np_random_seed(self) -> tuple[int | None, ...]:  # type: ignore[override]
-        """Each agent's last seed, whether it was given or the server drew it."""
-        return tuple(self._agents.seeds.tolist())
+        vars(self).update(
+            observation_space=batch_space(self.single_observation_space, self.num_envs),
+            action_space=batch_space(self.single_action_space, self.num_envs),
+        )
+        self.metadata = self.metadata | self._frame_rates() | {"autoreset_mode": mode}
 
     def settings_of(self, agent: int) -> dict[str, Any]:
         """One agent's `env_id` and effective options. `make(**settings)` makes its like."""
@@ -100,17 +116,21 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
 
         `options={"reset_mask": mask}` resets some, and returns every agent's observation.
         """
-        refuse_reset_options(options, known=("reset_mask",))
-        if options:
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
+        numbers = names.reset_options(options)
+        if mask is not None:
             if env_ids is not None:
                 raise InvalidRequest("both env_ids and reset_mask name agents; use one of them")
-            return self._reset_masked(seed, options["reset_mask"])
+            return self._reset_masked(seed, mask, numbers)
         if (chosen := self._agents.choose(env_ids)) is not None:
             self._pipeline.check_received(chosen)
         elif not self._pipeline.is_idle():
             self._agents.reset_parts(seed, None)  # a bad seed must not cost the pending steps
             self._pipeline.discard()
-        return self._agents.reset(seed, chosen, partial(_opening, env_ids=chosen))
+        seeds = self._values.before_reset(seed, chosen)
+        present = self._values.following(partial(_opening, env_ids=chosen), chosen)
+        return self._agents.reset(seeds, chosen, present, numbers)
 
     def step(
         self, actions: Any, periods: Ticks = None, delays: Ticks = None, *, env_ids: Any = None
@@ -122,8 +142,15 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         """
         chosen = None if env_ids is None else self._agents.choose(env_ids)
         self._pipeline.check_received(chosen)
-        present = _transition if chosen is None else partial(_transition, env_ids=chosen)
-        return self._agents.step(actions, periods, delays, chosen, present)
+        present: Any = _transition if chosen is None else partial(_transition, env_ids=chosen)
+        if self._values.loans:
+            self._values.give_back(chosen)
+            present = self._values.following(present, chosen, is_step=True)
+        try:
+            return self._agents.step(actions, periods, delays, chosen, present)
+        except InvalidRequest as refusal:
+            meant = self._actions_meant(actions, refusal)
+        return self._agents.step(meant, periods, delays, chosen, present)
 
     def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> Transition:
         """Take several steps in one round trip. `actions` has the steps on its first axis.
@@ -131,30 +158,43 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         Returns what `step` returns, with the steps on a new first axis. `periods` and `delays`
         have one value, one for each step, or a row for each step with one for each agent.
         """
-        if not self._autoresets:
+        if self.autoreset_mode == AutoresetMode.DISABLED:
             raise InvalidRequest(
                 "a batch's rollout has to go on past an episode's end; "
                 "make it with autoreset_mode='NextStep' or 'SameStep'"
             )
         self._pipeline.check_received(None)
-        return self._agents.rollout(actions, periods, delays, _transition)
+        self._values.give_back()
+        present = self._values.following(_transition, None)
+        try:
+            return self._agents.rollout(actions, periods, delays, present)
+        except InvalidRequest as refusal:
+            meant = self._actions_meant(actions, refusal).reshape(np.shape(actions))
+        return self._agents.rollout(meant, periods, delays, present)
 
     def async_reset(self, seed: Seeds = None) -> None:
         """Start resetting every agent. `recv` returns them as they are ready."""
-        self._pipeline.async_reset(seed)
+        self._pipeline.async_reset(self._values.before_reset(seed, None))
 
     def send(
         self, actions: Any, env_ids: Any = None, periods: Ticks = None, delays: Ticks = None
     ) -> None:
         """Start a step for agents that have been received; by default, for all."""
-        self._pipeline.send(actions, periods, delays, self._agents.choose(env_ids))
+        chosen = self._agents.choose(env_ids)
+        if self._values.loans:
+            self._values.give_back(chosen)
+        try:
+            return self._pipeline.send(actions, periods, delays, chosen)
+        except InvalidRequest as refusal:
+            meant = self._actions_meant(actions, refusal)
+        return self._pipeline.send(meant, periods, delays, chosen)
 
     def recv(self) -> Transition:
         """Wait for `batch_size` agents, sorted by and named in `info["env_id"]`."""
         self._pipeline.wait_for_batch()
         ready = self._pipeline.ready
         try:
-            return _transition(self._pipeline.take(self.batch_size))
+            return self._take(self.batch_size)
         except BaseException:  # such as Ctrl-C; nothing may run between this block and the caller
             self._pipeline.ready = ready
             raise
@@ -172,23 +212,26 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
             return _transition(nobody, np.zeros(0, np.intp))
         ready = self._pipeline.ready
         try:
-            return _transition(self._pipeline.take(count))
+            return self._take(count)
         except BaseException:  # as in recv
             self._pipeline.ready = ready
             raise
 
     def observe(self, *, env_ids: Any = None) -> np.ndarray:
         """The current observations. Nothing advances."""
+        self._values.give_back()
         return self._agents.observe(self._agents.choose(env_ids))
 
     def render(self) -> Any:
         if self.render_mode is None:
             gymnasium.logger.warn("render() needs render_mode='rgb_array' in tickwire.make_vec")
             return None
+        self._values.give_back()
         return tuple(self._agents.render())
 
     def snapshot(self, *, env_ids: Any = None) -> list[bytes]:
         """Each agent's whole state, after any step that is on its way: see `drain`."""
+        self._values.give_back()
         return self._agents.snapshot(self._agents.choose(env_ids))
 
     def restore(
@@ -200,9 +243,10 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
         """
         if (chosen := self._agents.choose(env_ids)) is not None:
             self._pipeline.check_received(chosen)
-            return self._agents.restore(snapshots, chosen, partial(_opening, env_ids=chosen))
+            present = self._values.following(partial(_opening, env_ids=chosen), chosen)
+            return self._agents.restore(snapshots, chosen, present)
         self._pipeline.wait_for_all()
-        opening = self._agents.restore(snapshots, None, _opening)
+        opening = self._agents.restore(snapshots, None, self._values.following(_opening, None))
         self._pipeline.discard()
         return opening
 
@@ -215,11 +259,34 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._pipeline.wait_for_all()
+        state = super().__getstate__()
+        del state["attributes"]["_pipeline"]
+        return state | {"ready": list(self._pipeline.ready.values())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._pipeline.ready = {Request("step"): each for each in state["ready"]}
+
+    def _connect(self, arguments: dict[str, Any]) -> None:
+        super()._connect(arguments)
+        self._pipeline = Pipeline(self._agents, self.batch_size)
+        self._values.check_received = self._pipeline.check_received
+
+    def _take(self, count: int) -> Transition:
+        outcome = self._pipeline.take(count)
+        if self._values.loans:
+            self._values.moved(outcome, outcome.info["env_id"], is_step=True)
+        return _transition(outcome)
+
     def _set_periods(self, periods: Any) -> None:
         self._pipeline.wait_for_all()
         super()._set_periods(periods)
 
-    def _reset_masked(self, seed: Any, mask: Any) -> tuple[np.ndarray, Info]:
+    def _reset_masked(
+        self, seed: Any, mask: Any, options: dict[str, float]
+    ) -> tuple[np.ndarray, Info]:
         mask = np.asarray(mask)
         if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
             raise InvalidRequest(
@@ -229,11 +296,11 @@ class VectorEnv(Remote, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray])
             raise InvalidRequest(checks.not_reset(np.flatnonzero(~ready)[0]) + ", with no mask")
         chosen = np.flatnonzero(mask)
         self._pipeline.check_received(chosen)
-        if isinstance(seeds := checked_seeds(seed, self.num_envs, self.num_envs), np.ndarray):
-            seeds = seeds[chosen]
-        outcome = self._agents.reset(
-            seeds, chosen, lambda part: join([(chosen, part)], self.num_envs)
-        )
+        seeds = checked_seeds(names.reset_seed(seed), self.num_envs)
+        seeds = seeds[chosen] if isinstance(seeds, np.ndarray) else seeds
+        seeds = self._values.before_reset(seeds, chosen)
+        present = self._values.following(lambda part: join([(chosen, part)], self.num_envs), chosen)
+        outcome = self._agents.reset(seeds, chosen, present, options)
         return self.observe(), gymnasium_info(outcome, mask)
 
 
@@ -258,7 +325,14 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 
 def make_vec(
-    env_id: str | Sequence[str], num_envs: int | None = None, **arguments: Any
+    env_id: str | Sequence[str] | EnvSpec | None = None,
+    num_envs: int | None = None,
+    **arguments: Any,
 ) -> VectorEnv:
-    """A batch of agents as a `gymnasium.vector.VectorEnv`. See `VectorEnv` for the arguments."""
-    return VectorEnv(env_id, num_envs, **arguments)
+    """A batch of agents as a `gymnasium.vector.VectorEnv`. See `VectorEnv` for the arguments.
+
+    It also takes those of `gymnasium.make_vec`. With `wrappers`, or a `render_mode` that needs
+    one, the result is Gymnasium's own batch or wrapper.
+    """
+    envs: VectorEnv = making.batch(VectorEnv, make, env_id, num_envs, arguments)
+    return envs

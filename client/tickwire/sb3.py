@@ -1,6 +1,7 @@
 """Stable-Baselines3's `VecEnv` over one batched session."""
 
 import functools
+import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
@@ -12,7 +13,7 @@ from gymnasium.vector import AutoresetMode
 import tickwire
 
 try:
-    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.monitor import Monitor, ResultsWriter
     from stable_baselines3.common.vec_env import base_vec_env
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 except ImportError as error:
@@ -22,6 +23,13 @@ except ImportError as error:
 
 __all__ = ["VecEnv", "lay_out"]
 
+# Arguments of `make_vec_env` that need an environment object for each agent.
+_WAYS_OUT = {
+    "vec_env_cls": "leave it out, since the server's workers step the agents",
+    "wrapper_class": "use options, or make_vec_env(lambda: tickwire.make(...), wrapper_class=...)",
+    "wrapper_kwargs": "use options, or make_atari_env(lambda: tickwire.make(...), ...)",
+}
+
 
 class VecEnv(base_vec_env.VecEnv):
     """`num_envs` agents, as `make_vec_env` or `make_atari_env` and `VecFrameStack` show them.
@@ -30,12 +38,21 @@ class VecEnv(base_vec_env.VecEnv):
     game's last step has `episode`, as from a `Monitor` beneath every wrapper: the whole game's
     unclipped score `r`, its ticks `l`, and the seconds `t` since this object was made.
 
-    `seed` gives agent i the seed `seed + i` at the first reset. The other arguments are those
-    of `tickwire.make_vec`, whose result is the attribute `vector_env`.
+    `seed` gives agent i the seed `seed + i` at the first reset. `monitor_dir` gets a log of those
+    statistics, which `load_results` reads. The other arguments are those of `tickwire.make_vec`,
+    whose result is the attribute `vector_env`. The caller owns it, in its own process.
     """
 
+    _log: ResultsWriter | None = None
+
     def __init__(
-        self, env_id: str, num_envs: int = 1, *, seed: int | None = None, **arguments: Any
+        self,
+        env_id: str,
+        num_envs: int = 1,
+        *,
+        seed: int | None = None,
+        monitor_dir: str | os.PathLike[str] | None = None,
+        **arguments: Any,
     ) -> None:
         for name in ("autoreset_mode", "batch_size"):
             if name in arguments:
@@ -43,12 +60,21 @@ class VecEnv(base_vec_env.VecEnv):
                     f"{name}={arguments[name]!r} does not apply: Stable-Baselines3 steps all "
                     "agents together and resets them in the same step; leave it out"
                 )
+        for name, way_out in _WAYS_OUT.items():
+            if arguments.pop(name, None) is not None:
+                raise tickwire.InvalidRequest(f"{name} does not apply to one session: {way_out}")
+        arguments = (arguments.pop("env_kwargs", None) or {}) | arguments
         arguments.setdefault("render_mode", "rgb_array")
+        num_envs = arguments.pop("n_envs", num_envs)
         self._adopt(
             tickwire.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
         )
         if seed is not None:
             self.seed(seed)
+        if monitor_dir is not None:
+            os.makedirs(monitor_dir, exist_ok=True)
+            header: dict[str, Any] = {"t_start": time.time(), "env_id": str(env_id)}
+            self._log = ResultsWriter(os.fspath(monitor_dir), header)
 
     @classmethod
     def over(cls, envs: gymnasium.vector.VectorEnv) -> Self:
@@ -75,16 +101,19 @@ class VecEnv(base_vec_env.VecEnv):
         self.metadata = {**envs.metadata, **self.metadata}
 
     def reset(self) -> np.ndarray:
-        if any(self._options):
-            refused = self._options
-            self._reset_options()
-            raise tickwire.InvalidRequest(
-                f"reset options {refused} are not taken; give options to VecEnv(...) instead"
-            )
-        observations, info = self.vector_env.reset(seed=self._seeds)  # type: ignore[arg-type]
+        seeds, options = self._seeds, self._options
+        self._reset_options()
+        if all(each == options[0] for each in options):
+            observations, info = self.vector_env.reset(seed=seeds, options=options[0] or None)  # type: ignore[arg-type]
+            self.reset_infos = _split(info)
+        elif self.vector_env is self._session:
+            views = zip(self._session.envs, seeds, options, strict=True)
+            self.reset_infos = [view.reset(seed=seed, options=own)[1] for view, seed, own in views]
+            observations = self._session.observe()
+        else:
+            raise tickwire.InvalidRequest("a wrapped batch takes one set of reset options for all")
         self._reset_seeds()
         self._scores[:] = 0
-        self.reset_infos = _split(info)
         return self._lay_out(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -106,38 +135,29 @@ class VecEnv(base_vec_env.VecEnv):
 
     def close(self) -> None:
         self.vector_env.close()
+        if self._log is not None:
+            self._log.close()
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         images: Any = self.vector_env.render()
         return list(images or [None] * self.num_envs)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        if attr_name == "decision_period":
-            values = self._periods().tolist()
-        elif attr_name in ("observation_space", "action_space"):
-            values = [getattr(self, attr_name)] * self.num_envs
-        else:
-            values = [getattr(self._session, attr_name)] * self.num_envs
-        return [values[agent] for agent in self._get_indices(indices)]
+        views = self._views(indices)
+        if attr_name in ("observation_space", "action_space"):
+            return [getattr(self, attr_name)] * len(views)
+        if not views or hasattr(views[0], attr_name):
+            return [getattr(view, attr_name) for view in views]
+        return [getattr(self._session, attr_name)] * len(views)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name != "decision_period":
-            raise AttributeError(f"{attr_name!r} cannot be set; only 'decision_period' can")
-        periods = self._periods().tolist()
-        for agent in self._get_indices(indices):
-            periods[agent] = value
-        self._session.decision_period = periods
+        for view in self._views(indices):
+            setattr(view, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name not in ("render", "snapshot"):
-            raise AttributeError(
-                f"{method_name!r} cannot be called on single agents, which live on the server; "
-                "use 'render' or 'snapshot', or the batch's methods on `vector_env`"
-            )
-        results = getattr(self._session, method_name)(*args, **kwargs)
-        return [results[agent] for agent in self._get_indices(indices)]
+        return [getattr(view, method_name)(*args, **kwargs) for view in self._views(indices)]
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
@@ -145,8 +165,9 @@ class VecEnv(base_vec_env.VecEnv):
         # `evaluate_policy` asks this before it trusts info["episode"].
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
-    def _periods(self) -> np.ndarray:
-        return np.broadcast_to(self._session.decision_period, self.num_envs)
+    def _views(self, indices: VecEnvIndices) -> list[Any]:
+        views = self._session.envs
+        return [views[agent] for agent in self._get_indices(indices)]
 
     def _finish(self, agent: int, observation: np.ndarray, info: dict[str, Any]) -> dict[str, Any]:
         info["terminal_observation"] = self._lay_out(observation[None])[0]
@@ -156,6 +177,8 @@ class VecEnv(base_vec_env.VecEnv):
                 "l": info["episode_ticks"],
                 "t": round(time.monotonic() - self._started, 6),
             }
+            if self._log is not None:
+                self._log.write_row(info["episode"])
         self._scores[agent] = 0
         return info
 

@@ -19,6 +19,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecVid
 import tickwire
 from tickwire.sb3 import VecEnv
 
+pytestmark = pytest.mark.system  # imports torch
 AIDS = {"episodic_life": True, "fire_reset": True, "clip_reward": True}
 
 
@@ -156,10 +157,36 @@ def test_what_cannot_reach_the_server_is_refused_by_name(make):
         envs.set_attr("gravity", 1)
     with pytest.raises(AttributeError, match="compute_reward"):
         envs.env_method("compute_reward")
-    envs.set_options({"low": -0.1})
-    with pytest.raises(tickwire.InvalidRequest, match="low"):
+    with pytest.raises(tickwire.InvalidRequest, match="wrapper_class"):
+        make("CartPole-v1", wrapper_class=AtariPreprocessing)
+    envs.set_options({"lwo": -0.1})
+    with pytest.raises(tickwire.InvalidRequest, match="lwo"):
         envs.reset()
     assert envs.reset().shape == (1, 4)
+
+
+@pytest.mark.parametrize("options", [{"low": 0}, [{"low": 0}, {}]])
+def test_reset_options_and_attributes_reach_agents_as_in_make_vec_env(make, options):
+    named = {"n_envs": 2, "seed": 1, "env_kwargs": {"max_episode_steps": 9}}
+    ours, theirs = make("CartPole-v1", **named), make_vec_env("CartPole-v1", **named)
+    for envs in (ours, theirs):
+        envs.set_options(options)
+    assert follow(ours, theirs, 10)
+    assert_array_equal(ours.get_attr("state"), theirs.get_attr("state"))
+    ours.set_attr("state", np.zeros(4), indices=1)
+    assert [state.any() for state in ours.get_attr("state")] == [True, False]
+
+
+def test_monitor_dir_gets_the_true_scores_that_make_atari_env_logs(make, tmp_path):
+    env_id, limit = "SpaceInvadersNoFrameskip-v4", {"max_num_frames_per_episode": 600}
+    theirs = make_atari_env(f"ale_py:{env_id}", 1, 0, monitor_dir=tmp_path / "a", env_kwargs=limit)
+    ours = make(env_id, seed=0, monitor_dir=tmp_path / "b", preset="dqn", **AIDS, **limit)
+    follow(ours, VecFrameStack(theirs, 4), 160, observations=False)
+    (expected, seen) = (
+        [row.split(",")[:2] for row in log.read_text().splitlines()[1:]]
+        for log in sorted(tmp_path.glob("*/*monitor.csv"))
+    )
+    assert seen == expected and float(seen[1][0]) > 5
 
 
 def test_a_missing_extra_is_named():
@@ -187,6 +214,7 @@ def test_a_cnn_policy_made_for_make_atari_env_goes_on_learning(make, tmp_path):
     assert {episode["l"] for episode in model.ep_info_buffer} == {80}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:Evaluation environment is not wrapped")
 def test_ppo_solves_cartpole(make):
     model = PPO(

@@ -11,7 +11,7 @@ import tickwire
         ("Pongg-v4", {}, "did you mean Pong-v4"),
         ("ALE/Combat-v5", {}, "unknown environment"),
         ("CartPole-v1", {"decision_perod": 2}, "did you mean 'decision_period'"),
-        ("Pong-v4", {"frameskip": 2}, "did you mean 'decision_period'"),
+        ("Pong-v4", {"decision_periods": 2}, "did you mean 'decision_period'"),
         (
             "CartPole-v1",
             {"decision_period": 0},
@@ -54,10 +54,10 @@ import tickwire
         ("Pong-v4", {"repeat_action_probability": float("nan")}, "out of range; use 0 to 1"),
         ("DoubleDunk-v4", {"repeat_action_probability": 1}, "from leaving its menu"),
         ("Pong-v4", {"mode": 99}, "mode=99 does not exist in pong; use one of [0, 1]"),
-        ("Pong-v4", {"difficulty": -1}, "difficulty=-1 does not exist"),
+        ("Pong-v4", {"difficulty": -2}, "difficulty=-2 does not exist"),
         ("Freeway-v4", {"fire_reset": True}, "fire_reset presses"),
         ("CartPole-v1", {"wire": "zip"}, "wire='zip' is not known"),
-        ("CartPole-v1", {"render_mode": "human"}, "use 'rgb_array'"),
+        ("CartPole-v1", {"render_mode": "ansi"}, "use 'rgb_array'"),
         ("CartPole-v1", {"timeout": 0}, "timeout=0 must be seconds"),
     ],
 )

@@ -16,15 +16,6 @@ _AUTO_FIRE = "fire_reset_auto"  # how fire_reset="auto" travels, since that fiel
 FIELDS: Mapping[str, FieldDescriptor] = {
     field.name: field for field in Options.DESCRIPTOR.fields if field.name != _AUTO_FIRE
 }  # type: ignore[misc]
-# What other tools call the same thing.
-_FOREIGN_NAMES = {
-    "frameskip": "decision_period",
-    "frame_skip": "decision_period",
-    "obs_type": "observation",
-    "stack_num": "stack",
-    "stack_size": "stack",
-    "max_num_frames_per_episode": "max_episode_ticks",
-}
 
 
 def choices(name: str) -> dict[str, int]:
@@ -65,12 +56,17 @@ def from_message(message: Options) -> dict[str, Any]:
             value = (value.width, value.height) if value.width or value.height else None
         elif field.name == "stack":
             value = value or None
-        elif field.is_repeated:
+        elif _is_repeated(field):
             value = value[0] if len(value) == 1 else list(value)
         elif field.enum_type is not None:
             value = _word(field.name, value)
         options[field.name] = value
     return options
+
+
+def _is_repeated(field: FieldDescriptor) -> bool:
+    # Older versions of protobuf lack `is_repeated`, and newer ones lack `label`.
+    return bool(field.default_value == [])
 
 
 def _word(name: str, number: int) -> str:
@@ -88,9 +84,8 @@ def _number(name: str, word: Any) -> int:
 
 
 def _unknown(name: str) -> str:
-    known = {**{field: field for field in FIELDS}, **_FOREIGN_NAMES}
-    if near := difflib.get_close_matches(name, known, n=1):
-        return f"unknown option {name!r}; did you mean {known[near[0]]!r}?"
+    if near := difflib.get_close_matches(name, FIELDS, n=1):
+        return f"unknown option {name!r}; did you mean {near[0]!r}?"
     return f"unknown option {name!r}; the options are {', '.join(FIELDS)}"
 
 
@@ -114,7 +109,7 @@ def _field_value(name: str, value: Any) -> Any:
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise ValueError(f"{name}={value!r} must be a number")
         return value
-    if not field.is_repeated:
+    if not _is_repeated(field):
         return _whole_number(name, value)
     values = value if isinstance(value, list | tuple | range) else [value]
     if not values:
