@@ -51,11 +51,14 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
         default=argparse.SUPPRESS,
     )
     add_connection_flags(parser)
+    parser.add_argument(
+        "--name", default=argparse.SUPPRESS, help="the label that `tickwire sessions` shows"
+    )
 
 
 def environment_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as keyword arguments."""
-    return {k: v for k, v in vars(args).items() if k in FIELDS or k in ("address", "tls")}
+    return {k: v for k, v in vars(args).items() if k in FIELDS or k in ("address", "tls", "name")}
 
 
 def _words(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from tickwire import recording, sweep
 from tickwire._commands.environment_flags import add_environment_flags, environment_arguments
 from tickwire.recording._retiming import RULES
 from tickwire.sweep._evaluation import decide
+from tickwire.v1.options import FIELDS
 
 _DEFAULTS = {"policy": "random", "episodes": 10, "seed": 0}
 
@@ -65,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         except KeyboardInterrupt:
             print(f"Stopped. {path} has the episodes that finished.", file=sys.stderr)
             return 130
-        arguments = {name: arguments[name] for name in ("address", "tls") if name in arguments}
+        arguments = {name: arguments[name] for name in arguments.keys() - FIELDS.keys()}
     else:
         raise tickwire.InvalidRequest("give ENV and --out FILE to record, or --replay FILE")
     if args.minari:

@@ -15,7 +15,7 @@ from tickwire.recording._playback import Mismatch, Trajectory, as_recorded
 _VIEW = ("observation", "screen_size", "max_pool", "stack", "stack_over", "stack_padding")
 # None of these changes what happens within an episode.
 _CHANGEABLE = (*_VIEW, "tick_rewards", "ram_in_info", "emulator")
-_CONNECTION_ARGUMENTS = ("address", "timeout", "token", "tls", "wire", "render_mode")
+_CONNECTION_ARGUMENTS = ("address", "timeout", "token", "tls", "wire", "name", "render_mode")
 
 
 class Replay:

@@ -52,9 +52,10 @@ def run(
     """Run those trials that the folder `out` lacks, and write the results and the report there.
 
     `jobs` trials run at once: by default one for each usable core, here or on the Ray cluster at
-    `ray_address`. `connection` is `address`, `timeout`, `token` and `tls`, as for `make`.
+    `ray_address`. `connection` is `address`, `timeout`, `token`, `tls` and `name`, as for `make`.
+    A trial's session has its number after the name.
     """
-    require_known(connection, ("address", "timeout", "token", "tls"), "an argument of run")
+    require_known(connection, ("address", "timeout", "token", "tls", "name"), "an argument of run")
     jobs = None if jobs is None else checked("jobs", jobs, Count)
     if importlib.util.find_spec("matplotlib") is None:
         raise tickwire.TickwireError(

@@ -31,7 +31,7 @@ class TrialServer:
     `run` sends it to each trial's process, which opens it once.
     """
 
-    connection: dict[str, Any]
+    connection: dict[str, Any] = field(repr=False)  # it may hold a token
     allow: tuple[str, ...] = ()
 
     @contextlib.contextmanager
@@ -118,6 +118,9 @@ class Trial:
         }
 
     def _make(self, agents: int, connection: dict[str, Any]) -> Any:
+        if name := connection.get("name"):
+            # With one name, a new trial would replace another that was just reconnecting.
+            connection = connection | {"name": f"{name}-{self.number}"}
         envs = tickwire.make_vec(
             self.plan.env_id(self.condition),
             agents,

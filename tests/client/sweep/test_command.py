@@ -70,10 +70,11 @@ def test_every_option_is_a_flag():
     parser = argparse.ArgumentParser()
     add_environment_flags(parser)
     assert all(f"--{name.replace('_', '-')}" in parser.format_help() for name in FIELDS)
-    flags = "--decide-on reward,life --action-delay 3 --emulator ale --ram-in-info"
+    flags = "--name me --decide-on reward,life --action-delay 3 --emulator ale --ram-in-info"
     assert environment_arguments(parser.parse_args(flags.split())) == {
         "decide_on": ["reward", "life"],
         "action_delay": 3,
+        "name": "me",
         "emulator": "ale",
         "ram_in_info": True,
     }

@@ -220,16 +220,20 @@ def test_the_token_reaches_no_file_and_trials_keep_to_the_usable_cores(
 ):
     token = "a-very-secret-token"
     server = start_server("--workers", "1", env={"TICKWIRE_TOKEN": token})
+    address = server.address
     monkeypatch.setattr("tickwire.sweep._run.usable_cores", lambda: 1)
 
     def learn(training):
         (tmp_path / f"process-{os.getpid()}").touch()
         if training.envs.decision_period == 3:
-            raise RuntimeError(training.envs, training.envs.spec, vars(training))
+            command = [*TICKWIRE, "sessions", "--address", address]
+            listing = subprocess.check_output(command, env=os.environ | {"TICKWIRE_TOKEN": token})
+            raise RuntimeError(listing, training.envs, training.envs.spec, vars(training))
         return lambda observations: np.zeros(len(observations), int)
 
     described = dataclasses.replace(SMALL, learner=learn, seeds=1)
-    rows = sweep.run(described, tmp_path / "out", address=server.address, token=token).rows
+    rows = sweep.run(described, tmp_path / "out", address=address, token=token, name="mine").rows
+    assert "mine-1" in rows[1]["error"]
     assert [row["error"][:12] for row in rows] == ["", "RuntimeError"]
     assert not any(token.encode() in data for data in contents(tmp_path).values())
     assert len(list(tmp_path.glob("process-*"))) == 1
