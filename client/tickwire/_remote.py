@@ -127,6 +127,7 @@ class Remote:
         own["tls"] = specs.tls_of(own["address"], own["tls"])
         reach = {name: own[name] for name in ("address", "timeout", "token", "tls")}
         seed = names.pool_seed(keywords.pop("seed", None), keywords.pop("env_seed", None))
+        threshold = keywords.pop("reward_threshold", None)  # EnvPool's, which only its spec shows
         catalogue = cache(partial(list_environments, **reach))
         self.env_id, options = names.translate(env_id, keywords, catalogue)
         arguments = {"env_id": self.env_id, "render_mode": render_mode, **own, **options}
@@ -140,7 +141,7 @@ class Remote:
         usual = [name for name, value in _CONNECTION_DEFAULTS.items() if own[name] == value]
         kept = {name: value for name, value in arguments.items() if name not in usual}
         self._arguments = specs.storable(kept | ({} if seed is None else {"seed": seed}))
-        self.spec = specs.new_spec(self._arguments)
+        self.spec = specs.new_spec(self._arguments, threshold)
 
     def _connect(self, arguments: dict[str, Any]) -> None:
         given = _CONNECTION_DEFAULTS | arguments

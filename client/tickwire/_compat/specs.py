@@ -53,9 +53,13 @@ def tls_of(address: Any, tls: Any) -> Any:
     return getattr(first, "tls", tls) if tls is True else tls
 
 
-def new_spec(arguments: dict[str, Any]) -> EnvSpec:
+def new_spec(arguments: dict[str, Any], reward_threshold: float | None = None) -> EnvSpec:
     return EnvSpec(
-        GYMNASIUM_ID, "tickwire:Env", kwargs=arguments, vector_entry_point="tickwire:make_vec"
+        GYMNASIUM_ID,
+        "tickwire:Env",
+        reward_threshold,
+        kwargs=arguments,
+        vector_entry_point="tickwire:make_vec",
     )
 
 
