@@ -44,7 +44,7 @@ def roll_out(agents: Agents, autoreset: str, command: Rollout, own: Table, joine
             fresh = max(own.counts[rows].tolist()) if wire == WIRE_NEWEST else own.stacks.depth
             joined.stacks.frames[joined.stacks.slots(at, fresh)] = own.stacks.last(rows, fresh)
         if own.tick_rewards.size:
-            longest = own.info["ticks"][rows].max()
+            longest = max(own.info["ticks"][rows].max(), own.final_info["ticks"][rows].max())
             joined.tick_rewards[at, :longest] = own.tick_rewards[rows, :longest]
         if autoreset == "disabled" and any_true(own.ended[rows]):
             break
