@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 import tickwire
-from tickwire.recording._writer import RecordingWriter, refuse_reset_options
+from tickwire.recording._writer import RecordingWriter, check_reset, seed_given_to_make
 
 
 class BatchRecorder(gymnasium.vector.VectorWrapper):
@@ -25,6 +25,7 @@ class BatchRecorder(gymnasium.vector.VectorWrapper):
         super().__init__(env)
         self._writer = RecordingWriter(path, source, env.settings_of(0), env.single_action_space)
         self._mode = env.metadata["autoreset_mode"]
+        self._first_seeds = seed_given_to_make(env)
         self._started = np.zeros(env.num_envs, bool)
 
     @property
@@ -44,8 +45,10 @@ class BatchRecorder(gymnasium.vector.VectorWrapper):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None, env_ids: Any = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        refuse_reset_options(options, allowed=("reset_mask",))
         agents = self._agents(env_ids)
+        if seed is None and self._first_seeds:
+            seed = [None if self._started[agent] else self._first_seeds[agent] for agent in agents]
+        check_reset(seed, self.num_envs, options, allowed=("reset_mask",))
         given = [seed] * len(agents) if np.ndim(seed) == 0 else list(seed)
         if len(given) == len(agents) and None in given:
             resetting = options["reset_mask"] if options else [True] * len(agents)

@@ -8,7 +8,7 @@ import numpy as np
 
 import tickwire
 from tickwire.recording._batch_recorder import BatchRecorder
-from tickwire.recording._writer import RecordingWriter, refuse_reset_options
+from tickwire.recording._writer import RecordingWriter, check_reset, seed_given_to_make
 
 _AGENT = 0
 
@@ -38,6 +38,7 @@ class Recorder(gymnasium.Wrapper):
             )
         super().__init__(env)
         self._writer = RecordingWriter(path, source, self._settings(), env.action_space)
+        self._first_seed = seed_given_to_make(env.unwrapped)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -56,9 +57,11 @@ class Recorder(gymnasium.Wrapper):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        refuse_reset_options(options)
+        seed = self._first_seed if seed is None else seed
+        check_reset(seed, 1, options)
         episode_seed = self._writer.draw_seed(_AGENT) if seed is None else seed
         result = self.env.reset(seed=episode_seed)
+        self._first_seed = None
         self._writer.open_episode(_AGENT, episode_seed, self._settings(), drawn=seed is None)
         return result
 

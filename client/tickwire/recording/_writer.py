@@ -67,6 +67,8 @@ class RecordingWriter:
         reward, terminated, truncated = outcome
         usual_delay = settings.get("action_delay", 0)
         kept = np.array(action, self._action_space.dtype).reshape(self._action_space.shape or ())
+        if isinstance(self._action_space, gymnasium.spaces.Discrete) and kept < 0:
+            kept += self._action_space.n  # as in ale-py, it counts from the end
         steps.append(
             (kept, int(ticks), usual_delay if delay is None else int(delay), float(reward))
         )
@@ -96,7 +98,22 @@ class RecordingWriter:
         os.fsync(self._file.fileno())
 
 
-def refuse_reset_options(options: dict[str, Any] | None, allowed: tuple[str, ...] = ()) -> None:
+def seed_given_to_make(env: Any) -> Any:
+    """The seed that waits for the first reset, if `make` or `make_vec` was given one."""
+    given = env.spec.kwargs.keys() & {"seed", "env_seed"}
+    return env.np_random_seed if given else None
+
+
+def check_reset(
+    seed: Any, agents: int, options: dict[str, Any] | None, allowed: tuple[str, ...] = ()
+) -> None:
+    """Refuse, before it happens, a reset that a file could not hold."""
+    is_list = isinstance(seed, list | tuple | np.ndarray)
+    for each in seed if is_list else [seed]:
+        if isinstance(each, int) and each + (0 if is_list else agents - 1) >= 2**64:
+            raise tickwire.InvalidRequest(
+                f"seed={each} cannot be recorded; give each agent one below 2**64"
+            )
     for name in options or ():
         if name not in allowed:
             raise tickwire.InvalidRequest(

@@ -253,6 +253,24 @@ def test_a_refused_step_and_an_abandoned_episode_leave_no_trace(address, tmp_pat
     assert (episode.seed, episode.actions.tolist(), episode.terminated) == (2, [1], True)
 
 
+def test_other_tools_seeds_and_actions_are_recorded_as_what_they_mean(address, tmp_path):
+    options = {"observation": "ram", "max_episode_ticks": 4, "address": address, "seed": 8}
+    with recording.Recorder(tickwire.make("ALE/Pong-v5", **options), tmp_path / "one") as env:
+        with pytest.raises(tickwire.InvalidRequest, match="cannot be recorded"):
+            env.reset(seed=2**64)
+        env.reset()
+        env.step(-1)
+    with recording.Recorder(
+        tickwire.make_vec("ALE/Pong-v5", 2, **options), tmp_path / "two"
+    ) as env:
+        env.reset()
+        env.step([True, False])
+    episodes = [
+        each for name in ("one", "two") for each in recording.read(tmp_path / name).episodes
+    ]
+    assert [(each.seed, *each.actions) for each in episodes] == [(8, 5), (8, 1), (9, 0)]
+
+
 def test_the_recorder_refuses_what_it_would_lose_or_could_not_replay(address, tmp_path):
     path = tmp_path / "r.tickwire"
     path.write_text("mine")
