@@ -1,0 +1,26 @@
+// From screens of colour numbers to what agents see: the palette, pooling and resizing.
+//
+// Little of a screen changes between two looks. So each console's last screens and result are kept,
+// and only what differs is worked out again. That is only a cache, and is never saved.
+#pragma once
+
+#include "palette.h"
+#include "resize.h"
+
+typedef struct {
+    int rows;
+    int channels; // 1 for gray, or 3
+    bool resizes;
+    Palette palette;
+    Resize resize;
+    size_t result_bytes;
+    size_t cache_bytes; // for each console
+    uint8_t caches[];
+} Pictures;
+
+// A width of 0 keeps the screen's size. Returns NULL if there is no memory. `free` undoes it.
+Pictures *new_pictures(int consoles, int rows, bool is_pal, int channels, int width, int height);
+
+// Writes the brighter of two screens at each pixel. For one screen alone, give it twice.
+void write_picture(Pictures *pictures, int console, const uint8_t *screen, const uint8_t *other,
+                   uint8_t *out);

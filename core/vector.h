@@ -1,0 +1,49 @@
+// As many bytes as the processor handles at once, in the compilers' portable vector types.
+#pragma once
+
+#include "compiler.h"
+
+#ifdef __AVX2__
+enum {
+    LANES = 32
+};
+#else
+enum {
+    LANES = 16
+};
+#endif
+enum {
+    MOST_LANES = 32
+};
+
+typedef uint8_t Bytes __attribute__((vector_size(LANES)));
+typedef int8_t SignedBytes __attribute__((vector_size(LANES)));
+typedef uint64_t Words __attribute__((vector_size(LANES)));
+
+INLINE Bytes load_bytes(const uint8_t *from) {
+    Bytes bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
+
+INLINE void store_bytes(uint8_t *to, Bytes bytes) {
+    memcpy(to, &bytes, sizeof bytes);
+}
+
+INLINE Bytes repeated(uint8_t byte) {
+    return (Bytes){0} + byte;
+}
+
+// In each lane, `if_set` where `test` is not zero, and otherwise `if_zero`.
+INLINE Bytes choose(Bytes test, Bytes if_set, Bytes if_zero) {
+    Bytes is_zero = (Bytes)(test == 0);
+    return (is_zero & if_zero) | (~is_zero & if_set);
+}
+
+INLINE bool any_set(Bytes bytes) {
+    uint64_t all = 0;
+    for (int word = 0; word < LANES / 8; word++) {
+        all |= ((Words)bytes)[word];
+    }
+    return all != 0;
+}
