@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORE := $(wildcard core/*.[ch] core/*.py core/*/*.[ch])
 EXTRAS := bench,dm-env-rpc,minari,ray,sb3,sweep
 # The dev install leaves bytecode to the first import. Without it, each server would compile numpy anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -40,11 +41,11 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Tickwire needs Python 3.11 or later; try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml | $(BIN)/python
+.venv/.core: pyproject.toml $(CORE) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+.venv/.dev: pyproject.toml $(CORE) | $(BIN)/python
 	$(BIN)/pip install --quiet "pip>=25.1"
 	$(BIN)/pip install --quiet --no-compile --editable ".[$(EXTRAS)]" --group dev
 	@touch $@ .venv/.core

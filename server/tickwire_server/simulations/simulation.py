@@ -2,7 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -234,9 +234,25 @@ class Simulation(ABC):
         self.truncated[agents] = state["truncated"]
         self.ended[agents] = state["terminated"] | state["truncated"]
 
-    def read_attribute(self, state: State, name: str) -> np.ndarray:
-        """One of the Spec's attributes, from saved agents."""
-        return state[self.SPEC.attributes[name]]
+    def load_in_slices(self, agents: np.ndarray, state: State) -> Iterator[None]:
+        """Override this instead of `load` if loading can be slow, and yield between its pieces."""
+        self.load(agents, state)
+        return iter(())
+
+    def convert(self, emulator: str, entries: State) -> Generator[None, None, State]:
+        """From one agent that another emulator saved, the entries that this one needs instead.
+
+        Neither has an axis for agents. Raises ValueError, worded to follow "the snapshot".
+        """
+        yield from ()
+        raise ValueError(
+            f"is from the emulator {emulator[:80]}, which this server lacks; "
+            "restore it on a server like the one that made it"
+        )
+
+    def read_attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
+        """One of the Spec's attributes."""
+        return self.save(agents)[self.SPEC.attributes[name]]
 
     def assign_attribute(self, state: State, name: str, values: np.ndarray) -> None:
         """Change saved agents. The values have the shape and type of `read_attribute`."""

@@ -188,7 +188,7 @@ class Agents:
         for agents, part in self._few_at_a_time(rows, _SAVES_PER_SLICE):
             state = self._save(agents)
             for name, values in (assign or {}).items():
-                self._assign(state, name, values[part])
+                self._assign(agents, state, name, values[part])
             for row in range(len(agents)):
                 snapshots.append(self._format.encode(state, row))
                 yield
@@ -198,15 +198,14 @@ class Agents:
         """The attributes of these names, as the simulation's Spec declares them."""
         parts = []
         for agents, _ in self._few_at_a_time(rows, _SAVES_PER_SLICE):
-            state = self._simulation.save(agents)
-            parts.append({name: self._attribute(state, name) for name in names})
+            parts.append({name: self._attribute(agents, name) for name in names})
             yield
         return _joined(parts)
 
     def check_snapshots(self, snapshots: Iterable[bytes]) -> Work:
         for snapshot in set(snapshots):
             try:
-                state = self._format.decode(snapshot)
+                state = yield from self._format.decode(snapshot)
             except ValueError as error:
                 raise invalid(f"the snapshot {error}") from error
             try:
@@ -222,10 +221,10 @@ class Agents:
         for agents, part in self._few_at_a_time(rows):
             decoded = {}
             for snapshot in set(snapshots[part]):
-                decoded[snapshot] = self._format.decode(snapshot)
+                decoded[snapshot] = yield from self._format.decode(snapshot)
                 yield
             state = _joined([decoded[snapshot] for snapshot in snapshots[part]])
-            self._load(agents, state)
+            yield from self._load(agents, state)
             write.signals(agents, 0.0, episodes.terminated[agents], episodes.truncated[agents])
             write.info(agents, 0, 0.0, state["first"])
             write.fresh_frames(agents, wire, True)
@@ -252,9 +251,12 @@ class Agents:
         shared, private = self._write.table, Table(self._spec).part(self._numbers)
         self._write.table, self._sensor.stacks = private, private.stacks
         for group, state in checkpoint:
-            load = self._load if "first" in state else self._episodes.timing.load
             for agents, part in self._few_at_a_time(group):
-                load(agents, {name: column[part] for name, column in state.items()})
+                theirs = {name: column[part] for name, column in state.items()}
+                if "first" in state:
+                    yield from self._load(agents, theirs)
+                else:
+                    self._episodes.timing.load(agents, theirs)
                 yield
         for change in changes:
             yield from change
@@ -271,22 +273,23 @@ class Agents:
             state |= part.save(agents)
         return state
 
-    def _load(self, agents: np.ndarray, state: State) -> None:
-        for part in (self._simulation, self._episodes, self._sensor):
+    def _load(self, agents: np.ndarray, state: State) -> Work:
+        yield from self._simulation.load_in_slices(agents, state)
+        for part in (self._episodes, self._sensor):
             part.load(agents, state)
         self._write.table.info["first"][agents] = state["first"]
         self._started[agents] = True
 
-    def _attribute(self, state: State, name: str) -> np.ndarray:
+    def _attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
         if name not in (known := self._simulation.SPEC.attributes):
             raise invalid(
                 f"{self._spec.game.name} has no attribute {name[:80]!r}; "
                 f"it has {', '.join(map(repr, known)) or 'none'}"
             )
-        return self._simulation.read_attribute(state, name)
+        return self._simulation.read_attribute(agents, name)
 
-    def _assign(self, state: State, name: str, values: np.ndarray) -> None:
-        old = self._attribute(state, name)
+    def _assign(self, agents: np.ndarray, state: State, name: str, values: np.ndarray) -> None:
+        old = self._attribute(agents, name)
         if values.shape != old.shape or not np.can_cast(values.dtype, old.dtype):
             raise invalid(f"{name} must be {old.dtype} values in shape {old.shape[1:]} an agent")
         self._simulation.assign_attribute(state, name, values.astype(old.dtype))
@@ -294,7 +297,7 @@ class Agents:
     @cached_property
     def _format(self) -> SnapshotFormat:
         example = self._save(self._simulation.agents[:1])
-        return SnapshotFormat(self._spec, example, Episodes.state_defaults())
+        return SnapshotFormat(self._spec, example, Episodes.state_defaults(), self._simulation)
 
     def _few_at_a_time(self, rows: Rows, size: int = 0) -> Iterator[tuple[np.ndarray, slice]]:
         """The agents in groups, each with its positions. The default size suits resets."""

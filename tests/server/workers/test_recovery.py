@@ -11,7 +11,6 @@ from tests.reference import digest, play, play_batch
 from tests.servers import eventually, is_alive
 from tests.stubs import connect, create
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.options import to_message
 
 
 @pytest.mark.parametrize(
@@ -71,23 +70,6 @@ def test_an_agent_that_always_kills_its_worker_fails_only_its_own_session(
                 with pytest.raises(tickwire.SessionLost, match=cause):
                     env.step(0)
         assert (before, play(bystander, 20)) == expected
-
-
-def test_compiling_the_resizer_neither_stops_others_nor_looks_like_a_hang(start_server, tmp_path):
-    server = start_server("--workers", 1, "--worker-timeout", 2, env={"NUMBA_CACHE_DIR": tmp_path})
-    with (
-        tickwire.make("Pong-ram-v4", address=server.address) as small,
-        connect(server.address) as stub,
-    ):
-        small.reset(seed=0)
-        request = pb.CreateSessionRequest(env_id="Pong-v4", options=to_message({"preset": "dqn"}))
-        resized, overtaken = stub.CreateSession.future(request), 0
-        while not resized.done():
-            overtaken += len(play(small, 1))
-        assert resized.exception() is None
-    assert overtaken >= 10
-    assert list(tmp_path.rglob("*.nbc")), "nothing was compiled"
-    assert "hung" not in server.log()
 
 
 def test_a_killed_server_takes_even_its_stopped_workers_with_it(start_server):

@@ -125,7 +125,7 @@ def resealed(snapshot, change):
 
 
 def from_a_later_format(snapshot):
-    body = snapshot[:8] + struct.pack("<I", 2) + snapshot[12:-32]
+    body = snapshot[:8] + struct.pack("<I", 3) + snapshot[12:-32]
     return body + hashlib.sha256(body).digest()
 
 
@@ -143,7 +143,7 @@ def test_a_bad_snapshot_is_refused_by_cause_and_changes_no_agent(address):
         good + b"\0": "altered",
         good[:100] + bytes([good[100] ^ 1]) + good[101:]: "altered",
         b"\x80\x04 a pickle": "not made by Tickwire",
-        from_a_later_format(good): "format 2.*upgrade",
+        from_a_later_format(good): "format 3.*upgrade",
         snapshot_of("Pong-ram-v4"): "repeat_action_probability=0.0.*=0.25",
         snapshot_of("Pong-ram-v0", stack=2): "stack=2",
         snapshot_of("Boxing-ram-v0"): "the game boxing",

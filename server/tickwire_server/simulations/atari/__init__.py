@@ -1,1 +1,1 @@
-"""Atari 2600 games, on the emulator of ale-py."""
+"""Atari 2600 games, on our own core or on the emulator of ale-py."""

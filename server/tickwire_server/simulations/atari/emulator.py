@@ -1,150 +1,106 @@
-"""One Atari console, driven as ale-py's `AtariEnv` drives it, that can be saved exactly.
+"""What the Atari simulation asks of an emulator."""
 
-ale-py's own saved state leaves things out: the screen, the held action, the video chip's sprite
-masks and half-drawn frames. So a save also holds a run-up: an earlier state and every action since.
-Playing the run-up again puts all of those back.
-"""
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
-from dataclasses import dataclass, field, replace
-from itertools import groupby
-
-import ale_py
 import numpy as np
-from ale_py import roms
 
-from tickwire_server.simulations.atari.serialized import SerializedState
-from tickwire_server.simulations.atari.sticky import NOOP, StickyAction, accepting_ticks
-
-ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-
-# Starting a run-up costs two thirds of a tick, and a restore plays it through.
-_RUN_UP_EVERY = 128
-_SHORTEST_RUN_UP = 8
-# ale-py saves these games' score keeping only in part, so they are replayed from the game's start.
-_REPLAYED_WHOLE = {"chopper_command", "miniature_golf"}
-_LONGEST_HOLD = 20_000
+from tickwire_server.simulations.atari.pictures import Pictures
+from tickwire_server.simulations.atari.title import Title
+from tickwire_server.simulations.simulation import State
 
 
-@dataclass(slots=True)
-class RunUp:
-    start: bytes
-    held_action: int
-    opens_with_reset: bool
-    actions: bytearray = field(default_factory=bytearray)
+@dataclass(frozen=True)
+class Settings:
+    """What all the consoles of an emulator share. Each emulator keeps its own."""
+
+    stickiness: float = 0.0
+    mode: int | None = None
+    difficulty: int | None = None
+    max_ticks: int = 2**31 - 1
+    shown_ticks: int = 1  # the last so many of each advance will be looked at
 
 
-@dataclass(frozen=True, slots=True)
-class EmulatorState:
-    run_up: RunUp
-    end: bytes
+class Status(NamedTuple):
+    """Where each console stands. The simulation owns the arrays, and its emulator fills them."""
+
+    episode_ticks: np.ndarray  # int32, like the next two
+    frame_numbers: np.ndarray
+    lives: np.ndarray
+    scores: np.ndarray  # float64
+    terminated: np.ndarray  # bool, like the rest
+    truncated: np.ndarray
+    ended: np.ndarray
+    had_event: np.ndarray
+
+    @classmethod
+    def blank(cls, consoles: int) -> "Status":
+        return cls(*(np.zeros(consoles, dtype) for dtype in "iiid????"))
 
 
-class Emulator:
-    def __init__(self, game: str, stickiness: float) -> None:
-        self.game = game
-        self.stickiness = stickiness
-        self.ale = ale_py.ALEInterface()
-        self.ale.setFloat("repeat_action_probability", stickiness)
-        # The emulator compares its draws with the value that it read back, in single precision.
-        self._probability = self.ale.getFloat("repeat_action_probability")
-        self._load_rom(0)
-        self._begin(RunUp(self._serialize(), NOOP, False), self._serialize())
-        loaded = SerializedState.parse(self._serialize())
-        # Loading takes 20 times as long as a reset. If it made no draw, it ends in the same state
-        # whatever the seed, and restoring that state can stand in for it.
-        self._loaded = loaded if loaded.seeded(0) == loaded else None
+class Emulator(ABC):
+    """Some consoles of one game. An `Atari` owns it. `consoles` is always an array of intp."""
 
-    def seed(self, seed: int, mode: int | None, difficulty: int | None) -> None:
-        """Return to the freshly loaded cartridge, with a new seed for sticky actions."""
-        if self._loaded is not None:
-            self.deserialize(bytes(self._loaded.seeded(seed)))
-        else:
-            self._load_rom(seed)
-        if mode is not None:
-            self.ale.setMode(mode)
-        if difficulty is not None:
-            self.ale.setDifficulty(difficulty)
+    NAME: ClassVar[str]  # as snapshots give it
+    # How much work takes about 10 ms.
+    TICKS_PER_SLICE: ClassVar[int]
+    RESETS_PER_SLICE: ClassVar[int]
 
-    def reset(self) -> None:
-        run_up = RunUp(self._serialize(), NOOP, True)
-        self.ale.reset_game()
-        self._begin(run_up, self._serialize())
+    def __init__(self, title: Title, settings: Settings, status: Status) -> None:
+        self.title, self.settings, self.status = title, settings, status
 
-    def run(self, action: int, ticks: int) -> tuple[int, int, bool]:
-        """Hold an action until the ticks or the game run out. Returns reward, ticks, game over."""
-        if len(self._run_up.actions) >= _RUN_UP_EVERY and self.game not in _REPLAYED_WHOLE:
-            self._start_run_up()
-        act, game_over = self.ale.act, self.ale.game_over
-        reward, ran, over = 0, 0, False
-        while ran < ticks and not over:
-            reward += act(action)
-            ran += 1
-            over = game_over(with_truncation=False)
-        self._run_up.actions += bytes((action,)) * ran
-        return reward, ran, over
+    def prepare(self) -> Iterator[None]:
+        """Do the slow part of setting up, and yield between its pieces."""
+        yield from ()
 
-    def spend_draws(self, ticks: int) -> None:
-        """Use up the sticky draws of ticks that come after the episode's end, and move nothing."""
-        before = None if self.ale.game_over(with_truncation=False) else self.save()
-        for _ in range(ticks):
-            self.ale.act(NOOP)
-        if before is not None:  # only truncated, so the emulator did move
-            generator = SerializedState.parse(self._serialize()).generator
-            end = replace(SerializedState.parse(before.end), generator=generator)
-            self.load(replace(before, end=bytes(end)))
+    @abstractmethod
+    def seed(self, consoles: np.ndarray, seeds: list[int]) -> None:
+        """Load the game afresh, with 32-bit seeds for sticky actions. A `reset` follows."""
 
-    def save(self) -> EmulatorState:
-        run_up, actions = self._run_up, self._run_up.actions
-        if self._earlier is not None and len(actions) < _SHORTEST_RUN_UP:
-            run_up, actions = self._earlier, self._earlier.actions + actions
-        return EmulatorState(replace(run_up, actions=actions.copy()), self._serialize())
+    @abstractmethod
+    def reset(self, consoles: np.ndarray) -> None: ...
 
-    def load(self, state: EmulatorState) -> None:
-        # A half-drawn frame left from before can throw the first attempt off, but not the second.
-        for _ in range(2):
-            self._replay(state.run_up)
-            reached = SerializedState.parse(self._serialize())
-            if reached.console == SerializedState.parse(state.end).console:
-                break
-        if bytes(reached) != state.end:
-            self.deserialize(state.end)
+    @abstractmethod
+    def advance(
+        self, consoles: np.ndarray, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
+    ) -> np.ndarray:
+        """As `Simulation.advance`, but with the console's own numbers for actions, as uint8."""
 
-    def deserialize(self, state: bytes) -> None:
-        self.ale.restoreState(ale_py.ALEState(state))
+    @abstractmethod
+    def spend_draws(self, consoles: np.ndarray, ticks: np.ndarray) -> None:
+        """Make the sticky draws of ticks that come after an episode's end, and move nothing."""
 
-    def _replay(self, run_up: RunUp) -> None:
-        self.deserialize(run_up.start)
-        if run_up.opens_with_reset:
-            self.reset()
-        else:
-            if self.stickiness:
-                # A restore keeps the action that the console holds, so make it take the saved one.
-                self._press_until_taken(run_up.held_action, run_up.start)
-                self.deserialize(run_up.start)
-            self._begin(replace(run_up, actions=bytearray()), run_up.start)
-        for action, ticks in groupby(run_up.actions):
-            self.run(action, len(list(ticks)))
+    @abstractmethod
+    def ram(self, consoles: np.ndarray) -> np.ndarray: ...
 
-    def _press_until_taken(self, action: int, state: bytes) -> None:
-        twister = SerializedState.parse(state).twister()
-        for _ in range(_LONGEST_HOLD):
-            self.ale.act(action)
-            if len(accepting_ticks(twister, 1, self._probability)):
-                return
+    @abstractmethod
+    def screen(self, console: int) -> np.ndarray:
+        """A new array of its colour numbers."""
 
-    def _begin(self, run_up: RunUp, now: bytes) -> None:
-        self._run_up = run_up
-        self._earlier: RunUp | None = None
-        self._sticky = StickyAction(self._probability, run_up.held_action, now)
+    @abstractmethod
+    def write_pictures(
+        self,
+        consoles: np.ndarray,
+        pictures: Pictures,
+        pooled: np.ndarray | None,
+        out: np.ndarray,
+        slots: np.ndarray,
+    ) -> None:
+        """As `Simulation.write_frames`."""
 
-    def _start_run_up(self) -> None:
-        self._earlier = self._run_up
-        held = self._sticky.follow(self._earlier.actions) if self.stickiness else NOOP
-        self._run_up = RunUp(self._serialize(), held, False)
+    @abstractmethod
+    def save(self, consoles: np.ndarray) -> State: ...
 
-    def _load_rom(self, seed: int) -> None:
-        self.ale.setInt("random_seed", int(np.uint32(seed).astype(np.int32)))
-        self.ale.loadROM(str(roms.get_rom_path(self.game)))
+    @abstractmethod
+    def check(self, state: State) -> None:
+        """Raises ValueError if a state of the right layout still could not be loaded."""
 
-    def _serialize(self) -> bytes:
-        return bytes(self.ale.cloneState(include_rng=True).serialize())
+    @abstractmethod
+    def load(self, consoles: np.ndarray, state: State) -> Iterator[None]:
+        """Yields between the pieces of long work."""
+
+    @abstractmethod
+    def assign_ram(self, state: State, ram: np.ndarray) -> None:
+        """Change saved consoles."""

@@ -1,26 +1,21 @@
 """A batch of Atari consoles, seeded and stepped as Gymnasium's are."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Mapping
-from concurrent import futures
-from pathlib import Path
+from collections.abc import Generator, Iterator, Mapping
 
-import ale_py
 import numpy as np
-from ale_py import roms
 
 from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import invalid
-from tickwire_server.simulations.atari import cabinet
-from tickwire_server.simulations.atari.emulator import Emulator, EmulatorState, RunUp
+from tickwire_server.simulations.atari import run_up
+from tickwire_server.simulations.atari.emulator import Emulator, Settings, Status
+from tickwire_server.simulations.atari.fast import FastEmulator
 from tickwire_server.simulations.atari.ids import atari_ids
-from tickwire_server.simulations.atari.palette import gray_palette
-from tickwire_server.simulations.atari.serialized import SerializedState
-from tickwire_server.simulations.atari.sticky import NOOP
+from tickwire_server.simulations.atari.library import RAM_BYTES, SCREEN_WIDTH
+from tickwire_server.simulations.atari.pictures import Pictures
+from tickwire_server.simulations.atari.title import ACTION_NAMES, NOOP, title_of
 from tickwire_server.simulations.generators import from_words, to_words
 from tickwire_server.simulations.simulation import (
-    IDLE,
     Bounds,
     Description,
     Entry,
@@ -28,27 +23,23 @@ from tickwire_server.simulations.simulation import (
     Simulation,
     Spec,
     State,
-    blobs,
 )
 
-_ALL_ACTIONS = 18
-# Their reset works a menu with the joystick, and never returns if the joystick stays stuck.
+# Their reset works a menu with the joystick, and never gets through if the joystick stays stuck.
 _MENU_GAMES = {"double_dunk", "video_cube"}
 _STICKIEST_MENU = 0.9
 
 
-def _action_set(ale: ale_py.ALEInterface, options: EffectiveOptions) -> list[ale_py.Action]:
-    return ale.getLegalActionSet() if options.full_action_space else ale.getMinimalActionSet()
+def _emulator_class(options: EffectiveOptions) -> type[Emulator]:
+    if options.emulator == "fast":
+        return FastEmulator
+    from tickwire_server.simulations.atari.ale import AleEmulator
 
-
-def _frame_shape(ale: ale_py.ALEInterface, options: EffectiveOptions) -> tuple[int, ...]:
-    if options.observation == "ram":
-        return (ale.getRAMSize(),)
-    return (*ale.getScreenDims(), 3) if options.observation == "rgb" else (*ale.getScreenDims(),)
+    return AleEmulator
 
 
 class Atari(Simulation):
-    """The consoles of one shard, in a worker."""
+    """The consoles of one shard, on either emulator, and what Gymnasium keeps beside them."""
 
     SPEC = Spec(
         family="atari",
@@ -77,21 +68,40 @@ class Atari(Simulation):
             "raw_reward": "f8",
             "game_over": "?",
         },
-        attributes={"generator": "generator"},
-        bytes_per_agent=1024 * 1024,
-        snapshot_bytes=32_000,
+        attributes={name: name for name in ("generator", "ram", "screen", "grayscale")},
+        bytes_per_agent=512 * 1024,
+        snapshot_bytes=90_000,
     )
-    ticks_per_slice = 64
-    resets_per_slice = 1
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
-        self._game = game.name
-        self._options = options
-        self._emulators: list[Emulator] = []
+        self._title = title = title_of(game.name)
+        self._shows_ram = options.ram_in_info
         self._generators = [np.random.default_rng(0) for _ in range(agents)]
-        self._scores = [0.0] * agents
-        self._palette: np.ndarray | None = None
+        self._status = Status.blank(agents)._replace(
+            episode_ticks=self.episode_ticks,
+            lives=self.lives,
+            terminated=self.terminated,
+            truncated=self.truncated,
+            ended=self.ended,
+            had_event=self.had_event,
+        )
+        self._pictures = None
+        if options.observation != "ram":
+            in_colour = options.observation == "rgb"
+            self._pictures = Pictures(title, agents, in_colour, options.screen_size)
+        settings = Settings(
+            stickiness=options.repeat_action_probability,
+            mode=options.mode,
+            difficulty=options.difficulty,
+            max_ticks=options.max_episode_ticks,
+            shown_ticks=0 if self._pictures is None else 1 + options.max_pool,
+        )
+        self._emulator = emulator = _emulator_class(options)(title, settings, self._status)
+        self.ticks_per_slice = emulator.TICKS_PER_SLICE
+        self.resets_per_slice = emulator.RESETS_PER_SLICE
+        # IDLE is -1, so it indexes the last.
+        self._console_actions = np.array([*title.actions(options.full_action_space), NOOP], "u1")
         # AtariEnv runs out its period and AtariPreprocessing does not. Only sticky draws show it.
         self.minds_unused_ticks = options.repeat_action_probability > 0 and not options.max_pool
 
@@ -106,116 +116,53 @@ class Atari(Simulation):
                 f"repeat_action_probability={options.repeat_action_probability} keeps "
                 f"{game.name} from leaving its menu; use at most {_STICKIEST_MENU}"
             )
-        emulator = cabinet.take(game.name, options.repeat_action_probability)
-        cabinet.put_back([emulator])
-        ale = emulator.ale
+        title = title_of(game.name)
         for name, value, offered in (
-            ("mode", options.mode, ale.getAvailableModes()),
-            ("difficulty", options.difficulty, ale.getAvailableDifficulties()),
+            ("mode", options.mode, title.modes),
+            ("difficulty", options.difficulty, title.difficulties),
         ):
             if value is not None and value not in offered:
                 raise invalid(f"{name}={value} does not exist in {game.name}; use one of {offered}")
-        actions = tuple(action.name for action in _action_set(ale, options))
+        actions = tuple(ACTION_NAMES[action] for action in title.actions(options.full_action_space))
         has_fire = len(actions) >= 3 and actions[1] == "FIRE"
         if options.fire_reset is True and not has_fire:
             raise invalid(
                 f"fire_reset presses actions 1 (FIRE) and 2, but {game.name} has only "
                 f"{', '.join(actions)}; leave it out, or use fire_reset='auto'"
             )
-        shape = _frame_shape(ale, options)
-        if options.screen_size is not None:
-            shape = (*options.screen_size[::-1], *shape[2:])
-        rom = Path(str(roms.get_rom_path(game.name))).read_bytes()
+        width, height = options.screen_size or (SCREEN_WIDTH, title.facts.height)
+        shapes = {"rgb": (height, width, 3), "grayscale": (height, width), "ram": (RAM_BYTES,)}
         return Description(
-            frame=Bounds(shape, np.array(0, "u1"), np.array(255, "u1")),
+            frame=Bounds(shapes[str(options.observation)], np.array(0, "u1"), np.array(255, "u1")),
             actions=actions,
             ticks_per_second=60.0,
-            picture_shape=(*ale.getScreenDims(), 3),
-            optional_info={"ram": "(128,)u1"} if options.ram_in_info else {},
+            picture_shape=(title.facts.height, SCREEN_WIDTH, 3),
+            optional_info={"ram": f"({RAM_BYTES},)u1"} if options.ram_in_info else {},
             settled_options={"fire_reset": bool(options.fire_reset) and has_fire},
-            emulator=f"ale-py {ale_py.__version__}",
-            rom_hash=hashlib.md5(rom, usedforsecurity=False).hexdigest(),
+            emulator=FastEmulator.NAME if options.emulator == "fast" else run_up.ALE_NAME,
+            rom_hash=title.rom_hash,
         )
 
     def prepare(self) -> Iterator[None]:
-        for _ in self.agents:
-            self._load_next()
-            yield
-        if self._options.max_pool:
-            self._before = np.zeros((len(self.agents), *self._shape), np.uint8)
-        if self._options.screen_size is not None:  # importing and compiling take seconds
-            loading = futures.ThreadPoolExecutor(1).submit(self._load_resizer)
-            while futures.wait([loading], 0.002).not_done:
-                yield
-            loading.result()
-
-    def _load_resizer(self) -> None:
-        from tickwire_server.simulations.atari.resizer import Resizer
-
-        assert self._options.screen_size is not None
-        self._resizer = Resizer(len(self.agents), self._shape, self._options.screen_size)
-
-    def _load_next(self) -> None:
-        options = self._options
-        emulator = cabinet.take(self._game, options.repeat_action_probability)
-        if options.observation == "grayscale" and options.screen_size is not None:
-            self._palette = gray_palette(emulator)
-        # Some games learn their mode only in a reset, so a restore cannot be their first act.
-        emulator.seed(0, options.mode, options.difficulty)
-        emulator.reset()
-        self._emulators.append(emulator)
-        self._actions = [action.value for action in _action_set(emulator.ale, options)]
-        self._shape = _frame_shape(emulator.ale, options)
-        self._read = _READERS[str(options.observation) if self._palette is None else "palette"]
+        return self._emulator.prepare()
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
-        for agent, seed in zip(agents.tolist(), seeds, strict=True):
-            numpy_seed, emulator_seed = np.random.SeedSequence(seed).generate_state(2).tolist()
+        derived = [np.random.SeedSequence(seed).generate_state(2).tolist() for seed in seeds]
+        for agent, (numpy_seed, _) in zip(agents.tolist(), derived, strict=True):
             self._generators[agent] = np.random.default_rng(numpy_seed)
-            self._emulators[agent].seed(emulator_seed, self._options.mode, self._options.difficulty)
+        self._emulator.seed(self.agents[agents], [emulator_seed for _, emulator_seed in derived])
 
     def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
-        for agent in agents.tolist():
-            emulator = self._emulators[agent]
-            emulator.reset()
-            self._scores[agent], self.lives[agent] = 0.0, emulator.ale.lives()
-            over = emulator.ale.game_over(with_truncation=False)
-            self._settle(agent, emulator.ale.getEpisodeFrameNumber(), over)
+        self._emulator.reset(self.agents[agents])
 
     def advance(
         self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
     ) -> np.ndarray:
-        each = zip(self.agents[rows].tolist(), actions.tolist(), ticks.tolist(), strict=True)
-        return np.array([self._advance_one(*arguments, stop_on) for arguments in each], float)
-
-    def _advance_one(self, agent: int, action: int, ticks: int, stop_on: frozenset[str]) -> int:
-        emulator, count = self._emulators[agent], self.episode_ticks.item(agent)
-        pressed = NOOP if action == IDLE else self._actions[action]
-        left, over = min(ticks, self.max_ticks - count), self.terminated.item(agent)
-        total, event, pools = 0, False, self._options.max_pool
-        while left > 0 and not over and not event:
-            run = 1 if stop_on else max(1, left - pools)
-            if pools and (stop_on or left == 1):
-                self._read(emulator.ale, self._before[agent])
-            reward, ran, over = emulator.run(pressed, run)
-            total, count, left, lives = (
-                total + reward,
-                count + ran,
-                left - ran,
-                emulator.ale.lives(),
-            )
-            event = ("reward" in stop_on and reward != 0) or (
-                "life" in stop_on and lives < self.lives.item(agent)
-            )
-            self.lives[agent] = lives
-        self.had_event[agent] = event
-        self._scores[agent] += total
-        self._settle(agent, count, over)
-        return total
+        pressed = self._console_actions.take(actions)
+        return self._emulator.advance(self.agents[rows], pressed, ticks, stop_on)
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
-        for agent, unused in zip(agents.tolist(), ticks.tolist(), strict=True):
-            self._emulators[agent].spend_draws(unused)
+        self._emulator.spend_draws(self.agents[agents], ticks)
 
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         each = zip(agents.tolist(), low.tolist(), high.tolist(), strict=True)
@@ -225,78 +172,71 @@ class Atari(Simulation):
     def write_frames(
         self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
     ) -> None:
-        agents = self.agents[rows]
-        before = frames = np.empty((len(agents), *self._shape), np.uint8)
-        for i, agent in enumerate(agents.tolist()):
-            self._read(self._emulators[agent].ale, frames[i])
-        if pooled is not None:
-            before = self._before[agents]
-            before[~pooled] = frames[~pooled]
-        if self._options.screen_size is None:
-            out[slots] = np.maximum(frames, before)
+        if self._pictures is None:
+            out[slots] = self._emulator.ram(self.agents[rows])
         else:
-            out[slots] = self._resizer.resize(rows, frames, before, self._palette)
+            self._emulator.write_pictures(self.agents[rows], self._pictures, pooled, out, slots)
 
     def pictures(self, rows: Rows) -> np.ndarray:
-        return np.stack([self._emulators[agent].ale.getScreenRGB() for agent in self.agents[rows]])
+        return self._title.rgb.take(self._screens(rows), axis=0)
 
     def info(self, rows: Rows) -> dict[str, np.ndarray]:
-        agents = self.agents[rows].tolist()
-        consoles = [self._emulators[agent].ale for agent in agents]
-        ram = self._options.ram_in_info
-        return ({"ram": np.array([ale.getRAM() for ale in consoles])} if ram else {}) | {
-            "lives": self.lives[rows],
-            "episode_frame_number": self.episode_ticks[rows],
-            "frame_number": np.array([ale.getFrameNumber() for ale in consoles]),
-            "game_score": np.array([self._scores[agent] for agent in agents]),
+        status = self._status
+        info = {
+            "lives": status.lives[rows],
+            "episode_frame_number": status.episode_ticks[rows],
+            "frame_number": status.frame_numbers[rows],
+            "game_score": status.scores[rows],
         }
+        if self._shows_ram:
+            info["ram"] = self._emulator.ram(self.agents[rows])
+        return info
+
+    def read_attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
+        if name == "generator":
+            words = [to_words(self._generators[agent].bit_generator) for agent in agents]
+            return np.array(words, np.uint64)
+        if name == "ram":
+            return self._emulator.ram(self.agents[agents])
+        screens = self._screens(agents)
+        return screens if name == "screen" else self._title.gray.take(screens)
+
+    def assign_attribute(self, state: State, name: str, values: np.ndarray) -> None:
+        if name == "ram":
+            self._emulator.assign_ram(state, values)
+        elif name == "generator":
+            super().assign_attribute(state, name, values)
+        else:
+            raise invalid(f"{name} can only be read; the game draws it")
 
     def save(self, agents: np.ndarray) -> State:
-        states = [self._emulators[agent].save() for agent in agents]
-        generators = [to_words(self._generators[agent].bit_generator) for agent in agents]
-        return super().save(agents) | {
-            "emulator": blobs([state.end for state in states]),
-            "run_up_start": blobs([state.run_up.start for state in states]),
-            "run_up_actions": blobs([bytes(state.run_up.actions) for state in states]),
-            "run_up_held_action": np.array([state.run_up.held_action for state in states], "u1"),
-            "run_up_resets": np.array([state.run_up.opens_with_reset for state in states]),
-            "generator": np.array(generators, np.uint64),
-            "game_score": np.array([self._scores[agent] for agent in agents]),
+        return {
+            **super().save(agents),
+            **self._emulator.save(self.agents[agents]),
+            "generator": self.read_attribute(agents, "generator"),
+            "game_score": self._status.scores[agents],
         }
+
+    def convert(self, emulator: str, entries: State) -> Generator[None, None, State]:
+        if emulator == run_up.ALE_NAME:
+            return (yield from run_up.for_the_core(self._title, self._emulator.settings, entries))
+        if emulator == FastEmulator.NAME:
+            raise ValueError(
+                "is from the emulator 'fast', whose state ale-py cannot take; "
+                "restore it into a session without emulator='ale'"
+            )
+        return (yield from super().convert(emulator, entries))
 
     def check(self, state: State) -> None:
         super().check(state)
-        ours = SerializedState.parse(self._emulators[0].save().end)
-        for saved, ticks in zip(_emulator_states(state), state["episode_ticks"], strict=True):
-            actions = bytes((saved.run_up.held_action,)) + saved.run_up.actions
-            if max(actions) >= _ALL_ACTIONS or len(saved.run_up.actions) > ticks:
-                raise ValueError("its recent actions are impossible")
-            for serialized in (saved.run_up.start, saved.end):
-                SerializedState.parse(serialized).check_against(ours)
+        self._emulator.check(state)
 
-    def load(self, agents: np.ndarray, state: State) -> None:
-        super().load(agents, state)
-        for i, saved in enumerate(_emulator_states(state)):
-            self._emulators[agents[i]].load(saved)
-            self.lives[agents[i]] = self._emulators[agents[i]].ale.lives()
-            self._generators[agents[i]] = from_words(state["generator"][i].tolist())
-            self._scores[agents[i]] = float(state["game_score"][i])
+    def load_in_slices(self, agents: np.ndarray, state: State) -> Iterator[None]:
+        self.load(agents, state)
+        self._status.scores[agents] = state["game_score"]
+        for agent, words in zip(agents.tolist(), state["generator"].tolist(), strict=True):
+            self._generators[agent] = from_words(words)
+        return self._emulator.load(self.agents[agents], state)
 
-    def close(self) -> None:
-        cabinet.put_back(self._emulators)
-
-
-_READERS: dict[str, Callable[..., object]] = {
-    "rgb": ale_py.ALEInterface.getScreenRGB,
-    "grayscale": ale_py.ALEInterface.getScreenGrayscale,
-    "palette": ale_py.ALEInterface.getScreen,
-    "ram": ale_py.ALEInterface.getRAM,
-}
-
-
-def _emulator_states(state: State) -> list[EmulatorState]:
-    names = ("run_up_start", "run_up_held_action", "run_up_resets", "run_up_actions", "emulator")
-    return [
-        EmulatorState(RunUp(start, int(held), bool(resets), bytearray(actions)), end)
-        for start, held, resets, actions, end in zip(*(state[name] for name in names), strict=True)
-    ]
+    def _screens(self, rows: Rows) -> np.ndarray:
+        return np.stack([self._emulator.screen(agent) for agent in self.agents[rows].tolist()])

@@ -5,17 +5,17 @@ import sys
 import time
 
 if "tickwire_server.workers.process" in sys.orig_argv:
-    from tickwire_server.simulations.atari.emulator import Emulator
+    from tickwire_server.simulations.atari.fast import FastEmulator
 
-    sound = Emulator.run
+    sound = FastEmulator.advance
     FATES = {
         "boxing": lambda: os._exit(1),
         "freeway": lambda: time.sleep(999),
         "tennis": lambda: 1 / 0,
     }
 
-    def run(self, action, ticks):
-        FATES.get(self.game, bool)()
-        return sound(self, action, ticks)
+    def advance(self, *arguments):
+        FATES.get(self.title.game, bool)()
+        return sound(self, *arguments)
 
-    Emulator.run = run
+    FastEmulator.advance = advance

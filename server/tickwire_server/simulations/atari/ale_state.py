@@ -16,12 +16,14 @@ _HEAD_BYTES = 24  # paddles, frame numbers, mode, difficulty
 _MODE_AND_DIFFICULTY = slice(16, 24)
 _TAIL_BYTES = 8  # paddle limits
 _WORDS = 624
-_NAME = re.compile(rb"^.{36}|.\0\0\0(System|M65|TIA|Cartridge)", re.DOTALL)  # or the ROM's hash
+_ROM_HASH_BYTES = 36  # with its length
 _GENERATOR = re.compile(rb"[0-9 ]{1000,}")
 
 
 @dataclass(frozen=True, slots=True)
 class SerializedState:
+    """A state of ale-py, cut around its generator. Whoever parses one owns it."""
+
     head: bytes
     console: bytes
     generator: bytes
@@ -46,14 +48,13 @@ class SerializedState:
         return self.head + _INT.pack(len(body)) + body + self.tail
 
     def check_against(self, sound: Self) -> None:
-        """Raises ValueError unless this is laid out like a sound state of the same game.
-
-        The emulator trusts the lengths inside a state, so this runs before it sees a client's.
-        """
-        if _layout(self.console) != _layout(sound.console):
+        """Raises ValueError unless this has the ROM and the mode of a sound state."""
+        if self.console[:_ROM_HASH_BYTES] != sound.console[:_ROM_HASH_BYTES]:
             raise ValueError("its emulator state is malformed")
         if self.head[_MODE_AND_DIFFICULTY] != sound.head[_MODE_AND_DIFFICULTY]:
             raise ValueError("its emulator is in another mode")
+        for generator in _GENERATOR.findall(self.console):
+            replace(self, generator=generator).twister()
         self.twister()
 
     def twister(self) -> np.random.MT19937:
@@ -71,15 +72,21 @@ class SerializedState:
     def seeded(self, seed: int) -> Self:
         """This state with its generator freshly seeded."""
         words = np.random.RandomState(seed).get_state(legacy=False)["state"]["key"].tolist()
+        return self._with_generator(words, _WORDS)
+
+    def after_draws(self, draws: int) -> Self:
+        """This state with its generator so much further on."""
+        twister = self.twister()
         if self.generator.count(b" ") == _WORDS:
-            words.append(_WORDS)
-        return replace(self, generator=" ".join(map(str, words)).encode())
+            twister.random_raw(draws)
+            state = twister.state["state"]
+            return self._with_generator(state["key"].tolist(), state["pos"])
+        words = twister.state["state"]["key"].tolist()
+        for _ in range(0, draws, _WORDS):
+            twister.random_raw(_WORDS)
+            words += twister.state["state"]["key"].tolist()
+        return self._with_generator(words[draws : draws + _WORDS], _WORDS)
 
-
-def _layout(console: bytes) -> tuple[object, ...]:
-    """The size of a state and the place of its parts' names, without the console's generator."""
-    text = _GENERATOR.search(console)
-    if text is None or not console[: text.start()].endswith(_INT.pack(len(text[0]))):
-        return ()
-    rest = console[: text.start() - _INT.size] + console[text.end() :]
-    return len(rest), [(name.start(), name[0]) for name in _NAME.finditer(rest)]
+    def _with_generator(self, words: list[int], position: int) -> Self:
+        numbers = [*words, position] if self.generator.count(b" ") == _WORDS else words
+        return replace(self, generator=" ".join(map(str, numbers)).encode())

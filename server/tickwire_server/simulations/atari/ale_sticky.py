@@ -1,4 +1,4 @@
-"""Which action the console is holding.
+"""Which action a console of ale-py is holding.
 
 With sticky actions the emulator keeps its previous action on some ticks, and its saved state
 leaves that action out. Stickiness stays inside the emulator, where it is exact even for games that
@@ -9,19 +9,20 @@ from functools import cached_property
 
 import numpy as np
 
-from tickwire_server.simulations.atari.serialized import SerializedState
+from tickwire_server.simulations.atari.ale_state import SerializedState
 
-NOOP = 0
-_DRAWS_PER_TICK = 2  # player A, then player B
+DRAWS_PER_TICK = 2  # player A, then player B
 
 
 def accepting_ticks(twister: np.random.MT19937, ticks: int, probability: float) -> np.ndarray:
     """Draw for the next ticks, and return those on which the console takes a new action."""
-    draws = np.asarray(twister.random_raw(_DRAWS_PER_TICK * ticks))[::_DRAWS_PER_TICK]
+    draws = np.asarray(twister.random_raw(DRAWS_PER_TICK * ticks))[::DRAWS_PER_TICK]
     return np.flatnonzero(draws / 2**32 >= probability)
 
 
 class StickyAction:
+    """Follows the draws of one console of ale-py. Its `AleConsole` owns it."""
+
     def __init__(self, probability: float, held: int, state: bytes) -> None:
         """Start from an emulator's serialized state and the action that it held then."""
         self._probability = probability

@@ -1,0 +1,100 @@
+"""The core against ale-py, tick by tick: `python -m tests.core.equality TICKS [GAME ...]`.
+
+Each game gets that many ticks of random play, spread over its difficulties and some of its modes.
+A tenth as many go to play with odd values put into RAM, and to a game played by a search.
+"""
+
+import random
+import sys
+
+from tests.core.twins import GAMES, ONLY, Twins, advance, load, one_console, title_of
+
+EDGE_VALUES = (0, 0, 1, 2, 5, 9, 0x0A, 0x0F, 0x10, 0x15, 0x58, 0x7F, 0x80, 0x99, 0xFE, 0xFF, 0xFF)
+
+
+def held_actions(dice):
+    """Random actions, some of them held, since some games go nowhere if they never are."""
+    while True:
+        yield from [dice.randrange(18)] * dice.choice([1, 1, 2, 4, 4, 20])
+
+
+def variations(title, count, dice):
+    """The last and the first mode, then others, each with the next difficulty."""
+    modes = [title.modes[-1], title.modes[0], *dice.choices(title.modes, k=count)]
+    first = dice.randrange(4)
+    for number, mode in enumerate(modes[:count]):
+        yield {
+            "mode": mode,
+            "difficulty": title.difficulties[(first + number) % len(title.difficulties)],
+            "stickiness": (0.25, 0.0, 0.25, 0.6)[number % 4],
+            "shown_ticks": number % 2,  # at 0, a frame is drawn only after the fact
+        }
+
+
+def play_randomly(title, ticks, loads, dice):
+    """Returns how many games ended."""
+    actions, endings = held_actions(dice), 0
+    for settings in variations(title, loads, dice):
+        twins = Twins(title, dice.getrandbits(32), **settings)
+        early_reset = dice.randrange(ticks // loads)
+        for tick in range(-(-ticks // loads)):
+            if twins.is_over or tick == early_reset:
+                endings += twins.is_over
+                twins.reset()
+            if not twins.is_over:  # as some modes of DemonAttack are from their reset on
+                twins.tick(next(actions))
+            if tick % 200 == 199:
+                twins.compare_whole_state()
+    return endings
+
+
+def play_with_odd_ram(twins, ticks, dice):
+    """Reaches scores, levels and endings that play would not, and makes some games crash."""
+    actions, endings = held_actions(dice), 0
+    # A reset can hang ale-py once RAM is odd, so each trial starts from RAM as a game leaves it.
+    for _ in range(ticks // 20):
+        sound = dict(enumerate(twins.ale.getRAM().tolist()))
+        places = dice.sample(range(128), dice.choice([2, 8, 24]))
+        twins.set_ram({at: dice.choice([*EDGE_VALUES, dice.randrange(256)]) for at in places})
+        for _ in range(20):
+            if not twins.is_over:
+                twins.tick(next(actions))
+        twins.compare_whole_state()
+        twins.set_ram(sound)
+        if twins.is_over or dice.random() < 0.1:
+            endings += twins.is_over
+            twins.reset()
+    return endings
+
+
+def play_by_search(twins, ticks, dice, *, futures=4, length=60):
+    """Tries futures on the core and plays the best on both, to get far. Returns the score."""
+    scout, score = one_console(twins.title, **vars(twins.core.settings) | {"shown_ticks": 0}), 0
+    choices = twins.title.actions(False)
+
+    def worth(plan):
+        load(scout, twins.core.save(ONLY))
+        reward = sum(advance(scout, action, length // 6) for action in plan)
+        return scout.status.lives[0], reward
+
+    for _ in range(ticks // length):
+        plan = max((dice.choices(choices, k=12) for _ in range(futures)), key=worth)
+        for tick in range(length):
+            if twins.is_over:
+                twins.reset()
+            score += twins.tick(plan[tick * 6 // length], screen=dice.random() < 0.3)
+    twins.compare_whole_state()
+    return score
+
+
+def main(ticks, games):
+    for game in games:
+        title, dice = title_of(game), random.Random(game)
+        endings = play_randomly(title, ticks, 8, dice)
+        forced = play_with_odd_ram(Twins(title, 1), ticks // 10, dice)
+        score = play_by_search(Twins(title, 2), ticks // 10, dice)
+        print(f"{game}: equal; {endings} endings, {forced} with odd RAM; search scored {score}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2:] or GAMES)

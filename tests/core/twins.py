@@ -1,0 +1,107 @@
+"""The core and ale-py side by side, given the same inputs and compared after each."""
+
+from pathlib import Path
+
+import ale_py
+import numpy as np
+from ale_py import roms
+
+from tickwire_server.simulations.atari.emulator import Settings, Status
+from tickwire_server.simulations.atari.fast import FastEmulator
+from tickwire_server.simulations.atari.library import best_library
+from tickwire_server.simulations.atari.title import Title
+
+ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+GAMES = sorted(set(roms.get_all_rom_ids()) - {"combat", "joust", "maze_craze", "warlords"})
+ONLY = np.arange(1)
+NO_EVENTS = frozenset()
+
+
+def title_of(game, library=None):
+    return Title(library or best_library(), game, Path(roms.get_rom_path(game)))
+
+
+def one_console(title, **settings):
+    return FastEmulator(title, Settings(**settings), Status.blank(1))
+
+
+def advance(core, action, ticks=1):
+    return core.advance(ONLY, np.uint8([action]), np.int32([ticks]), NO_EVENTS)[0]
+
+
+def load(core, state):
+    list(core.load(ONLY, state))
+
+
+class Twins:
+    def __init__(self, title, seed, *, stickiness=0.25, mode=None, difficulty=None, shown_ticks=1):
+        self.title, self.ticks = title, 0
+        self.about = f"{title.game}, {seed=}, {stickiness=}, {mode=}, {difficulty=}"
+        settings = {"stickiness": stickiness, "mode": mode, "difficulty": difficulty}
+        self.core = one_console(title, shown_ticks=shown_ticks, **settings)
+        self._scratch = one_console(title, **settings)
+        self.ale = ale_py.ALEInterface()
+        self.ale.setFloat("repeat_action_probability", stickiness)
+        self.ale.setInt("random_seed", int(np.uint32(seed).astype(np.int32)))
+        self.ale.loadROM(str(title.path))
+        if mode is not None:
+            self.ale.setMode(mode)
+        if difficulty is not None:
+            self.ale.setDifficulty(difficulty)
+        self.core.seed(ONLY, [seed])
+        self.reset()
+
+    @property
+    def is_over(self):
+        return self.ale.game_over(with_truncation=False)
+
+    def reset(self):
+        self.ale.reset_game()
+        self.core.reset(ONLY)
+        self.compare(screen=True)
+        self.compare_whole_state()
+
+    def tick(self, action, *, screen=True):
+        self.ticks += 1
+        ours, theirs = advance(self.core, action), self.ale.act(action)
+        assert ours == theirs, self._where(f"the reward is {ours}, not {theirs}")
+        self.compare(screen=screen)
+        return theirs
+
+    def set_ram(self, values):
+        """`values` maps indices of RAM to bytes."""
+        ram, state = self.core.ram(ONLY), self.core.save(ONLY)
+        for index, value in values.items():
+            self.ale.setRAM(index, value)
+            ram[0, index] = value
+        self.core.assign_ram(state, ram)
+        load(self.core, state)
+
+    def compare(self, *, screen):
+        ale, status = self.ale, self.core.status
+        assert self.core.ram(ONLY).tobytes() == ale.getRAM().tobytes(), self._where("RAM differs")
+        ours = (
+            status.lives[0],
+            status.terminated[0],
+            status.frame_numbers[0],
+            status.episode_ticks[0],
+        )
+        theirs = ale.lives(), self.is_over, ale.getFrameNumber(), ale.getEpisodeFrameNumber()
+        assert ours == theirs, self._where(f"lives, end and frames are {ours}, not {theirs}")
+        if screen:
+            ours, theirs = self.core.screen(0), ale.getScreen()
+            assert ours.tobytes() == theirs.tobytes(), self._where(
+                f"the screen differs at {np.argwhere(ours != theirs)[:8].tolist()}"
+            )
+
+    def compare_whole_state(self):
+        """Reading ale-py's state over a copy of ours must change nothing: no register or timer."""
+        ours = self.core.save(ONLY)
+        load(self._scratch, ours)
+        self._scratch.read_ale_state(0, self.ale.cloneState(include_rng=True).serialize())
+        differences = np.flatnonzero(self._scratch.save(ONLY)["console"] != ours["console"])
+        assert not len(differences), self._where(f"bytes {differences[:8]} of the state differ")
+
+    def _where(self, what):
+        return f"{self.about}, tick {self.ticks}: {what}"
