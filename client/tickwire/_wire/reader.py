@@ -1,7 +1,5 @@
 """From the bytes of a session's replies to outcomes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tickwire._outcome import Info, Outcome, spread
@@ -21,7 +19,6 @@ class OutcomeReader:
     def __init__(self, session: CreateSessionResponse, wire: int) -> None:
         self._layouts: dict[int, Layout] = {}  # by the length of the message
         self._mirror: StackMirror | None = None
-        self._rollout: tuple[int, list[np.ndarray]] = 0, []  # its tag, and the steps decoded
         if wire != outcome_pb2.WIRE_FULL:
             box, is_stacked = session.observation_space.box, session.options.stack > 0
             shape, dtype = tuple(box.shape), DTYPES[box.dtype]
@@ -59,15 +56,7 @@ class OutcomeReader:
         frames = Frames(
             columns["counts"], columns["replace"], columns.get("sizes"), data[layout.frames]
         )
-        if steps == 1:
-            return mirror.apply(tag, rows, frames)
-        if self._rollout[0] != tag:
-            self._rollout = tag, []
-        done = self._rollout[1]
-        for step, its_frames in enumerate(_by_step(frames, steps, mirror.frame_bytes)):
-            if step == len(done):
-                done.append(mirror.apply((tag, step), rows, its_frames))
-        return np.concatenate(done)
+        return mirror.apply(tag, rows, frames, steps)
 
 
 def _copies(data: memoryview, places: dict[str, Place]) -> Info:
@@ -76,16 +65,6 @@ def _copies(data: memoryview, places: dict[str, Place]) -> Info:
         name: np.ndarray(shape, dtype, data, offset).copy()
         for name, (shape, dtype, offset) in places.items()
     }
-
-
-def _by_step(frames: Frames, steps: int, frame_bytes: int) -> Iterator[Frames]:
-    counts, replace = frames.counts.reshape(steps, -1), frames.replace.reshape(steps, -1)
-    sizes = None if frames.sizes is None else frames.sizes.reshape(steps, -1)
-    lengths = counts.sum(1) * frame_bytes if sizes is None else sizes.sum(1)
-    start = 0
-    for step, length in enumerate(lengths.tolist()):
-        data, start = frames.data[start : start + length], start + length
-        yield Frames(counts[step], replace[step], None if sizes is None else sizes[step], data)
 
 
 def _final_info(final: outcome_pb2.Final, count: int) -> Info:
