@@ -33,7 +33,7 @@ def endpoints(address: Address, timeout: float, token: str | None, tls: Tls) -> 
         raise InvalidRequest("address is an empty list; name a server, or leave it out")
     usual_token = os.environ.get("TICKWIRE_TOKEN", "").strip() or None
     if isinstance(token, str):
-        token = token.strip()  # as the server does with its token file
+        token = token.lstrip("\ufeff").strip()  # as the server reads its token file
     context = tls_context(tls)
     return [
         # This also keeps a LocalServer running for as long as an environment uses it.

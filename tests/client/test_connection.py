@@ -110,7 +110,7 @@ def test_an_address_that_cannot_be_followed_is_refused(address, words):
 
 
 def test_a_token_is_taken_as_it_stands_in_its_file_and_is_never_shown(start_server, tmp_path):
-    (file := tmp_path / "token").write_bytes(b"secret-0123456789abcdef\r\n")
+    (file := tmp_path / "token").write_bytes(b"\xef\xbb\xbfsecret-0123456789abcdef\r\n")
     address = start_server("--workers", 1, "--token-file", file).address
     for token in (file.read_text(), file.read_bytes().decode()):
         with tickwire.make("CartPole-v1", address=address, token=token) as env:

@@ -53,7 +53,7 @@ def with_our_transport(address: str) -> Iterator[Lap]:
         def round_trip() -> None:
             stream.send(_MESSAGE)
             while not stream.messages:
-                stream.exchange(1)
+                stream.exchange(1, eager=True)
             stream.messages.clear()
 
         yield laps_of(round_trip, 1)

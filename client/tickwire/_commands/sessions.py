@@ -72,7 +72,7 @@ def _operator_token(args: argparse.Namespace) -> str | None:
     if (path := args.operator_token_file) is None:
         return None
     try:
-        token: str = path.read_text(encoding="utf-8-sig")
+        token: str = path.read_text(encoding="utf-8")
     except (OSError, UnicodeError) as error:
         raise InvalidRequest(f"cannot read the operator's token from {path}: {error}") from error
     return token

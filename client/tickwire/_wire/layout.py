@@ -1,6 +1,7 @@
 """Finding an `Outcome`'s arrays in its bytes, so that they are read where the socket put them.
 
-The protobuf library copies each array three times on its way to numpy.
+The protobuf library copies each array three times on its way to numpy. With it, reading took 37 µs
+instead of 15 for one Atari agent, and 220 instead of 85 for 65,536 CartPoles.
 """
 
 import math

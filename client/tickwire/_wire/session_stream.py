@@ -192,20 +192,21 @@ class SessionStream:
         with self._lock:
             is_connected = self._call is not None
             if awaited is None or awaited.answer is None:
-                self._exchange(seconds)
+                # A pipeline's workers are busy meanwhile, and need the core more than a spinner.
+                self._exchange(seconds, eager=awaited is not None)
             self._used_at = time.monotonic()
         # If a wait overran, this process was suspended, which is no fault of the server's.
         spent = self._used_at - began
         return min(spent, seconds if is_connected else seconds + self._connecting_seconds())
 
-    def _exchange(self, seconds: float) -> None:
+    def _exchange(self, seconds: float, eager: bool = False) -> None:
         call, self._call = self._call, None
         try:
             if call is None:
                 self._take_replies(None)
                 if (call := self._reconnect(seconds)) is None:
                     return
-            call.exchange(seconds)
+            call.exchange(seconds, eager)
             if call.messages:
                 self._inbox.extend(call.messages)
                 call.messages.clear()
