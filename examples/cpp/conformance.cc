@@ -110,7 +110,10 @@ void Run(pb::SimulationService::Stub& stub, const Struct& test_case) {
 
   Parse(test_case.fields().at("create").struct_value(), request.mutable_create_session());
   const pb::PlayResponse created = ask();
-  Check(!created.has_failure(), created.failure().message());
+  if (created.has_failure()) {
+    std::cout << "error " << created.failure().code() << "\n";
+    return context.TryCancel();
+  }
   const std::string& id = created.create_session().session_id();
   pb::SnapshotResponse saved;
   Stacks stacks;

@@ -4,10 +4,14 @@ export async function playCases(client, cases, wire) {
   const lines = [];
   for (const { uses, create, calls } of cases) {
     // A session numbers its own requests, so a case that chooses the numbers is played without one.
-    const player = await (uses === "sequence" ? plainPlayer : sessionPlayer)(client, create, wire);
+    const open = uses === "sequence" ? plainPlayer : sessionPlayer;
+    const player = await open(client, create, wire).catch(
+      (error) => void lines.push(failed(error)),
+    );
+    if (!player) continue;
     for (const { expect, ...call } of calls) {
       const [[name, request]] = Object.entries(call);
-      lines.push(await player[name](request).then(line, (error) => `error ${error.code}`));
+      lines.push(await player[name](request).then(line, failed));
     }
     await player.closeSession({});
   }
@@ -62,6 +66,12 @@ function withWords(settings) {
 function rows(list, count) {
   const width = list.length / count;
   return Array.from({ length: count }, (_, i) => list.slice(i * width, (i + 1) * width));
+}
+
+/** The line for the server's refusal. Failing to reach it, or to get in, is no case's result. */
+function failed(error) {
+  if (![3, 5, 8, 9, 10, 11].includes(error.code)) throw error;
+  return `error ${error.code}`;
 }
 
 /** The line for an outcome, or for a rollout's outcomes end to end. */

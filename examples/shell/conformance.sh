@@ -46,7 +46,7 @@ parts='
   . as [$request, $reply] | $reply
   | if .failure then .failure as $said | $file[0].errors
       | "error \(first(.[] | .status as $status | select($said | letters
-          | test("code\"?: ?\"?" + ($status | letters)))).code)"
+          | test("code\"?: ?\"?" + ($status | letters)))).code // error($said))"
     elif .outcome then .outcome | [
       .observations.data // .frames.data,
       (.frames // {} | [range(.counts | length) as $i
@@ -56,13 +56,21 @@ parts='
     ] | join("|")
     else "ok" end'
 
+# Like `call`, but it prints a failure as JSON too.
+answer() {
+  local reply
+  if reply=$(call "$@" 2>&1); then echo "$reply"; else jq -Rs '{failure: .}' <<<"$reply"; fi
+}
+
 # Prints each call of a case with its reply, as a JSON pair.
 play() {
   local id rpc request reply saved
-  id=$(call CreateSession "$(jq .create <<<"$1")" | jq '.sessionId // .session_id')
+  reply=$(answer CreateSession "$(jq .create <<<"$1")")
+  id=$(jq '.sessionId // .session_id' <<<"$reply")
+  [[ $id != null ]] || { echo "[{}, $reply]"; return; }
   while read -r rpc request; do
     [[ $rpc != restore ]] || request=$(jq -s add <<<"$request $saved")
-    reply=$(call "${rpc^}" "$request" 2>&1) || reply=$(jq -Rs '{failure: .}' <<<"$reply")
+    reply=$(answer "${rpc^}" "$request")
     [[ $rpc != snapshot ]] || saved=$(jq '{snapshots}' <<<"$reply")
     echo "[$request, $reply]"
   done < <(jq -r --argjson id "$id" \

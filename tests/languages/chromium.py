@@ -1,8 +1,12 @@
 """Real Chromium, with pages that must throw no error."""
 
+import base64
 import contextlib
+import io
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.languages.programs import find
@@ -58,3 +62,12 @@ def asked(page, action, *, agree):
 def reload(page):
     """Unlike `page.reload`, this does not wait for a new page, which may never come."""
     page.evaluate("setTimeout(() => location.reload())")
+
+
+def pixels(canvas):
+    png = base64.b64decode(canvas.evaluate("(canvas) => canvas.toDataURL()").partition(",")[2])
+    return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
+
+
+def gray_stack(page, selector):
+    return [pixels(frame)[..., 0] for frame in page.locator(f"{selector} canvas").all()]

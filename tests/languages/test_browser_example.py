@@ -147,7 +147,7 @@ def test_training_waits_for_a_stopped_server_and_goes_on_exactly_with_the_next(b
             press(page, "Train", until="Training…")
             expect(page.locator("#score")).to_contain_text("Iteration")
             (server,) = [
-                c for c in psutil.Process(starter.pid).children() if "serve" in c.cmdline()
+                c for c in psutil.Process(starter.pid).children() if "--web-port" in c.cmdline()
             ]
             server.send_signal(signal.SIGSTOP)
             try:

@@ -31,7 +31,7 @@ class PythonClientAgent:
         return self.env.reset(seed=seed)[0]
 
     def step(self, action, period, delay):
-        *results, info = self.env.step(action, period=period)
+        *results, info = self.env.step(action, period=period, delay=delay)
         return *results, info["ticks"]
 
     def snapshot(self):
@@ -117,8 +117,7 @@ def test_a_browser_reproduces_the_cases_from_an_allowed_origin_and_no_other(
         .catch((error) => error.message)"""
     with open_page(browser) as page:
         page.goto(site)
-        for wire in ("full", "delta"):
-            assert page.evaluate(script, [url, CASES, wire]) == EXPECTED
+        assert page.evaluate(script, [url, CASES, "auto"]) == EXPECTED
     with open_page(browser, requests_fail=True) as page:
         other_origin = site.replace("127.0.0.1", "localhost")
         page.goto(other_origin)

@@ -38,21 +38,24 @@ def test_the_clients_own_tests_pass(web_server, name):
     assert "# pass 0\n" not in report
 
 
-def test_the_client_uses_tls_and_a_token_on_both_ports(start_server, tmp_path):
+def test_the_client_uses_tls_and_a_token_on_both_ports_and_a_unix_socket(start_server, tmp_path):
     authority = trustme.CA()
     certificate = authority.issue_cert("localhost")
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     certificate.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
     certificate.private_key_pem.write_to_path(tmp_path / "key.pem")
     flags = ["--tls-cert", str(tmp_path / "cert.pem"), "--tls-key", str(tmp_path / "key.pem")]
-    server = start_server("--web-port", "0", *flags, env={"TICKWIRE_TOKEN": "open-sesame"})
+    secret = {"TICKWIRE_TOKEN": "open-sesame"}
+    server = start_server("--workers", "1", "--web-port", "0", *flags, env=secret)
+    local = start_server("--workers", "1", "--host", f"unix:{tmp_path}/socket", *flags, env=secret)
     script = """
         import { readFileSync } from "node:fs";
         import { connect } from "tickwire";
-        const [grpc, web] = process.argv.slice(1);
+        const [grpc, web, unix] = process.argv.slice(1);
         const tls = readFileSync(process.env.NODE_EXTRA_CA_CERTS);
-        for (const token of [undefined, "wrong"]) {
-          for (const client of [connect(grpc, { tls, token }), connect(web, { token })]) {
+        for (const token of [undefined, "open-sesame\\r\\n", "wrong"]) {
+          for (const address of [grpc, web, unix]) {
+            const client = connect(address, { token, tls: address !== web && tls });
             const session = client.createSession("CartPole-v1");
             console.log(await session.then((s) => s.actionSpace, (error) => `code ${error.code}`));
             await client.close();
@@ -60,9 +63,27 @@ def test_the_client_uses_tls_and_a_token_on_both_ports(start_server, tmp_path):
         }
     """
     addresses = [at.replace("127.0.0.1", "localhost") for at in (server.address, server.web_url)]
-    env = {"NODE_EXTRA_CA_CERTS": str(tmp_path / "ca.pem"), "TICKWIRE_TOKEN": "open-sesame"}
+    addresses.append(local.address)
+    env = {"NODE_EXTRA_CA_CERTS": str(tmp_path / "ca.pem"), **secret}
     printed = run("node", "--input-type=module", "-e", script, *addresses, cwd=JS_CLIENT, env=env)
-    assert printed.splitlines() == ["2", "2", "code 16", "code 16"]
+    assert printed.splitlines() == ["2"] * 6 + ["code 16"] * 3
+
+
+def test_a_full_server_says_so_and_a_name_takes_its_room_back(start_server):
+    server = start_server("--workers", "1", "--web-port", "0", "--max-sessions", "1")
+    script = """
+        import { connect } from "tickwire";
+        const [grpc, web] = process.argv.slice(1).map((address) => connect(address));
+        const create = (client, name) => client.createSession("CartPole-v1", { name });
+        const orphan = await create(web, "actor-3");
+        for (const client of [grpc, web]) console.log((await create(client).catch((e) => e)).name);
+        await create(grpc, "actor-3");
+        console.log((await orphan.reset().catch((e) => e)).name);
+        console.log((await web.listSessions()).map(({ name }) => name).join());
+    """
+    addresses = server.address, server.web_url
+    printed = run("node", "--input-type=module", "-e", script, *addresses, cwd=JS_CLIENT)
+    assert printed.split() == ["ServerFull", "ServerFull", "SessionLost", "actor-3"]
 
 
 def test_a_packed_client_works_with_its_types_outside_the_checkout(address, tmp_path):

@@ -1,14 +1,11 @@
-import base64
-import io
 import re
+import signal
 
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
-import tickwire
-from tests.languages.chromium import open_page
+from tests.languages.chromium import PHONE, asked, gray_stack, open_page, pixels, reload, wait_until
 from tickwire import recording
 
 pytestmark = pytest.mark.system
@@ -17,33 +14,33 @@ PADDLE_ROW = 190
 PADDLE_COLOUR = (200, 72, 72)
 
 
-def pixels(canvas):
-    png = base64.b64decode(canvas.evaluate("(canvas) => canvas.toDataURL()").partition(",")[2])
-    return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
+def visit(page, server, game=None):
+    page.goto(server.web_url + "/#play")
+    expect_state(page, "Ready")
+    if game:
+        choose(page, game)
+        expect(page.locator("#play-caption")).to_contain_text(game)
+        expect_state(page, "Ready")
 
 
-def gray_stack(page, selector):
-    return [pixels(frame)[..., 0] for frame in page.locator(f"{selector} canvas").all()]
+def choose(page, text):
+    page.get_by_label("Game", exact=True).fill(text)
+    page.keyboard.press("Enter")
 
 
-def wait_until(page, condition, *arguments):
-    for _ in range(300):
-        if condition(*arguments):
-            return
-        page.wait_for_timeout(100)
-    pytest.fail("the page never showed it")
+def expect_state(page, state):
+    expect(page.locator("#play-status")).to_have_text(re.compile(f"· {state}$"))
+
+
+def ticks(page):
+    text = page.locator("#play-status").text_content()
+    return int(re.search(r"([\d,]+) tick", text)[1].replace(",", ""))
 
 
 def strip(page):
-    """The strip as text: d for a decision, r for a repeat, i for an idle tick."""
-    return "".join(
-        page.locator("#strip i").evaluate_all("(ticks) => ticks.map((t) => t.className[0])")
-    )
-
-
-def start_playing(page):
-    expect(page.locator("#play-status")).to_contain_text("Ready")
-    page.get_by_role("button", name="Play", exact=True).click()
+    """A letter for each tick: e takes effect, r repeats, i idles. A capital decides."""
+    classes = page.locator("#strip i").evaluate_all("(all) => all.map((t) => [...t.classList])")
+    return "".join(c[-1][0].upper() if "decide" in c else c[0][0] for c in classes)
 
 
 def save(page, row, path):
@@ -53,56 +50,23 @@ def save(page, row, path):
     return recording.read(path)
 
 
-def test_watching_shows_a_python_clients_agent_and_leaves_it_alone(start_server):
-    server = start_server("--web-port", "0", env={"TICKWIRE_TOKEN": "open-sesame"})
-    settings = {"preset": "dqn", "render_mode": "rgb_array", "token": "open-sesame"}
-    actions = np.random.default_rng(0).integers(6, size=(2000, 2))
-    requested = []
-    with open_page(http_credentials={"username": "me", "password": "open-sesame"}) as page:
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(server.web_url)
-        expect(page.get_by_text("No agents are running")).to_be_visible()
-
-        envs = tickwire.make_vec("ALE/Pong-v5", 2, address=server.address, **settings)
-        seen = [envs.reset(seed=0)[0]]
-        cells = page.locator("#sessions td")
-        expect(cells).to_contain_text(["ALE/Pong-v5", "2", "4"])
-
-        def shows_a_rate():
-            seen.extend(envs.step(actions[len(seen)])[0] for _ in range(5))
-            return len(seen) > 40 and re.fullmatch("[1-9][\\d,]*", cells.nth(3).text_content())
-
-        def shows(picture, stack):
-            is_drawn = np.array_equal(pixels(page.locator("#watch-picture")), picture)
-            return is_drawn and np.array_equal(gray_stack(page, "#watch-stack"), stack)
-
-        wait_until(page, shows_a_rate)
-        assert not np.array_equal(*envs.render())
-        for agent, picture in enumerate(envs.render()):
-            page.get_by_label("Agent", exact=True).fill(str(agent))
-            wait_until(page, shows, picture, seen[-1][agent])
-
-        envs.close()
-        expect(page.get_by_text("No agents are running")).to_be_visible()
-    assert all(url.startswith(server.web_url + "/") for url in requested)
-
-    unwatched = tickwire.make_vec("ALE/Pong-v5", 2, address=server.address, **settings)
-    again = [unwatched.reset(seed=0)[0], *(unwatched.step(a)[0] for a in actions[1 : len(seen)])]
-    unwatched.close()
-    assert np.array_equal(seen, again)
+def play_to_the_end(page):
+    page.keyboard.press("ArrowRight")
+    expect_state(page, "Game over")
+    wait_until(page, lambda: len(strip(page)) == min(60, ticks(page)))
 
 
-def test_the_keyboard_moves_breakouts_paddle_and_the_recording_replays(start_server, tmp_path):
-    server = start_server("--web-port", "0")
-    with open_page() as page:
-        page.goto(server.web_url + "/#play")
+def test_the_keyboard_moves_breakouts_paddle_and_the_recording_replays(
+    browser, web_server, tmp_path
+):
+    with open_page(browser) as page:
+        visit(page, web_server)
         picture = page.locator("#play-picture")
 
         def paddle():
             between_walls = pixels(picture)[PADDLE_ROW, 8:152]
             return 8 + np.flatnonzero((between_walls == PADDLE_COLOUR).all(axis=1)).mean()
 
-        start_playing(page)
         page.keyboard.press("Space")
         page.keyboard.down("ArrowLeft")
         wait_until(page, lambda: paddle() < 30)
@@ -111,7 +75,7 @@ def test_the_keyboard_moves_breakouts_paddle_and_the_recording_replays(start_ser
         page.keyboard.down("ArrowRight")
         wait_until(page, lambda: paddle() > 130)
         page.keyboard.up("ArrowRight")
-        wait_until(page, lambda: "drrrrrrd" in strip(page))
+        wait_until(page, lambda: "ErrrrrrE" in strip(page))
         page.keyboard.press("p")
 
         def saves_what_it_shows():
@@ -128,45 +92,191 @@ def test_the_keyboard_moves_breakouts_paddle_and_the_recording_replays(start_ser
         wait_until(page, saves_what_it_shows)
 
     assert (saved.env_id, saved.source) == ("ALE/Breakout-v5", "keyboard")
-    with recording.Replay(saved, address=server.address) as replay:
+    with recording.Replay(saved, address=web_server.address) as replay:
         (trajectory,) = replay
         names = {replay.env.action_names[action] for action in trajectory.actions}
     assert names >= {"FIRE", "LEFT", "RIGHT"}
+    assert saved.options["repeat_action_probability"] == 0
     assert set(trajectory.periods) == {4, 7}
     assert np.array_equal(trajectory.observations[-1], last_stack)
 
 
-def test_the_switch_idles_between_decisions_and_each_setting_keeps_its_recording(
-    start_server, tmp_path
+@pytest.mark.parametrize(
+    ("acts_between", "delay", "pattern"),
+    [
+        (True, 0, "Errr" * 4),
+        (False, 0, "Eiii" * 4),
+        (True, 6, "Iiii" + "Iier" + "Rrer" * 4),
+        (False, 1, "Ieii" * 4),
+    ],
+)
+def test_the_strip_shows_the_ticks_on_which_the_cart_is_pushed(
+    browser, web_server, tmp_path, acts_between, delay, pattern
 ):
-    server = start_server("--web-port", "0")
-    with open_page(viewport={"width": 375, "height": 740}) as page:
-        page.goto(server.web_url + "/#play")
-        status, game = page.locator("#play-status"), page.get_by_label("Game", exact=True)
-        expect(status).to_contain_text("Ready")
+    with open_page(browser, **PHONE) as page:
+        visit(page, web_server, "CartPole")
+        page.get_by_label("Act between decisions").set_checked(acts_between)
+        page.get_by_label("Action delay").fill(str(delay))
+        expect_state(page, "Ready")
+        play_to_the_end(page)
+        shown = strip(page)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        saved = save(page, 0, tmp_path / "cart.tickwire")
 
-        game.fill("<img src=x>")
-        game.press("Enter")
-        expect(page.locator("#play-error")).to_contain_text("<img src=x>")
-        assert page.locator("main img").count() == 0
+    assert shown[:16] == pattern[: len(shown)][:16]
+    view = {"stack": 4, "stack_over": "ticks"}
+    with recording.Replay(saved, address=web_server.address, **view) as replay:
+        (trajectory,) = replay
+    assert trajectory.terminated
+    steps = zip(trajectory.observations[1:], trajectory.periods, strict=True)
+    speeds = [trajectory.observations[0][-1, 1], *(v for seen, n in steps for v in seen[-n:, 1])]
+    # A push adds about 0.2 m/s in a tick, and the pole alone far less.
+    assert list(np.diff(speeds) > 0.1) == [letter not in "iI" for letter in shown]
 
-        game.fill("CartPole-v1")
-        game.press("Enter")
-        expect(page.locator("#play-stack pre")).to_have_count(4)
-        for between in ("r", "i"):
-            page.get_by_label("Act between decisions").set_checked(between == "r")
-            start_playing(page)
-            expect(page.get_by_role("button", name="Play again")).to_be_visible()
-            wait_until(page, lambda: f"Score {len(strip(page))} " in status.text_content())
-            assert re.fullmatch(f"(d{between}{{3}})+d{between}{{0,3}}", strip(page))
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        files = [save(page, row, tmp_path / f"{row}.tickwire") for row in (0, 1)]
 
-        # No game leaves its session behind, and nor does leaving the page.
+def test_a_game_in_which_the_delay_changes_replays(browser, web_server, tmp_path):
+    with open_page(browser) as page:
+        visit(page, web_server, "Pong")
+        page.keyboard.down("ArrowUp")
+        for delay in (0, 9, 2):
+            page.get_by_label("Action delay").fill(str(delay))
+            for key in ("ArrowDown", "ArrowUp"):
+                page.keyboard.down(key)
+                wait_until(page, lambda start: ticks(page) > start + 12, ticks(page))
+                page.keyboard.up(key)
+        page.keyboard.press("p")
+        # Only a paused game with no step in hand asks for its observation.
+        page.wait_for_event("request", lambda request: request.url.endswith("/Observe"))
+        saved = save(page, 0, tmp_path / "pong.tickwire")
+        last_stack = gray_stack(page, "#play-stack")
+    assert set(saved.episodes[0].delays) == {0, 9, 2}
+    with recording.Replay(saved, address=web_server.address) as replay:
+        (trajectory,) = replay
+    assert np.array_equal(trajectory.observations[-1], last_stack)
+
+
+def test_cartpole_waits_for_the_first_key_and_a_held_key_counts(browser, web_server, tmp_path):
+    with open_page(browser) as page:
+        visit(page, web_server, "CartPole")
+        page.get_by_role("button", name="Play", exact=True).click()
+        page.wait_for_timeout(500)
+        assert ticks(page) == 0
+        page.keyboard.down("ArrowRight")
+        expect(page.get_by_role("button", name="Play again")).to_be_visible()
+        page.keyboard.press("p")
+        expect(page.locator("#recordings")).to_contain_text("2 episodes")
+        expect_state(page, "Game over")
+        saved = save(page, 0, tmp_path / "cart.tickwire")
+    assert [set(episode.actions) for episode in saved.episodes] == [{1}, {1}]
+    with recording.Replay(saved, address=web_server.address) as replay:
+        assert [trajectory.terminated for trajectory in replay] == [True, True]
+
+
+def test_a_typed_name_offers_matches_and_then_keys_go_to_the_game(browser, web_server):
+    with open_page(browser) as page:
+        visit(page, web_server)
+        box, error = page.get_by_label("Game", exact=True), page.locator("#play-error")
+        for text, cause in [("<img src=x>", "No game"), ("pendulum", "continuous actions")]:
+            choose(page, text)
+            expect(error).to_contain_text(re.compile(f"“{text}” did not start.*{cause}"))
+            expect(box).to_have_value("ALE/Breakout-v5")
+        choose(page, "space")
+        page.get_by_role("button", name="ALE/SpaceInvaders-v5").click()
+        expect(box).to_have_value("ALE/SpaceInvaders-v5")
+
+        choose(page, " pong ")
+        expect(box).to_have_value("ALE/Pong-v5")
+        expect(page.get_by_role("button", name="PongNoFrameskip-v4")).to_be_visible()
+        expect(page.locator("#keys")).to_contain_text("↑ or W: up · ↓ or S: down · Space: fire")
+        page.keyboard.press("p")
+        wait_until(page, ticks, page)
+        switch = page.get_by_label("Act between decisions")
+        switch.click()
+        expect_state(page, "Ready")
+        page.keyboard.press("Space")
+        wait_until(page, ticks, page)
+        expect(switch).not_to_be_checked()
+        expect(box).to_have_value("ALE/Pong-v5")
+
+        def paddle_row():
+            greens = pixels(page.locator("#play-picture"))[34:194, 141] == (92, 186, 92)
+            return np.append(np.flatnonzero(greens.all(axis=1)), 80).mean()
+
+        page.get_by_label("Decision period").fill("1")
+        page.keyboard.down("ArrowUp")
+        wait_until(page, lambda: paddle_row() < 40)
+
+
+def test_unsaved_episodes_are_not_left_unasked_and_no_session_stays(
+    browser, start_server, tmp_path
+):
+    server = start_server("--web-port", "0", "--workers", "1")
+    with open_page(browser) as page:
+        visit(page, server, "CartPole")
+        play_to_the_end(page)
+        assert asked(page, lambda: reload(page), agree=False) == "beforeunload"
+        expect(page.locator("#recordings")).to_contain_text("1 episode, not saved")
+        save(page, 0, tmp_path / "cart.tickwire")
+        page.on("dialog", lambda _: pytest.fail("it asked, though all was saved"))
         page.goto(server.web_url + "/index.html")
         expect(page.get_by_text("No agents are running")).to_be_visible()
 
-    assert [saved.options["act_between_decisions"] for saved in files] == [True, False]
-    for saved in files:
-        with recording.Replay(saved, address=server.address) as replay:
-            assert [trajectory.terminated for trajectory in replay] == [True]
+
+def test_a_full_server_and_a_slow_start_leave_the_controls_true(browser, start_server):
+    server = start_server("--web-port", "0", "--workers", "1", "--max-sessions", "1")
+    with open_page(browser, **PHONE) as page:
+        visit(page, server)
+        switch, held = page.get_by_label("Act between decisions"), []
+        page.keyboard.press("Space")
+        wait_until(page, ticks, page)
+        switch.click()
+        expect(page.get_by_text("The server is full")).to_be_in_viewport()
+        expect(switch).to_be_checked()
+        expect_state(page, "Paused")
+
+        page.get_by_role("button", name="New game").click()
+        expect_state(page, "Ready")
+        page.route("**/CreateSession", lambda route: held.append(route), times=1)
+        switch.click()
+        expect(page.get_by_text("Starting ALE/Breakout-v5…").first).to_be_in_viewport()
+        wait_until(page, lambda: held)
+        held[0].continue_()
+        expect_state(page, "Ready")
+        page.keyboard.press("Space")
+        wait_until(page, lambda: "EiiiE" in strip(page))
+        expect(switch).not_to_be_checked()
+
+
+def test_a_game_waits_for_its_server_and_ends_only_if_the_server_lost_it(
+    browser, start_server, tmp_path
+):
+    flags = ["--workers", "1", "--state-dir", tmp_path / "state", "--web-port"]
+    server = start_server(*flags, "0")
+    flags.append(server.web_url.rpartition(":")[2])
+    with open_page(browser, requests_fail=True) as page:
+        visit(page, server, "Pong")
+        page.keyboard.down("ArrowUp")
+        wait_until(page, ticks, page)
+        server.process.send_signal(signal.SIGSTOP)
+        expect(page.locator("#connection")).to_be_in_viewport()
+        page.get_by_role("button", name="Pause").click()
+        server.process.send_signal(signal.SIGCONT)
+        expect_state(page, "Paused")
+
+        page.get_by_role("button", name="Play", exact=True).click()
+        server.end(signal.SIGTERM)
+        expect_state(page, "Reconnecting")
+        before = ticks(page)
+        server = start_server(*flags)
+        wait_until(page, lambda: ticks(page) > before + 20)
+        expect(page.locator(".notice:visible")).to_have_count(0)
+
+        server.end(signal.SIGKILL)
+        expect_state(page, "Reconnecting")
+        server = start_server(*flags[:2], *flags[4:])
+        expect(page.locator("#play-error")).to_have_text(re.compile("ended.*can still be saved"))
+        saved, played = save(page, 0, tmp_path / "pong.tickwire"), ticks(page)
+        page.get_by_role("button", name="Play again").click()
+        expect(page.locator("#recordings")).to_contain_text("2 episodes")
+    with recording.Replay(saved, address=server.address) as replay:
+        assert [sum(trajectory.periods) for trajectory in replay] == [played]

@@ -25,7 +25,9 @@ for (const [port, address] of Object.entries(PORTS)) {
     for (let step = 0; step < 30; step++) {
       relay.lose = ["request", "reply", undefined][step % 3];
       const actions = [step % 2, 1];
-      assert.deepEqual(await disturbed.step(actions), await calm.step(actions));
+      const take = (session) =>
+        step % 5 ? session.step(actions) : session.rollout([actions, actions]);
+      assert.deepEqual(await take(disturbed), await take(calm));
     }
     assert.equal(relay.cuts, 20);
   });
@@ -98,6 +100,15 @@ for (const [port, address] of Object.entries(PORTS)) {
     );
   });
 }
+
+test("a step gets past a silently cut link to the web port", async (t) => {
+  const relay = await faultyRelay(PORTS.web);
+  const calm = await started(t, PORTS.web);
+  const disturbed = await started(t, relay.address, { timeout: 4 });
+  t.after(relay.close);
+  relay.mute();
+  assert.deepEqual(await disturbed.step([0, 1]), await calm.step([0, 1]));
+});
 
 test("a silently cut link is replaced, in a step and between steps", async (t) => {
   const relay = await faultyRelay(PORTS.gRPC);

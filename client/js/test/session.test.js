@@ -37,15 +37,99 @@ for (const [port, address] of Object.entries(PORTS)) {
         stackOver: "ticks",
         stackPadding: "zero",
         tickRewards: true,
+        actionDelay: [0, 2],
+        decideOn: ["reward", "life"],
+        maxEpisodeSteps: 50,
+        emulator: "ale",
+        ramInInfo: true,
       };
       const names = OptionsSchema.fields.map((field) => field.localName);
-      assert.deepEqual([...Object.keys(options), "preset"], names);
+      const elsewhere = ["preset", "suttonBartoReward", "fireResetAuto"];
+      assert.deepEqual([...Object.keys(options), ...elsewhere].sort(), names.sort());
       const make = (given) => client.createSession("ALE/Breakout-v5", { ...given, numAgents: 2 });
       const session = await make({ ...options, preset: "dqn" });
       assert.deepEqual(session.options, options);
       assert.deepEqual(session.observationSpace.shape, [2, 30, 40]);
       assert.equal(session.actionSpace, 18);
       assert.deepEqual((await make(session.options)).options, options);
+    });
+
+    test("one event, an automatic FIRE and the machado preset are taken as words", async () => {
+      const settings = { decideOn: "life", fireReset: "auto", preset: "machado" };
+      const { options } = await client.createSession("ALE/Pong-v5", settings);
+      const { decideOn, fireReset, decisionPeriod, maxEpisodeTicks } = options;
+      assert.deepEqual(
+        [decideOn, fireReset, decisionPeriod, maxEpisodeTicks],
+        [["life"], true, 5, 18_000],
+      );
+    });
+
+    test("the memory in info is what a session that observes memory sees", async () => {
+      const [, { info }] = await started("ALE/Pong-v5", { numAgents: 2, ramInInfo: true });
+      const [, { observations }] = await started("ALE/Pong-v5", {
+        numAgents: 2,
+        observation: "ram",
+      });
+      assert.deepEqual(info.ram, observations);
+    });
+
+    test("options follow setPeriods and restore, as the server lists them", async () => {
+      const [source] = await started("CartPole-v1", {
+        decisionPeriod: 2,
+        decisionPeriodMax: 3,
+        actionDelay: 1,
+      });
+      const settings = {
+        name: `timing on ${port}`,
+        numAgents: 2,
+        decisionPeriod: 8,
+        decisionStep: 5,
+      };
+      const [session] = await started("CartPole-v1", settings);
+      const timing = async () => {
+        const listed = (await client.listSessions()).find(({ name }) => name === settings.name);
+        assert.deepEqual(session.options, listed.options);
+        const { decisionPeriod, decisionPeriodMax, decisionStep, actionDelay } = session.options;
+        return [decisionPeriod, decisionPeriodMax, decisionStep, actionDelay];
+      };
+      await session.setPeriods(6, { agents: [1] });
+      assert.deepEqual(await timing(), [[8, 6], undefined, 5, 0]);
+      await session.restore(await source.snapshot());
+      assert.deepEqual(await timing(), [2, 3, 0, 1]);
+      await session.setPeriods(3);
+      assert.deepEqual(await timing(), [3, undefined, 0, 1]);
+    });
+
+    for (const [envId, settings] of [
+      ["CartPole-v1", { autoreset: "same_step", stack: 3, stackOver: "ticks", tickRewards: true }],
+      [
+        "ALE/Pong-v5",
+        { autoreset: "same_step", screenSize: 20, ramInInfo: true, maxEpisodeTicks: 20 },
+      ],
+      ["Pendulum-v1", { autoreset: "next_step", maxEpisodeTicks: 20 }],
+    ]) {
+      test(`a rollout of ${envId} equals its steps`, async () => {
+        const [whole] = await started(envId, { ...settings, numAgents: 3 });
+        const [stepped] = await started(envId, { ...settings, numAgents: 3 });
+        const agents = [2, 0];
+        const actions = Array.from({ length: 12 }, (_, i) => [1, i % 2]);
+        const periods = actions.map((_, i) => (i % 2 ? 2 : [1 + i, 3]));
+        const delays = actions.map((_, i) => (envId === "Pendulum-v1" ? 0 : i % 3));
+        const steps = await Promise.all(
+          actions.map((row, i) =>
+            stepped.step(row, { agents, periods: periods[i], delays: delays[i] }),
+          ),
+        );
+        assert.ok(steps.some((step) => [...step.terminated, ...step.truncated].includes(true)));
+        assert.deepEqual(await whole.rollout(actions, { agents, periods, delays }), steps);
+        assert.deepEqual(await whole.step([0, 1, 0]), await stepped.step([0, 1, 0]));
+      });
+    }
+
+    test("reset options reach the environment", async () => {
+      const session = await client.createSession("CartPole-v1");
+      const { observations } = await session.reset({ options: { low: 0.125, high: 0.125 } });
+      assert.deepEqual([...observations.data], [0.125, 0.125, 0.125, 0.125]);
     });
 
     test("null turns off a preset's size and stack", async () => {
@@ -160,6 +244,15 @@ for (const [port, address] of Object.entries(PORTS)) {
         () => session.step([1], { into: new Float32Array(5) }),
         () => session.step([1], { into: new Uint8Array(4) }),
         () => session.step([1], { agents: [] }),
+        () => session.step([1], { delay: 2 }),
+        () => session.step([1], { delays: -1 }),
+        () => session.rollout([]),
+        () => session.rollout([1, 1]),
+        () => session.rollout([[1], [1, 0], []]),
+        () => session.rollout([[1], [1]], { periods: [1, 2, 3] }),
+        () => session.rollout([[1], [2]]),
+        () => client.call("Play"),
+        () => client.call("Step", { nonsense: 1 }),
         () => session.reset({ seed: -1 }),
         () => session.reset({ seed: 2 ** 60 }),
         () => session.restore(new Uint8Array(8)),

@@ -60,7 +60,8 @@ func run(client pb.SimulationServiceClient, c testCase) {
 
 	created := ask(object{"createSession": c.Create})
 	if failure := created.GetFailure(); failure != nil {
-		log.Fatal(failure.Message)
+		fmt.Println("error", failure.Code)
+		return
 	}
 	id := created.GetCreateSession().SessionId
 	var snapshots [][]byte

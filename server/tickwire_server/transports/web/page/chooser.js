@@ -1,7 +1,7 @@
 /** @import { Client, Options } from "/tickwire.js" */
 import { byId, inputById, make } from "./elements.js";
 
-const MOST_MATCHES = 12;
+const MOST_MATCHES = 6;
 
 /** The box in which a game is named, and the matches that it offers. The PlayView owns it. */
 export class Chooser {

@@ -28,14 +28,14 @@ export class Game {
    */
   static async createSession(client, { envId, defaults }, options) {
     /** @type {Options} */
-    const atari = {
-      observation: "grayscale",
-      screenSize: 84,
-      maxPool: true,
-      // Sticky actions would drop a quarter of the presses that last one tick.
-      repeatActionProbability: 0,
+    const screens = { observation: "grayscale", screenSize: 84, maxPool: true };
+    const settings = {
+      ...(defaults.observation === "rgb" && screens),
+      // Atari's sticky actions would drop a quarter of the presses that last one tick.
+      ...(defaults.observation && { repeatActionProbability: 0 }),
+      stack: STACK,
+      ...options,
     };
-    const settings = { ...(defaults.observation === "rgb" && atari), stack: STACK, ...options };
     const session = await client.createSession(envId, settings);
     if (typeof session.actionSpace === "number") return session;
     await session.close();

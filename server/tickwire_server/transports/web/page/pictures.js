@@ -12,6 +12,8 @@ const RAM_BYTES = 128;
  */
 export function drawPicture(canvas, { data, shape }) {
   drawPixels(canvas, /** @type {Uint8Array} */ (data), shape.slice(1));
+  // Sharp pixels suit a picture that is enlarged; in one that is shrunk they lose thin lines.
+  canvas.style.imageRendering = canvas.width > canvas.clientWidth ? "auto" : "";
 }
 
 /**

@@ -9,8 +9,11 @@ import { Recordings } from "./recordings.js";
 
 const CHECK_EVERY_MS = 2000;
 const START_AGAIN_MS = 500;
+const SLOW_START_MS = 700;
 // A slow server slows the game down; it is not made up for by rushing afterwards.
 const MOST_LAG_MS = 50;
+
+/** @typedef {{ text: string, since: number }} Wish The name of a game, and when it was chosen. */
 
 /** Lets a person be the agent, in real time. main.js makes the one that a page has. */
 export class PlayView {
@@ -26,7 +29,7 @@ export class PlayView {
   #actBetween = inputById("act-between");
   /** @type {Game | undefined} */
   #game;
-  /** The name of the game to start, until it has started or been refused. @type {{ text: string } | undefined} */
+  /** The game to start, until it has started or been refused. @type {Wish | undefined} */
   #wanted;
   /** The game whose steps are being taken. @type {Game | undefined} */
   #stepping;
@@ -109,12 +112,13 @@ export class PlayView {
   /** Games start one at a time, and a later wish replaces one that still waits. @param {string} text */
   async #start(text) {
     const isStarting = Boolean(this.#wanted);
-    this.#wanted = { text };
+    this.#wanted = { text, since: performance.now() };
+    setTimeout(() => this.#show(), SLOW_START_MS + 10);
     byId("play-picture").focus({ preventScroll: true });
     setText(byId("play-error"), "");
     this.#setRunning(false);
     while (this.#wanted && !isStarting) {
-      /** @type {{ text: string }} */
+      /** @type {Wish} */
       const wanted = this.#wanted;
       try {
         const environment = await this.#chooser.find(wanted.text);
@@ -255,11 +259,12 @@ export class PlayView {
     if (!this.#isReachable) return ["Reconnecting", "Reconnecting…"];
     if (this.#wanted) return ["Starting", `Starting ${this.#wanted.text}…`];
     if (!game) return ["No game", "Choose a game above."];
-    if (game.episode.ended) return ["Game over", "Game over. P plays again."];
-    if (game.isLost) return ["Ended", "This game has ended. P starts another."];
-    if (!game.hasBegun && !this.#stepping)
-      return ["Ready", "Press one of the keys below to start."];
-    return this.#isRunning ? [game.action || "Playing", ""] : ["Paused", "Paused. P goes on."];
+    if (game.episode.ended) return ["Game over", "Game over. Press P or Play again."];
+    if (game.isLost) return ["Ended", "This game has ended. Press P or Play again."];
+    if (!game.hasBegun && !this.#stepping) return ["Ready", "Press a key below to start."];
+    return this.#isRunning
+      ? [game.action || "Playing", ""]
+      : ["Paused", "Paused. Press P or Play."];
   }
 
   #show() {
@@ -269,13 +274,16 @@ export class PlayView {
     setText(byId("play-caption"), game?.session.envId ?? "");
     setText(byId("play-status"), (score ?? "") + state);
     setText(byId("play-prompt"), prompt);
+    // On a phone the picture may be out of sight.
+    const isSlow = this.#wanted && performance.now() - this.#wanted.since > SLOW_START_MS;
+    setText(byId("play-wait"), isSlow && this.#isVisible && this.#isReachable ? prompt : "");
     const isOver = game?.isOver && !this.#wanted;
     setText(byId("run"), this.#isRunning ? "Pause" : isOver ? "Play again" : "Play");
     byId("sticky").hidden = game?.session.options.repeatActionProbability !== 0;
 
     const [period, delay] = [this.#period.valueAsNumber, this.#delay.valueAsNumber];
     const perSecond = game?.session.ticksPerSecond;
-    const rate = perSecond ? `, ${Number((perSecond / period).toFixed(1))} decisions a second` : "";
+    const rate = perSecond ? `, ${Number((perSecond / period).toFixed(1))} a second` : "";
     const time = perSecond && delay ? `, ${Math.round((1000 * delay) / perSecond)} ms` : "";
     setText(byId("period-text"), counted(period, "tick") + rate);
     setText(byId("delay-text"), counted(delay, "tick") + time);

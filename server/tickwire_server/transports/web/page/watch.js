@@ -153,7 +153,7 @@ export class WatchView {
         : "This session has only agent 0.";
     setText(byId("watch-caption"), caption.filter(Boolean).join(" · "));
     setText(byId("watch-status"), watched.hasEnded ? "This session has ended." : status);
-    setText(byId("agent-problem"), this.#isAgentValid() ? "" : rule);
+    setText(byId("agent-problem"), watched.hasEnded || this.#isAgentValid() ? "" : rule);
     this.#agent.disabled = watched.hasEnded;
     this.#table.highlight(watchId);
     this.#showOptions(options);

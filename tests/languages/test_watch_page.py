@@ -1,0 +1,116 @@
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import tickwire
+from tests.languages.chromium import PHONE, gray_stack, open_page, pixels, wait_until
+
+pytestmark = pytest.mark.system
+
+ACTOR = """
+import sys, tickwire
+env = tickwire.make("CartPole-v1", address=sys.argv[1], name="<b>actor</b>")
+env.reset()
+sys.stdin.read()
+"""
+
+
+def test_watching_shows_a_python_clients_agent_and_leaves_it_alone(browser, start_server):
+    server = start_server("--web-port", "0", env={"TICKWIRE_TOKEN": "open-sesame"})
+    settings = {"preset": "dqn", "render_mode": "rgb_array", "token": "open-sesame"}
+    actions = np.random.default_rng(0).integers(6, size=(2000, 2))
+    requested, login = [], {"username": "me", "password": "open-sesame"}
+    with open_page(browser, http_credentials=login) as page:
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(server.web_url)
+        expect(page.get_by_text("No agents are running")).to_be_visible()
+
+        envs = tickwire.make_vec("ALE/Pong-v5", 2, address=server.address, **settings)
+        seen = [envs.reset(seed=0)[0]]
+        cells = page.locator("#sessions td")
+        expect(cells).to_contain_text(["ALE/Pong-v5", "2", "4"])
+
+        def shows_a_rate():
+            seen.extend(envs.step(actions[len(seen)])[0] for _ in range(5))
+            return len(seen) > 40 and re.fullmatch("[1-9][\\d,]*", cells.nth(3).text_content())
+
+        def shows(picture, stack):
+            is_drawn = np.array_equal(pixels(page.locator("#watch-picture")), picture)
+            return is_drawn and np.array_equal(gray_stack(page, "#watch-stack"), stack)
+
+        wait_until(page, shows_a_rate)
+        assert not np.array_equal(*envs.render())
+        for agent, picture in enumerate(envs.render()):
+            page.get_by_label("Agent", exact=True).fill(str(agent))
+            wait_until(page, shows, picture, seen[-1][agent])
+
+        envs.close()
+        expect(page.get_by_text("No agents are running")).to_be_visible()
+    assert all(url.startswith(server.web_url + "/") for url in requested)
+
+    unwatched = tickwire.make_vec("ALE/Pong-v5", 2, address=server.address, **settings)
+    again = [unwatched.reset(seed=0)[0], *(unwatched.step(a)[0] for a in actions[1 : len(seen)])]
+    unwatched.close()
+    assert np.array_equal(seen, again)
+
+
+def test_the_page_follows_a_session_to_its_end_and_stays_there(browser, start_server):
+    server = start_server("--web-port", "0", "--workers", "1")
+    envs = tickwire.make_vec("CartPole-v0", 3, address=server.address)
+    command = [sys.executable, "-c", ACTOR, server.address]
+    with open_page(browser, **PHONE) as page, subprocess.Popen(command, stdin=-1) as actor:
+        page.goto(server.web_url)
+        caption, status = page.locator("#watch-caption"), page.locator("#watch-status")
+        expect(status).to_have_text("This agent has not started.")
+        envs.reset(seed=0)
+        expect(status).to_be_hidden()
+
+        envs.decision_period = 6
+        expect(page.locator("#sessions td").nth(2)).to_have_text("6")
+        expect(page.locator("dt:text-is('decision_period') + dd")).to_have_text("6")
+
+        agent = page.get_by_label("Agent", exact=True)
+        for wrong in ("1.5", "3", "-1", ""):
+            agent.fill("2")
+            expect(page.locator("#agent-problem")).to_be_hidden()
+            agent.fill(wrong)
+            expect(page.get_by_text("a whole number from 0 to 2")).to_be_in_viewport()
+            expect(caption).to_have_text("CartPole-v0 · agent 2")
+
+        other = page.get_by_role("row").filter(has_text="<b>actor</b>")
+        expect(other).to_be_visible()
+        envs.close()
+        expect(page.get_by_text("you were watching has ended")).to_be_in_viewport()
+        actor.kill()
+        expect(other).to_contain_text("client disconnected")
+        expect(status).to_have_text("This session has ended.")
+        expect(caption).to_have_text("CartPole-v0 · agent 2")
+
+        other.click()
+        expect(caption).to_have_text("CartPole-v1 · <b>actor</b> · agent 0 · client disconnected")
+        expect(page.locator("#watch-error")).to_be_hidden()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_watching_goes_on_after_a_restart(browser, start_server, tmp_path):
+    flags = ["--workers", "1", "--state-dir", tmp_path, "--web-port"]
+    server = start_server(*flags, "0")
+    env = tickwire.make("CartPole-v1", address=server.address)
+    observation, _ = env.reset(seed=0)
+    with open_page(browser, requests_fail=True) as page:
+        page.goto(server.web_url)
+        seen = page.locator("#watch-stack pre")
+        expect(seen).to_contain_text(f"{observation[3]:.3f}")
+        server.end(signal.SIGTERM)
+        expect(page.locator("#connection")).to_be_in_viewport()
+        expect(page.locator("#watch-status")).to_have_text("Reconnecting…")
+
+        start_server(*flags, server.web_url.rpartition(":")[2], "--port", server.port)
+        expect(seen).to_contain_text(f"{env.step(1)[0][3]:.3f}")
+        expect(page.locator(".notice:visible")).to_have_count(0)
+    env.close()
