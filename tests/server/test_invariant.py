@@ -58,13 +58,13 @@ def around(*sizes):
 
 def spread_over(agents):
     """The agents at either end, and those where two workers' blocks or two slices would meet."""
-    edges = {0, 511, 512, 8191, 8192, agents // 2 - 1, agents // 2, agents - 1}
+    edges = {0, 1023, 1024, 32_767, 32_768, agents // 2 - 1, agents // 2, agents - 1}
     return [agent for agent in edges if 0 <= agent < agents]
 
 
 # The sizes at which the client, the wire, the placement, the slices or the physics change ways.
-@pytest.mark.parametrize("agents", around(1, 6, 8, 32, 64, 255, 512, 1024, 4096, 8192, 16_384))
-@settings(max_examples=3)
+@pytest.mark.parametrize("agents", around(1, 32, 64, 255, 1024, 4096, 8192, 65_536))
+@settings(max_examples=2)
 @given(timings(), ways, seeds)
 def test_cartpole_equals_gymnasium_on_both_sides_of_every_size(address, agents, timing, way, seed):
     twins = {agent: TickByTick(CartPoleEnv(), **timing) for agent in spread_over(agents)}

@@ -1,15 +1,16 @@
-"""Gymnasium's CartPole, bit for bit, as one numpy computation over the batch."""
+"""Gymnasium's CartPole, bit for bit. Its equations are in core/cartpole/cartpole.c."""
 
+import ctypes
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from tickwire._shared.rows import Rows
 from tickwire_server.options import EffectiveOptions
 from tickwire_server.refusal import invalid
-from tickwire_server.simulations.generators import DrawnAhead, Generators, whole_numbers
+from tickwire_server.simulations.cartpole_library import Batch, library
+from tickwire_server.simulations.generators import Generators
 from tickwire_server.simulations.simulation import (
     Bounds,
     Description,
@@ -20,39 +21,13 @@ from tickwire_server.simulations.simulation import (
     State,
 )
 
-GRAVITY = 9.8
-POLE_MASS = 0.1
-TOTAL_MASS = POLE_MASS + 1.0
-HALF_POLE = 0.5
-POLE_MOMENT = POLE_MASS * HALF_POLE
-FORCES = np.array([-10.0, 10.0, 0.0])  # IDLE picks the last
 TICK_SECONDS = 0.02
 TRACK_END = 2.4
 FALLEN_ANGLE = 12 * 2 * math.pi / 360
 START_SPREAD = 0.05
 PICTURE_SHAPE = (400, 600, 3)
-# Up to this many agents, Python's floats beat the fixed cost of numpy's calls.
-_FEW = 8
-_CACHED_AGENTS = 8192  # so many agents' arrays fit the processor's cache
-
-
-def _tick(x: Any, speed: Any, angle: Any, spin: Any, force: Any) -> tuple[Any, ...]:
-    """One Euler step, of floats or arrays. Rounding depends on the order of operations."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    push = (force + POLE_MOMENT * (spin * spin) * sin) / TOTAL_MASS
-    inertia = HALF_POLE * (4.0 / 3.0 - POLE_MASS * (cos * cos) / TOTAL_MASS)
-    spin_change = (GRAVITY * sin - cos * push) / inertia
-    speed_change = push - POLE_MOMENT * spin_change * cos / TOTAL_MASS
-    return (
-        x + TICK_SECONDS * speed,
-        speed + TICK_SECONDS * speed_change,
-        angle + TICK_SECONDS * spin,
-        spin + TICK_SECONDS * spin_change,
-    )
-
-
-def _has_fallen(x: Any, angle: Any) -> Any:
-    return (abs(x) > TRACK_END) | (abs(angle) > FALLEN_ANGLE)
+_POLE_LENGTH = 1.0
+_AGENTS_PER_SLICE = 32_768
 
 
 def _start_range(options: Mapping[str, float] | None) -> tuple[float, float]:
@@ -74,15 +49,22 @@ class CartPole(Simulation):
         agents_per_worker=4096,
         bytes_per_agent=400,
     )
-    ticks_per_slice = 16 * _CACHED_AGENTS
-    resets_per_slice = 512
+    ticks_per_slice = 4 * _AGENTS_PER_SLICE
+    resets_per_slice = 1024
 
     def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
         super().__init__(game, options, agents)
-        self._state = np.zeros((4, agents))
-        self._starts = DrawnAhead(agents, 4)
+        self._carts = np.zeros((agents, 4))  # x, speed, angle, spin
+        self._cos, self._sin, self._ticks_run = np.zeros((3, agents))
+        self._starts = Generators(agents)
         self._periods = Generators(agents)
         self._only_falls_count = options.sutton_barto_reward
+        self._library = library()
+        arrays = (self._carts, self.episode_ticks, self.terminated, self.truncated, self.ended)
+        addresses = [each.ctypes.data for each in (*arrays, self._cos, self._sin, self._ticks_run)]
+        self._batch = ctypes.pointer(
+            Batch(*addresses, TICK_SECONDS, TRACK_END, FALLEN_ANGLE, self.max_ticks)
+        )
 
     @classmethod
     def ids(cls) -> dict[str, Entry]:
@@ -107,7 +89,7 @@ class CartPole(Simulation):
             raise invalid(f"low={low} and high={high} must be finite, and low at most high")
 
     def agents_per_slice(self, period: int) -> int:
-        return _CACHED_AGENTS
+        return _AGENTS_PER_SLICE
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         self._starts.seed(agents, seeds)
@@ -115,7 +97,7 @@ class CartPole(Simulation):
 
     def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
         low, high = _start_range(options)
-        self._state[:, agents] = low + (high - low) * self._starts.take(agents)
+        self._carts[agents] = low + (high - low) * self._starts.random(agents, 4)
         self._settle(agents, 0, False)
 
     def advance(
@@ -123,70 +105,39 @@ class CartPole(Simulation):
     ) -> np.ndarray:
         if stop_on and not self._only_falls_count:
             ticks = np.minimum(ticks, 1)
-        forces = FORCES.take(actions)
-        if len(ticks) <= _FEW:
-            each = zip(self.agents[rows].tolist(), forces.tolist(), ticks.tolist(), strict=True)
-            rewards = np.array([self._advance_one(*arguments) for arguments in each], float)
-        else:
-            rewards = self._advance_many(rows, forces, ticks).astype(float)
+        count = len(ticks)
+        some = self._batch, self.agents[rows].tobytes(), count
+        work = actions.tobytes(), ticks.astype(np.int32, copy=False).tobytes()
+        self._ticks_run[:count] = 0
+        more = True
+        # With the rest in C, a step of 32,768 carts takes 1.4 ms, against 2.6 ms all in numpy.
+        while more:
+            angles = self._carts[rows, 2]
+            np.cos(angles, self._cos[:count])
+            np.sin(angles, self._sin[:count])
+            more = self._library.tick_carts(*some, *work)
+        rewards = self._ticks_run[:count].copy()
         if self._only_falls_count:
             rewards = np.where((rewards > 0) & self.terminated[rows], -1.0, 0.0)
         if stop_on:
             self.had_event[rows] = rewards != 0
         return rewards
 
-    def _advance_many(self, rows: Rows, forces: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-        state, start = self._state[:, rows], self.episode_ticks[rows]
-        allowed = np.minimum(ticks, self.max_ticks - start)
-        fallen = self.terminated[rows].copy()
-        ran = np.zeros(len(ticks), np.int32)
-        for tick in range(allowed.max()):
-            moving = (allowed > tick) & ~fallen
-            still = np.flatnonzero(~moving)
-            if len(still) == len(ticks):
-                break
-            kept = state[:, still]
-            state[0], state[1], state[2], state[3] = _tick(*state, forces)
-            state[:, still] = kept
-            fallen |= moving & _has_fallen(state[0], state[2])
-            ran += moving
-        if not isinstance(rows, slice):
-            self._state[:, rows] = state
-        self._settle(rows, start + ran, fallen)
-        return ran
-
-    def _advance_one(self, agent: int, force: float, ticks: int) -> int:
-        if not ticks or self.ended[agent]:
-            return 0
-        state = self._state[:, agent].tolist()
-        start = self.episode_ticks.item(agent)
-        ran, fallen = 0, False
-        while ran < min(ticks, self.max_ticks - start) and not fallen:
-            state = _tick(*state, force)
-            fallen = bool(_has_fallen(state[0], state[2]))
-            ran += 1
-        self._state[:, agent] = state
-        self._settle(agent, start + ran, fallen)
-        return ran
-
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return whole_numbers(self._periods, agents, low, high)
+        return self._periods.whole_numbers(agents, low, high)
 
     def write_frames(
         self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
     ) -> None:
-        if isinstance(rows, slice) and slots[-1] - slots[0] == len(slots) - 1 > _FEW:
-            for i, values in enumerate(self._state[:, rows]):  # numpy is slow along a short axis
-                out[slots[0] : slots[-1] + 1, i] = values
-        else:
-            out[slots] = self._state[:, rows].T
+        some = self._batch, self.agents[rows].tobytes(), len(slots)
+        self._library.write_carts(*some, out.ctypes.data, slots.tobytes())
 
     def pictures(self, rows: Rows) -> np.ndarray:
-        return np.stack([_picture(x, angle) for x, _, angle, _ in self._state[:, rows].T])
+        return np.stack([_picture(x, angle) for x, _, angle, _ in self._carts[rows]])
 
     def save(self, agents: np.ndarray) -> State:
         return super().save(agents) | {
-            "physics": self._state[:, agents].T,
+            "physics": self._carts[agents],
             "start_generator": self._starts.words[agents],
             "period_generator": self._periods.words[agents],
         }
@@ -198,9 +149,9 @@ class CartPole(Simulation):
 
     def load(self, agents: np.ndarray, state: State) -> None:
         super().load(agents, state)
-        self._state[:, agents] = state["physics"].T
-        self._starts.set_words(agents, state["start_generator"])
-        self._periods.set_words(agents, state["period_generator"])
+        self._carts[agents] = state["physics"]
+        self._starts.words[agents] = state["start_generator"]
+        self._periods.words[agents] = state["period_generator"]
 
     def read_attribute(self, state: State, name: str) -> np.ndarray:
         values = super().read_attribute(state, name)
@@ -225,6 +176,6 @@ def _picture(x: float, angle: float) -> np.ndarray:
     up = up - 8
     along = right * math.sin(angle) + up * math.cos(angle)
     across = right * math.cos(angle) - up * math.sin(angle)
-    band[(abs(across) <= 5) & (along >= -5) & (along <= 2 * HALF_POLE * scale - 5)] = (214, 143, 72)
+    band[(abs(across) <= 5) & (along >= -5) & (along <= _POLE_LENGTH * scale - 5)] = (214, 143, 72)
     band[right * right + up * up <= 25] = (96, 125, 214)
     return picture

@@ -14,7 +14,7 @@ from tickwire._shared.rows import Rows
 from tickwire.v1.tensor import CODES
 from tickwire_server.options import LONGEST_EPISODE, EffectiveOptions
 from tickwire_server.refusal import Code, Refusal, invalid
-from tickwire_server.simulations.generators import Generators, whole_numbers
+from tickwire_server.simulations.generators import Generators
 from tickwire_server.simulations.simulation import (
     IDLE,
     Bounds,
@@ -126,7 +126,7 @@ class Hosted(Simulation):
         return float(reward)
 
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return whole_numbers(self._periods, agents, low, high)
+        return self._periods.whole_numbers(agents, low, high)
 
     def write_frames(
         self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray

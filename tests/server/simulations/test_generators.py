@@ -12,5 +12,5 @@ def test_the_batched_generator_equals_numpys(seeds, count):
     ours, theirs = Generators(len(seeds)), [np.random.default_rng(seed) for seed in seeds]
     ours.seed(agents, seeds)
     for some in (agents, agents[::4], agents):
-        expected = np.array([theirs[agent].random(count) for agent in some]).T
+        expected = np.array([theirs[agent].random(count) for agent in some])
         assert_same(ours.random(some, count), expected)

@@ -176,3 +176,10 @@ def test_a_client_can_name_only_the_catalogue(address, env_id):
 def test_what_cannot_be_hosted_is_refused_at_start(allow, cause):
     with pytest.raises(tickwire.InvalidRequest, match=cause):
         tickwire.LocalServer(allow=[allow])
+
+
+def test_reset_options_reach_the_environment(hosting):
+    options = {"x_init": 0.25, "y_init": 0.5}
+    with tickwire.make("Pendulum-v1", address=hosting) as env:
+        ours = env.reset(seed=2, options=options)[0]
+    assert_same(ours, gymnasium.make("Pendulum-v1").reset(seed=2, options=options)[0])
