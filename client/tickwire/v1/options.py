@@ -13,9 +13,9 @@ from google.protobuf.descriptor import FieldDescriptor
 from tickwire.v1.options_pb2 import Options
 
 _AUTO_FIRE = "fire_reset_auto"  # how fire_reset="auto" travels, since that field is a bool
-FIELDS: Mapping[str, FieldDescriptor] = {
+FIELDS: Mapping[str, Any] = {
     field.name: field for field in Options.DESCRIPTOR.fields if field.name != _AUTO_FIRE
-}  # type: ignore[misc]
+}
 
 
 def choices(name: str) -> dict[str, int]:

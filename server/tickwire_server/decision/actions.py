@@ -24,7 +24,8 @@ class ActionQueue:
         self.held = np.full(agents, IDLE, object if self._choices is None else np.int32)
         self._waits = np.empty((agents, 0), np.int16)
         # The smallest type that holds any action, since an agent can have a thousand waiting.
-        self._waiting = np.empty((agents, 0), np.min_scalar_type(self._choices))
+        compact = object if self._choices is None else np.min_scalar_type(self._choices)
+        self._waiting = np.empty((agents, 0), compact)
         self._places = 0
 
     def submit(self, rows: Rows, actions: np.ndarray, delays: np.ndarray | None) -> None:

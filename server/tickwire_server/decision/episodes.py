@@ -207,6 +207,8 @@ class Episodes:
 
     def _why_no_decision(self, agent: int) -> str:
         options, simulation = self._options, self._simulation
+        if error := simulation.reset_error(agent):
+            return error
         remedies = {
             "lower decision_step": self.timing.decision_step[agent],
             "lower decision_period": self._academy or options.fire_reset,

@@ -48,6 +48,7 @@ class CartPole(Simulation):
         agents_in_front=8192,
         agents_per_worker=4096,
         bytes_per_agent=400,
+        snapshot_bytes=700,
     )
     ticks_per_slice = 4 * _AGENTS_PER_SLICE
     resets_per_slice = 1024

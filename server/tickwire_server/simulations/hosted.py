@@ -53,6 +53,7 @@ class Hosted(Simulation):
         self._details: _Details = game.details
         self._envs: list[gymnasium.Env[Any, Any]] = []
         self._seeds: dict[int, int] = {}
+        self._reset_errors = [""] * agents
         self._periods = Generators(agents)
         frame = self._details.description.frame
         self._frames = np.zeros((agents, *frame.shape), frame.low.dtype)
@@ -95,10 +96,19 @@ class Hosted(Simulation):
 
     def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
         for agent in agents.tolist():
-            self._frames[agent], _ = self._envs[agent].reset(
-                seed=self._seeds.pop(agent, None), options=dict(options) if options else None
-            )
-        self._settle(agents, 0, False)
+            env, seed = self._envs[agent], self._seeds.pop(agent, None)
+            self._reset_errors[agent] = ""
+            try:
+                self._frames[agent], _ = env.reset(seed=seed, options=dict(options or {}) or None)
+            except Exception as error:
+                if not options:
+                    raise
+                # The client's options may be at fault, and another reset puts things right.
+                self._reset_errors[agent] = f"reset(options={dict(options)}) raised {error!r}"
+            self._settle(agent, 0, bool(self._reset_errors[agent]))
+
+    def reset_error(self, agent: int) -> str:
+        return self._reset_errors[agent]
 
     def advance(
         self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]

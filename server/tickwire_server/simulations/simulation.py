@@ -176,6 +176,10 @@ class Simulation(ABC):
     def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
         """Start new games, with Gymnasium's reset options if it takes any."""
 
+    def reset_error(self, agent: int) -> str:
+        """Why this agent's last reset left it terminated, if the reset itself went wrong."""
+        return ""
+
     @abstractmethod
     def advance(
         self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]

@@ -142,7 +142,8 @@ class Agents:
         for tick, rewards in enumerate(step.tick_rewards):
             write.table.tick_rewards[rows, tick] = rewards
 
-        restarting, undecided = resting, {}
+        restarting = resting
+        undecided: dict[int, str] = {}
         if self._spec.autoreset == "same_step" and any_true(finished := terminated | truncated):
             write.final(self._simulation.agents[rows][finished])
             restarting = finished if resting is None else finished | resting

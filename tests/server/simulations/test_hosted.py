@@ -183,3 +183,10 @@ def test_reset_options_reach_the_environment(hosting):
     with tickwire.make("Pendulum-v1", address=hosting) as env:
         ours = env.reset(seed=2, options=options)[0]
     assert_same(ours, gymnasium.make("Pendulum-v1").reset(seed=2, options=options)[0])
+
+
+def test_reset_options_that_the_environment_rejects_lose_no_session(hosting):
+    with tickwire.make("Acrobot-v1", address=hosting) as env:
+        with pytest.raises(tickwire.InvalidRequest, match=r"raised ValueError.*Lower bound"):
+            env.reset(options={"low": 1, "high": 0})
+        assert_same(env.reset(seed=1)[0], gymnasium.make("Acrobot-v1").reset(seed=1)[0])
