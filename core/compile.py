@@ -1,7 +1,7 @@
 """Compiles the core into the server's package: `python core/compile.py [--strict]`.
 
 On x86-64 it makes two libraries, one for any processor and one for those with AVX2. The server
-chooses between them when it runs.
+chooses between them when it runs. CartPole has a small library of its own, from core/cartpole.
 """
 
 import functools
@@ -18,6 +18,7 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parent
 PACKAGE = SOURCES.parent / "server/tickwire_server/simulations/atari"
 PORTABLE, WITH_AVX2 = "core.so", "core-avx2.so"
+CARTPOLE = PACKAGE.parent / "libcartpole.so"
 ZIG = (sys.executable, "-m", "ziglang", "cc")
 
 # Clocks wrap as ale-py's do, and a fused multiply and add would round pixels differently.
@@ -50,8 +51,10 @@ def system_compiler() -> tuple[str, ...] | None:
     return next((compiler for compiler in compilers if _accepts(compiler, [])), None)
 
 
-def compile_library(compiler: Sequence[str], flags: Sequence[str], output: Path) -> None:
-    sources = sorted(map(str, SOURCES.glob("*.c")))
+def compile_library(
+    compiler: Sequence[str], flags: Sequence[str], output: Path, source_folder: Path = SOURCES
+) -> None:
+    sources = sorted(map(str, source_folder.glob("*.c")))
     # A running server may have the old file mapped, so it is replaced and not overwritten.
     with tempfile.TemporaryDirectory(dir=output.parent) as folder:
         fresh = Path(folder, output.name)
@@ -70,7 +73,8 @@ def compile_core(folder: Path = PACKAGE, flags: Sequence[str] = ()) -> list[Path
         builds[folder / WITH_AVX2] = [*baseline, *AVX2, *tuning, *flags]
     with ThreadPoolExecutor() as threads:
         list(threads.map(functools.partial(compile_library, compiler), builds.values(), builds))
-    return list(builds)
+    compile_library(compiler, [*baseline, *flags], CARTPOLE, SOURCES / "cartpole")
+    return [*builds, CARTPOLE]
 
 
 if __name__ == "__main__":

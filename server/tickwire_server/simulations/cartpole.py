@@ -154,8 +154,8 @@ class CartPole(Simulation):
         self._starts.words[agents] = state["start_generator"]
         self._periods.words[agents] = state["period_generator"]
 
-    def read_attribute(self, state: State, name: str) -> np.ndarray:
-        values = super().read_attribute(state, name)
+    def read_attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
+        values = super().read_attribute(agents, name)
         # The last two words of a generator hold a spare 32-bit draw, which a cart never makes.
         return np.pad(values, ((0, 0), (0, 2))) if name == "generator" else values
 
