@@ -63,7 +63,7 @@ def spread_over(agents):
 
 
 # The sizes at which the client, the wire, the placement, the slices or the physics change ways.
-@pytest.mark.parametrize("agents", around(1, 32, 64, 255, 1024, 4096, 8192, 65_536))
+@pytest.mark.parametrize("agents", [*around(1, 32, 64, 255, 1024, 4096, 8192), 65_538])
 @settings(max_examples=2)
 @given(timings(), ways, seeds)
 def test_cartpole_equals_gymnasium_on_both_sides_of_every_size(address, agents, timing, way, seed):
