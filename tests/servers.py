@@ -7,21 +7,26 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 
 TICKWIRE = [sys.executable, "-m", "tickwire"]
+IN_A_WORKER = 3  # Atari agents that are too many for the front process to step itself
+TROUBLED = {"PYTHONPATH": str(Path(__file__).parent / "server/workers/troubled")}
 
 
 class Server:
-    def __init__(self, *flags, env=None):
+    def __init__(self, *flags, env=None, within=()):
+        """`within` is a command that ends by running the server in its own place."""
+        self._within = within
         self._flags, self._env = [str(flag) for flag in flags], os.environ | (env or {})
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self._start("0")
 
     def _start(self, port):
         self.process = subprocess.Popen(
-            [*TICKWIRE, "serve", "--port", port, *self._flags],
+            [*self._within, *TICKWIRE, "serve", "--port", port, *self._flags],
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=self._env,

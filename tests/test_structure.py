@@ -1,6 +1,7 @@
 """The rules of the project's shape."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -31,10 +32,24 @@ def test_no_part_of_the_server_imports_one_to_its_right():
         ]
 
 
+def test_the_servers_imports_make_no_circle():
+    def module_of(file):
+        return ".".join(file.relative_to(ROOT / "server").with_suffix("").parts)
+
+    graph = {module_of(file): set() for file in (ROOT / "server").rglob("*.py")}
+    for file, name in imports_in("server"):  # those for type checkers and inside functions too
+        graph[module_of(file)] |= {name, name.rpartition(".")[0]} & graph.keys()
+    order = list(graphlib.TopologicalSorter(graph).static_order())
+    pool, shard = (f"tickwire_server.workers.{name}" for name in ("pool", "worker_shard"))
+    assert order.index(pool) < order.index(shard)
+
+
 def test_sessions_know_no_transport():
     for part in LINE[:-1]:
         assert not [
-            f for f in imports_in(f"server/tickwire_server/{part}") if f[1].startswith("grpc")
+            f
+            for f in imports_in(f"server/tickwire_server/{part}")
+            if f[1].startswith(("grpc", "h2"))
         ]
 
 

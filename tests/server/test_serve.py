@@ -12,11 +12,13 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import tickwire
-from tests.servers import TICKWIRE, is_alive
+from tests.servers import IN_A_WORKER, TICKWIRE, is_alive
 from tests.stubs import OPTIONS, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_server.flags import build_parser, usable_memory
 
 TOKEN = "a-secret-for-this-test"
+V1_LIMIT = "memory.limit_in_bytes"
 
 
 def failed_start(*flags, **variables):
@@ -32,7 +34,7 @@ def failed_start(*flags, **variables):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_it_stops_cleanly_and_starts_again_on_the_same_port(start_server, how):
     server = start_server("--workers", 2)
-    with tickwire.make_vec("ALE/Pong-v5", 2, address=server.address, timeout=5) as envs:
+    with tickwire.make_vec("ALE/Pong-v5", IN_A_WORKER, address=server.address, timeout=5) as envs:
         envs.reset()
         workers = server.workers()
         assert server.end(how) == 0
@@ -67,6 +69,40 @@ def test_bad_flags_are_refused_with_the_remedy(flags, variables, message):
     assert message in failed_start(*flags, **variables)
 
 
+def test_the_variables_of_a_kubernetes_service_are_not_taken_for_flags(monkeypatch):
+    for name in ("TICKWIRE_PORT", "TICKWIRE_WEB_PORT", "TICKWIRE_PORT_443_TCP"):
+        monkeypatch.setenv(name, "tcp://10.0.0.11:443")
+    flags = build_parser().parse_args([])
+    assert (flags.port, flags.web_port) == (50051, None)
+
+
+def test_it_starts_as_a_pod_of_a_service_named_tickwire(start_server):
+    server = start_server(env={"TICKWIRE_PORT": "tcp://127.0.0.1:50051"})
+    tickwire.make("CartPole-v1", address=server.address).close()
+
+
+@pytest.mark.parametrize(
+    ("kind", "membership", "file"),
+    [("cgroup2 none rw", "0::", "memory.max"), ("cgroup x rw,memory", "4:memory:", V1_LIMIT)],
+)
+def test_the_memory_is_that_of_the_tightest_cgroup(tmp_path, kind, membership, file):
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(f"{membership}/pod/container\n")
+    (tmp_path / "proc/self/mountinfo").write_text(f"1 0 0:1 / /groups rw - {kind}\n")
+    (tmp_path / "groups/pod/container").mkdir(parents=True)
+    (tmp_path / "groups/pod" / file).write_text("300000000\n")
+    (tmp_path / "groups/pod/container" / file).write_text("max\n")
+    assert usable_memory(tmp_path) == 300_000_000
+
+
+def test_a_socket_path_is_taken_literally(start_server, tmp_path):
+    path = tmp_path / "a%41?b#c"
+    server = start_server("--host", f"unix:{path}")
+    assert path.is_socket()
+    assert "another server is listening" in failed_start("--host", f"unix:{path}")
+    assert (server.end(), path.exists()) == (0, False)
+
+
 def test_the_token_guards_every_route_but_health(start_server, monkeypatch):
     server = start_server("--log-level=debug", env={"TICKWIRE_TOKEN": TOKEN})
     for token in (None, "wrong"):
@@ -86,8 +122,8 @@ def test_the_token_guards_every_route_but_health(start_server, monkeypatch):
         )
 
     monkeypatch.setenv("TICKWIRE_TOKEN", TOKEN)
-    with tickwire.make("Pong-v4", address=server.address) as env:
-        assert env.reset()[1]["first"]
+    with tickwire.make_vec("Pong-v4", IN_A_WORKER, address=server.address) as env:
+        assert env.reset()[1]["first"].all()
         assert TOKEN not in repr(env.spec) + server.log()
         for pid in (server.process.pid, server.workers()[0].pid):
             assert TOKEN not in Path(f"/proc/{pid}/cmdline").read_text()

@@ -1,5 +1,6 @@
 """Which sessions exist: their ids and names, who is attached to them, and their expiry."""
 
+import hashlib
 import logging
 import secrets
 import time
@@ -32,7 +33,8 @@ class Registration:
 
     def __init__(self, session: Session, claim: Claim, peer: str) -> None:
         self.session, self.claim, self.peer = session, claim, peer
-        self.watch_id = new_id()
+        # The same after a restart, and no clue to the session's id.
+        self.watch_id = hashlib.sha256(session.created.session_id.encode()).hexdigest()[:32]
         self.created_at = self.requested_at = time.monotonic()
         self.unattended_seconds = 0.0
         self.on_replaced: Callable[[], None] | None = None  # set while a stream is attached

@@ -76,9 +76,9 @@ class GrpcPort:
             server.close()
         deadline = time.monotonic() + grace
         while self._connections and time.monotonic() < deadline:
+            await asyncio.sleep(0.005)
             for connection in [each for each in self._connections if not each.has_unsent]:
                 connection.close()
-            await asyncio.sleep(0.005)
 
     def _accept(self, call: Call) -> None:
         headers, path = call.headers, call.headers.get(":path", "")

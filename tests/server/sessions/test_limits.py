@@ -3,6 +3,7 @@ import contextlib
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 
 import grpc
@@ -14,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import tickwire
 from tests.reference import play
 from tests.relay import Relay
-from tests.servers import eventually
+from tests.servers import IN_A_WORKER, eventually
 from tests.stubs import OPTIONS, Play, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
 
@@ -52,6 +53,38 @@ def test_each_limit_is_refused_without_the_allocation(start_server):
             with pytest.raises(tickwire.InvalidRequest, match="256 MiB"):
                 envs.render()
         assert memory_of(server) - before < 20 * MIB
+
+
+def test_sessions_past_the_limit_on_memory_are_refused_before_the_allocation(start_server):
+    server = start_server("--max-memory-mib", 2000)
+    large = {"address": server.address, "screen_size": 512, "stack": 64}
+    with tickwire.make_vec("ALE/Pong-v5", 5, **large):
+        before = memory_of(server)
+        with pytest.raises(tickwire.ServerFull, match=r"limit is 2,000 MiB.*--max-memory-mib"):
+            tickwire.make_vec("ALE/Pong-v5", 5, **large)
+        assert memory_of(server) - before < 20 * MIB
+    tickwire.make_vec("ALE/Pong-v5", 5, **large).close()
+
+
+def test_only_what_could_fit_later_is_called_full(start_server):
+    server = start_server("--max-cartpole-agents", 5, "--max-memory-mib", 20, "--web-port", 0)
+    with connect(server.address) as stub:
+        create(stub, num_agents=3)
+        cases = [("CartPole-v1", 3, True), ("CartPole-v1", 6, False), ("Pong-v4", 99, False)]
+        for env_id, agents, is_full in cases:
+            with pytest.raises(grpc.RpcError) as caught:
+                create(stub, env_id, num_agents=agents)
+            assert caught.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+            reasons = [("tickwire-reason", "REASON_SERVER_FULL")] * is_full
+            assert list(caught.value.trailing_metadata()) == reasons
+    request = urllib.request.Request(
+        f"{server.web_url}/tickwire.v1.SimulationService/CreateSession",
+        b'{"envId": "CartPole-v1", "numAgents": 3}',
+        {"content-type": "application/json"},
+    )
+    with pytest.raises(urllib.error.HTTPError) as caught:
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+    assert caught.value.headers["tickwire-reason"] == "REASON_SERVER_FULL"
 
 
 def test_clients_that_vanish_expire_and_free_their_room(start_server):
@@ -139,7 +172,9 @@ def test_closed_sessions_leave_no_file_or_mapping_open(start_server):
 
     def open_things(sessions):
         for _ in range(sessions):
-            with tickwire.make_vec("ALE/Pong-v5", 2, address=server.address, preset="dqn") as envs:
+            with tickwire.make_vec(
+                "ALE/Pong-v5", IN_A_WORKER, address=server.address, preset="dqn"
+            ) as envs:
                 envs.reset()
         processes = [psutil.Process(server.process.pid), *server.workers()]
         return sum(process.num_fds() for process in processes)

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import stat
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
 from tests.reference import play
-from tests.servers import TICKWIRE
+from tests.servers import TICKWIRE, TROUBLED, Server, eventually
 from tests.stubs import connect, create
 from tickwire.v1 import simulation_service_pb2 as pb
 
@@ -48,14 +49,76 @@ def test_sigterm_lets_the_step_in_hand_finish(start_server):
     server = start_server("--workers", 1)
     with connect(server.address) as stub:
         session_id = create(stub, "Pong-ram-v4", num_agents=8)
-        worker, before = server.workers()[0], server.workers()[0].cpu_times().user
-        step = stub.Step.future(
-            pb.StepRequest(session_id=session_id, actions=[0] * 8, periods=[1000])
-        )
-        while worker.cpu_times().user < before + 0.05:
-            assert not step.done()
+        server.workers()[0].suspend()
+        step = start_step(stub, session_id, 8)
+        threading.Timer(0.5, server.workers()[0].resume).start()
         assert server.end() == 0
-        assert step.result().outcome.info.ticks == [1000] * 8
+        assert len(step.result().outcome.rewards) == 8
+
+
+def start_step(stub, session_id, agents):
+    """Returns once the server has accepted it."""
+    step = stub.Step.future(pb.StepRequest(session_id=session_id, actions=[0] * agents))
+    eventually(lambda: not stub.ListSessions(pb.ListSessionsRequest()).sessions[-1].idle_seconds)
+    return step
+
+
+def test_a_request_that_outlasts_the_stop_loses_only_its_own_session(start_server, tmp_path):
+    flags = ["--state-dir", tmp_path, "--stop-timeout", 1, "--workers", 2]
+    server = start_server(*flags, env=TROUBLED)
+    with connect(server.address) as stub:
+        kept = create(stub, name="idle")
+        stuck = start_step(stub, create(stub, "Freeway-v4", num_agents=3, name="busy"), 3)
+        assert server.end() == 1
+        assert stuck.exception() is not None
+    assert "'busy' (3 x Freeway-v4) is lost: a request was still running" in server.log()
+    with connect(start_server(*flags).address) as stub:
+        assert stub.Step(pb.StepRequest(session_id=kept, actions=[0])).outcome.rewards == [1]
+
+
+def test_a_deleted_state_directory_is_reported_with_what_it_lost(start_server, tmp_path):
+    server = start_server("--state-dir", tmp_path / "state")
+    with connect(server.address) as stub:
+        create(stub, name="actor-3")
+    shutil.rmtree(tmp_path / "state")
+    assert server.end() == 1
+    assert "'actor-3' (1 x CartPole-v1) is lost" in server.log()
+    assert "No such file or directory" in server.log()
+    assert "Traceback" not in server.log()
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    ("harm", "cause", "lost"),
+    [("true", "No space left on device", 1), ("mount -o remount,ro {}", "Read-only", 2)],
+)
+def test_a_full_or_read_only_disk_is_reported_with_what_it_lost(tmp_path, harm, cause, lost):
+    mount = f'mount -t tmpfs -o size=64k small {tmp_path} && exec "$@"'
+    server = Server("--state-dir", tmp_path, within=["unshare", "-rm", "sh", "-c", mount, "sh"])
+    try:
+        with connect(server.address) as stub:
+            create(stub), create(stub, num_agents=1000)
+        enter = ["nsenter", "-Um", "--preserve-credentials", "-t", str(server.process.pid)]
+        subprocess.run([*enter, *harm.format(tmp_path).split()], check=True)
+        assert server.end() == 1
+        assert (server.log().count("is lost"), server.log().count(cause)) == (lost, lost)
+        assert "(1000 x CartPole-v1) is lost" in server.log()
+        assert "Traceback" not in server.log()
+    finally:
+        server.stop()
+
+
+def test_names_and_watch_ids_last_over_a_restart(start_server, tmp_path):
+    def listed():
+        with connect(server.address) as stub:
+            sessions = stub.ListSessions(pb.ListSessionsRequest()).sessions
+        return sorted((each.name, each.watch_id) for each in sessions)
+
+    server = start_server("--state-dir", tmp_path)
+    with tickwire.make_vec(["CartPole-v0", "CartPole-v1"], address=server.address, name="twins"):
+        before = listed()
+        server.restart()
+        assert (len(before), listed()) == (2, before)
 
 
 @pytest.mark.parametrize("keeps_state", [False, True])

@@ -1,0 +1,84 @@
+"""Every request gets one true answer, whatever fails inside the server."""
+
+import contextlib
+import resource
+
+import psutil
+import pytest
+
+from tests.servers import IN_A_WORKER, TROUBLED, eventually
+from tests.stubs import Play, connect, create, refused
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.options import to_message
+from tickwire_server.sessions.service import RPCS
+
+MIB = 1024 * 1024
+ANY_SIZE = ("grpc.max_receive_message_length", -1)
+
+
+@contextlib.contextmanager
+def limited(server, kind, value):
+    front = psutil.Process(server.process.pid)
+    usual = front.rlimit(kind)
+    front.rlimit(kind, (value(front), usual[1]))
+    yield
+    front.rlimit(kind, usual)
+
+
+def test_the_table_of_rpcs_is_that_of_the_protocol():
+    methods = pb.DESCRIPTOR.services_by_name["SimulationService"].methods
+    unary = {each.name: each.input_type for each in methods if not each.client_streaming}
+    assert {rpc.method: rpc.request.DESCRIPTOR for rpc in RPCS.values() if rpc.method} == unary
+    for field in pb.PlayRequest.DESCRIPTOR.oneofs_by_name["request"].fields:
+        assert field.message_type == RPCS[field.name].request.DESCRIPTOR
+
+
+def test_a_bug_in_the_server_is_logged_and_not_blamed_on_the_client(start_server):
+    server = start_server(env=TROUBLED)
+    with connect(server.address) as stub:
+        session_id = create(stub, "CartPole-v0")
+        with refused("INTERNAL", "ValueError"):
+            stub.Rollout(pb.RolloutRequest(session_id=session_id, steps=1, actions=[0]))
+        stream = Play(stub)
+        stream.finish()
+        with refused("INTERNAL", "a bug"):
+            next(stream.responses)
+    assert server.log().count("Traceback") == 2
+
+
+def test_running_out_of_memory_for_a_reply_is_answered_truly(start_server):
+    server = start_server("--workers", 1)
+    with connect(server.address, ANY_SIZE) as stub:
+        options = to_message({"stack": 64})
+        session = {"session_id": create(stub, "PongNoFrameskip-v4", num_agents=8, options=options)}
+        with limited(server, resource.RLIMIT_AS, lambda front: front.memory_info().vms + 20 * MIB):
+            with refused("ABORTED", "have moved, but their reply is lost, because the server ran"):
+                stub.Step(pb.StepRequest(**session, sequence=1, actions=[0] * 8))
+            with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
+                stub.Observe(pb.ObserveRequest(**session))
+            with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
+                stub.Restore(pb.RestoreRequest(**session, snapshots=[bytes(60 * MIB)]))
+            with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
+                create(stub, "Pong-v4", num_agents=8, options=options)
+        step = stub.Step(pb.StepRequest(**session, sequence=2, agents=[0], actions=[0]))
+        assert step.outcome.info.episode_ticks == [2]
+
+
+@pytest.mark.parametrize("is_brief", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_running_out_of_descriptors_is_a_pause_or_a_named_cause(start_server, is_brief):
+    server = start_server("--workers", 1)
+    with connect(server.address) as stub:
+        session_id = create(stub, "PongNoFrameskip-v4", num_agents=IN_A_WORKER)
+        with limited(server, resource.RLIMIT_NOFILE, lambda _: 3):
+            with refused("RESOURCE_EXHAUSTED", "ran out of file descriptors"):
+                create(stub, "CartPole-v1", num_agents=9000)
+            server.workers()[0].kill()
+            eventually(lambda: "could not be started" in server.log())
+            step = stub.Step.future(
+                pb.StepRequest(session_id=session_id, actions=[0] * IN_A_WORKER)
+            )
+            if not is_brief:
+                with refused("NOT_FOUND", "Too many open files"):
+                    step.result()
+        if is_brief:
+            assert step.result().outcome.info.episode_ticks[0] == 1
