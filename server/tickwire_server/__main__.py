@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import errno
 import logging
 import os
 import resource
@@ -12,6 +11,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 import uvloop
 
@@ -21,12 +21,11 @@ from tickwire_server.sessions.storage import StateDirectory
 from tickwire_server.simulations.catalogue import Catalogue
 from tickwire_server.transports.access import Access
 from tickwire_server.transports.grpc_port import GrpcPort
-from tickwire_server.transports.listeners import listen
 from tickwire_server.workers.pool import Pool
 
 log = logging.getLogger("tickwire_server")
 
-_LAST_REPLIES_SECONDS = 2.0
+_LAST_REPLIES_SECONDS = 0.25
 
 
 class CannotStart(Exception):
@@ -51,23 +50,22 @@ async def serve(flags: argparse.Namespace) -> int:
             port = GrpcPort(service, access, flags.keepalive, flags.dm_env_rpc)
         except ImportError as error:
             raise CannotStart(f"--dm-env-rpc needs the extra `dm-env-rpc`: {error}") from error
-        listeners, address = _listen(flags.host, flags.port)
-        if flags.host.startswith("unix:"):
-            on_exit.callback(Path(flags.host.removeprefix("unix:")).unlink, missing_ok=True)
+        address = _bind(port, flags.host, flags.port)
         on_exit.push_async_callback(port.stop, 0 if flags.attached else _LAST_REPLIES_SECONDS)
         try:
             if storage is not None:
                 with _using_state_directory(flags.state_dir):
                     await storage.load(service)
             web_url = await _start_web(flags, service, access, on_exit)
-            await port.start(listeners)
+            await port.start()
             print(f"listening on {address}", flush=True)
             if web_url is not None:
                 print(f"web on {web_url}", flush=True)
             await stopping.wait()
             log.info("stopping")
         finally:
-            port.report_stopping()
+            if not flags.attached:
+                await port.report_stopping()
             lost = await _finish_and_save(service, storage, flags)
     for line in lost:
         log.error("%s", line)
@@ -114,16 +112,24 @@ def _using_state_directory(path: Path) -> Iterator[None]:
         raise CannotStart(f"cannot use --state-dir {path}: {error}") from error
 
 
-def _listen(host: str, port: int) -> tuple[list[socket.socket], str]:
+def _bind(port: GrpcPort, host: str, number: int) -> str:
+    if host.startswith("unix:"):
+        wanted = host
+        with socket.socket(socket.AF_UNIX) as probe:  # gRPC would take the path from its owner
+            if probe.connect_ex(host.removeprefix("unix:")) == 0:
+                raise CannotStart(f"cannot listen on {host}: another server is listening there")
+    else:
+        host = "127.0.0.1" if host == "localhost" else host  # a name could bind just half of it
+        host = f"[{host}]" if ":" in host and not host.startswith("[") else host
+        wanted = f"{host}:{number}"
     try:
-        return listen(host, port)
-    except (OSError, UnicodeError) as error:
-        wanted = host if host.startswith("unix:") else f"{host}:{port}"
-        number = getattr(error, "errno", None)
-        cause = "the port is in use" if number == errno.EADDRINUSE else error
+        number = port.bind(quote(wanted, safe="/:[]", errors="surrogateescape"))
+    except RuntimeError:
         raise CannotStart(
-            f"cannot listen on {wanted}: {cause}; choose another with --port or --host"
+            f"cannot listen on {wanted}: the port is in use, or the address is not this "
+            "machine's; choose another with --port or --host"
         ) from None
+    return wanted if host.startswith("unix:") else f"{host}:{number}"
 
 
 async def _start_web(
@@ -172,8 +178,10 @@ def main() -> None:
         sys.exit(1)
     finally:
         if flags.attached and flags.host.startswith("unix:"):  # its parent may have been killed
+            path = Path(flags.host.removeprefix("unix:"))
+            path.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
-                Path(flags.host.removeprefix("unix:")).parent.rmdir()
+                path.parent.rmdir()
 
 
 if __name__ == "__main__":

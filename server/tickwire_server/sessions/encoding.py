@@ -28,7 +28,7 @@ def varint(number: int) -> bytes:
 
 
 def field(number: int, parts: Parts) -> Parts:
-    return [field_head(number, sum(map(len, parts))), *parts]
+    return [_head(number, sum(map(len, parts))), *parts]
 
 
 def raw(array: np.ndarray) -> bytes | memoryview:
@@ -42,7 +42,7 @@ def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
 
 
 @lru_cache(maxsize=4096)
-def field_head(number: int, size: int) -> bytes:
+def _head(number: int, size: int) -> bytes:
     return varint(number << 3 | _LENGTH_DELIMITED) + varint(size)
 
 
@@ -51,8 +51,8 @@ def tensor_head(number: int, key: str | None, dtype: np.dtype, shape: tuple[int,
     """All of such a field but the elements, which come last."""
     size = math.prod(shape) * dtype.itemsize
     head = Tensor(dtype=CODES[dtype], shape=shape).SerializeToString()
-    head += field_head(Tensor.DATA_FIELD_NUMBER, size)
+    head += _head(Tensor.DATA_FIELD_NUMBER, size)
     if key is not None:
-        name = field_head(_MAP_KEY, len(key)) + key.encode()
-        head = name + field_head(_MAP_VALUE, len(head) + size) + head
-    return field_head(number, len(head) + size) + head
+        name = _head(_MAP_KEY, len(key)) + key.encode()
+        head = name + _head(_MAP_VALUE, len(head) + size) + head
+    return _head(number, len(head) + size) + head

@@ -20,7 +20,7 @@ from tickwire_server.sessions.session import Session
 from tickwire_server.simulations.catalogue import Catalogue
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.pool import Pool
-from tickwire_server.workers.shard_group import ShardGroup, describe, not_made
+from tickwire_server.workers.shard_group import ShardGroup
 
 _AUTORESET: dict[int, Any] = {
     pb.AUTORESET_UNSPECIFIED: "disabled",
@@ -102,7 +102,7 @@ class Service:
     async def open_session(
         self, request: pb.CreateSessionRequest, session_id: str, peer: str = ""
     ) -> Session:
-        spec = await self._spec_for(request)
+        spec = self._spec_for(request)
         created = creation_response(spec, session_id)
         claim = Claim(spec.game.spec, spec.agents, session_bytes(spec))
         for orphan in self._check_room(claim, request.name):
@@ -110,7 +110,8 @@ class Service:
 
         def on_lost(cause: str) -> None:
             self.registry.end(session_id, f"failed, because {cause}", logging.ERROR)
-            shards.close(not_made(cause))  # if it never got as far as the registry
+            # It may not have got as far as the registry.
+            shards.close(Refusal(Code.INTERNAL, f"the session could not be made, because {cause}"))
 
         shards = ShardGroup(self._pool, spec, on_lost)
         self._room.take(claim)
@@ -125,7 +126,7 @@ class Service:
         self.registry.add(session, claim, peer)
         return session
 
-    async def _spec_for(self, request: pb.CreateSessionRequest) -> SessionSpec:
+    def _spec_for(self, request: pb.CreateSessionRequest) -> SessionSpec:
         entry = self._catalogue.find(request.env_id)
         agents = request.num_agents if request.HasField("num_agents") else 1
         if agents < 1:
@@ -136,7 +137,7 @@ class Service:
         given = requests.checked(option_codec.from_message, request.options)
         self._check_room(Claim(entry.game.spec, agents), request.name)
         options = entry.resolve(request.env_id, given, agents)
-        description = await describe(self._pool, entry.game, options)
+        description = entry.game.simulation.describe(entry.game, options)
         options, plain = description.settle(options), request.plain_observations
         spec = SessionSpec(entry.game, options, description, agents, _AUTORESET[request.autoreset])
         if plain and len(description.frame.shape) > 1:

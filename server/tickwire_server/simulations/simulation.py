@@ -153,7 +153,12 @@ class Simulation(ABC):
     @classmethod
     @abstractmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
-        """Raises a Refusal if this game cannot honour the options."""
+        """Runs in the front process. Raises a Refusal if this game cannot honour the options."""
+
+    @classmethod
+    def is_safe_in_front(cls, options: EffectiveOptions) -> bool:
+        """False if these options bring in code that could crash or hang the front process."""
+        return True
 
     @classmethod
     def check_reset_options(cls, options: Mapping[str, float]) -> None:

@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
+import grpc
 from dm_env_rpc.v1 import dm_env_rpc_pb2 as dm
+from dm_env_rpc.v1 import dm_env_rpc_pb2_grpc
 
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Outcome
@@ -13,8 +15,11 @@ from tickwire_server.sessions.service import Service
 from tickwire_server.transports import dm_env_rpc_settings as settings
 from tickwire_server.transports.dm_env_rpc_specs import Specs
 
-NAME = dm.DESCRIPTOR.services_by_name["Environment"].full_name
-REQUEST = dm.EnvironmentRequest
+
+def add_dm_env_rpc(server: grpc.aio.Server, service: Service) -> str:
+    """Returns the full name of the service that it added."""
+    dm_env_rpc_pb2_grpc.add_EnvironmentServicer_to_server(_Servicer(service), server)
+    return dm.DESCRIPTOR.services_by_name["Environment"].full_name
 
 
 class _World:
@@ -152,15 +157,13 @@ class _Connection:
         return self._world
 
 
-class DmEnvRpc:
-    """The worlds, and the one method of the service. The GrpcPort owns it."""
-
+class _Servicer(dm_env_rpc_pb2_grpc.EnvironmentServicer):
     def __init__(self, service: Service) -> None:
         self._service = service
         self._worlds: dict[str, _World] = {}
 
-    async def process(
-        self, requests: AsyncIterator[dm.EnvironmentRequest]
+    async def Process(
+        self, requests: AsyncIterator[dm.EnvironmentRequest], context: grpc.aio.ServicerContext
     ) -> AsyncIterator[dm.EnvironmentResponse]:
         connection = _Connection(self._service, self._worlds)
         try:

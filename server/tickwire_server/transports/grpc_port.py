@@ -1,115 +1,122 @@
 """The gRPC port: our service, health and reflection, behind the token."""
 
-import asyncio
-import socket
-import ssl
-import time
-from collections.abc import AsyncIterator, Callable
-from functools import partial
+from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import unquote
 
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
-from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
+import grpc
+from google.protobuf.message import DecodeError
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
 
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_server.refusal import Code, Refusal
+from tickwire_server.limits import MAX_REQUEST_BYTES
+from tickwire_server.refusal import Refusal
 from tickwire_server.sessions.service import RPCS, Service
 from tickwire_server.transports.access import Access
-from tickwire_server.transports.call import Call, Handler
-from tickwire_server.transports.handlers import StreamingCall, UnaryCall
-from tickwire_server.transports.http2 import Http2Connection
 from tickwire_server.transports.play import PlayStream
 
-_OURS = pb.DESCRIPTOR.services_by_name["SimulationService"].full_name
-_HEALTH = "grpc.health.v1.Health"
-_REFLECTION = "grpc.reflection.v1alpha.ServerReflection"
-_BACKLOG = 4096
+_SERVICE = pb.DESCRIPTOR.services_by_name["SimulationService"]
+_STATUS = {status.value[0]: status for status in grpc.StatusCode}
+
+
+def _channel_options(keepalive: float) -> list[tuple[str, int]]:
+    milliseconds = max(1, int(keepalive * 1000))
+    return [
+        ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+        ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+        ("grpc.max_send_message_length", -1),
+        ("grpc.keepalive_time_ms", milliseconds),
+        ("grpc.keepalive_timeout_ms", milliseconds),
+        ("grpc.http2.ping_timeout_ms", milliseconds),
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.http2.max_ping_strikes", 0),  # clients ping too, to find a dead link
+    ]
+
+
+class _TokenCheck(grpc.aio.ServerInterceptor):
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    async def intercept_service(
+        self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any
+    ) -> Any:
+        authorization = dict(handler_call_details.invocation_metadata).get("authorization")
+        is_health = handler_call_details.method.startswith(f"/{health.SERVICE_NAME}/")
+        if is_health or self._access.admits(authorization):
+            return await continuation(handler_call_details)
+        # As a stream, it is refused before a request of any size is read.
+        return grpc.stream_stream_rpc_method_handler(self._refuse)
+
+    async def _refuse(self, _: Any, context: grpc.aio.ServicerContext) -> None:
+        await context.abort(grpc.StatusCode.UNAUTHENTICATED, self._access.refusal)
 
 
 class GrpcPort:
-    """Accepts connections, and gives each call its handler. The front process has one."""
-
     def __init__(
         self, service: Service, access: Access, keepalive: float, dm_env_rpc: bool
     ) -> None:
-        """Raises ImportError if dm_env_rpc is wanted, and not installed."""
-        self._access, self._keepalive = access, keepalive
-        self._servers: list[asyncio.Server] = []
-        self._connections: set[Http2Connection] = set()
-        self._stopping = asyncio.Event()
-        self._names = [_OURS]
-        self._routes: dict[str, Callable[[Call], Handler]] = {
-            f"/{_OURS}/{rpc.method}": partial(UnaryCall, service, name)
-            for name, rpc in RPCS.items()
-            if rpc.method
-        }
-        self._routes[f"/{_OURS}/Play"] = partial(PlayStream, service)
-        streaming: dict[str, tuple[Any, Any]] = {
-            f"/{_HEALTH}/Check": (HealthCheckRequest, partial(self._health, watch=False)),
-            f"/{_HEALTH}/Watch": (HealthCheckRequest, partial(self._health, watch=True)),
-            f"/{_REFLECTION}/ServerReflectionInfo": (ServerReflectionRequest, self._reflect),
-        }
+        self._service = service
+        self._access = access
+        self._server = grpc.aio.server(
+            options=_channel_options(keepalive),
+            interceptors=[_TokenCheck(access)] if access.token else [],
+        )
+        handlers = {rpc.method: self._unary(name) for name, rpc in RPCS.items() if rpc.method}
+        handlers["Play"] = grpc.stream_stream_rpc_method_handler(self._play)
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)]
+        )
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._names = [_SERVICE.full_name]
         if dm_env_rpc:
-            from tickwire_server.transports.dm_env_rpc import NAME, REQUEST, DmEnvRpc
+            from tickwire_server.transports.dm_env_rpc import add_dm_env_rpc
 
-            self._names.append(NAME)
-            streaming[f"/{NAME}/Process"] = REQUEST, DmEnvRpc(service).process
-        self._routes |= {path: partial(StreamingCall, *how) for path, how in streaming.items()}
+            self._names.append(add_dm_env_rpc(self._server, service))
+        reflection.enable_server_reflection(
+            [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+        )
 
-    async def start(self, listeners: list[socket.socket]) -> None:
-        loop, tls = asyncio.get_running_loop(), None
-        if self._access.tls_cert is not None:
-            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            tls.load_cert_chain(self._access.tls_cert, self._access.tls_key)
-            tls.set_alpn_protocols(["h2"])
-        connect = partial(Http2Connection, self._accept, self._keepalive, self._connections)
-        for each in listeners:
-            serve = loop.create_unix_server if each.family == socket.AF_UNIX else loop.create_server
-            self._servers.append(await serve(connect, sock=each, ssl=tls, backlog=_BACKLOG))
+    def bind(self, address: str) -> int:
+        """Returns the port. Raises RuntimeError if the address cannot be had."""
+        cert, key = self._access.tls_cert, self._access.tls_key
+        if cert is None or key is None:
+            return self._server.add_insecure_port(address)
+        credentials = grpc.ssl_server_credentials([(key.read_bytes(), cert.read_bytes())])
+        return self._server.add_secure_port(address, credentials)
 
-    def report_stopping(self) -> None:
-        self._stopping.set()
+    async def start(self) -> None:
+        for name in ("", *self._names):
+            await self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
+        await self._server.start()
+
+    async def report_stopping(self) -> None:
+        await self._health.enter_graceful_shutdown()
 
     async def stop(self, grace: float) -> None:
-        """Gives the last replies that long to leave."""
-        for server in self._servers:
-            server.close()
-        deadline = time.monotonic() + grace
-        while self._connections and time.monotonic() < deadline:
-            await asyncio.sleep(0.005)
-            for connection in [each for each in self._connections if not each.has_unsent]:
-                connection.close()
+        await self._server.stop(grace)
 
-    def _accept(self, call: Call) -> None:
-        headers, path = call.headers, call.headers.get(":path", "")
-        if not headers.get("content-type", "").startswith("application/grpc"):
-            call.end_with([(":status", "415")])
-        elif not (
-            path.startswith(f"/{_HEALTH}/") or self._access.admits(headers.get("authorization"))
-        ):
-            call.finish(Refusal(Code.UNAUTHENTICATED, self._access.refusal))
-        elif path not in self._routes:
-            call.finish(Refusal(Code.UNIMPLEMENTED, f"this server has no method {path[:200]}"))
-        else:
-            call.handler = self._routes[path](call)
+    def _unary(self, name: str) -> grpc.RpcMethodHandler:
+        request_type = RPCS[name].request
 
-    async def _health(self, requests: AsyncIterator[Any], watch: bool) -> AsyncIterator[Any]:
-        async for request in requests:
-            is_known = request.service in ("", *self._names)
-            if not (is_known or watch):
-                raise Refusal(Code.NOT_FOUND, "this server has no such service")
-            if not is_known:
-                yield HealthCheckResponse(status=HealthCheckResponse.SERVICE_UNKNOWN)
-            elif not self._stopping.is_set():
-                yield HealthCheckResponse(status=HealthCheckResponse.SERVING)
-                if not watch:
-                    return
-            await self._stopping.wait()
-            yield HealthCheckResponse(status=HealthCheckResponse.NOT_SERVING)
-            return
+        async def unary(data: bytes, context: grpc.aio.ServicerContext) -> bytes:
+            try:
+                return await self._service.call(name, request_type.FromString(data), _peer(context))
+            except DecodeError:
+                code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {request_type.__name__}"
+            except Refusal as refusal:
+                code, message = _STATUS[refusal.code], refusal.message
+                context.set_trailing_metadata(refusal.metadata)
+            return await context.abort(code, message)
 
-    def _reflect(self, requests: AsyncIterator[Any]) -> Any:
-        from grpc_reflection.v1alpha import reflection  # it loads grpcio, which little else needs
+        return grpc.unary_unary_rpc_method_handler(unary)
 
-        servicer = reflection.aio.ReflectionServicer([*self._names, _HEALTH, _REFLECTION])
-        return servicer.ServerReflectionInfo(requests, None)
+    async def _play(self, _: Any, context: grpc.aio.ServicerContext) -> None:
+        await PlayStream(self._service, context, _peer(context)).serve()
+
+
+def _peer(context: grpc.aio.ServicerContext) -> str:
+    kind, _, address = context.peer().partition(":")
+    return unquote(address) if kind.startswith("ip") else kind

@@ -26,13 +26,6 @@ class SessionSpec:
     autoreset: Literal["disabled", "next_step", "same_step"]
 
 
-class Describe(NamedTuple):
-    """Asks for a game's Description. It needs no agents."""
-
-    game: Game
-    options: EffectiveOptions
-
-
 class Open(NamedTuple):
     """Makes a shard's agents. It comes with the session's table."""
 
@@ -142,8 +135,7 @@ CHANGES = frozenset({Reset, Step, Rollout, SetPeriods, Restore})
 """The only commands that change an agent."""
 
 Command = (
-    Describe
-    | Open
+    Open
     | Reset
     | Step
     | Rollout

@@ -51,7 +51,7 @@ class WorkerSlot:
             self._worker.close_shard(shard)
 
     def load(self) -> int:
-        return sum(max(1, len(shard.agents)) for shard in self.shards.values())
+        return sum(len(shard.agents) for shard in self.shards.values())
 
     def check(self, elapsed: float) -> None:
         if self._worker is not None:

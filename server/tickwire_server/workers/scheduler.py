@@ -57,8 +57,6 @@ class _Queue:
         self.agents: Agents | None = None
 
     def work(self, command: Command, map_table: MapTable | None = None) -> Work:
-        if isinstance(command, commands.Describe):
-            return command.game.simulation.describe(*command)
         if isinstance(command, commands.Open):
             assert map_table is not None
             self._spec, table = command.spec, map_table(command.spec)

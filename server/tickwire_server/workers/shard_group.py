@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from tickwire._shared.rows import Rows
-from tickwire_server.options import EffectiveOptions
-from tickwire_server.refusal import Code, Refusal, as_refusal
-from tickwire_server.simulations.simulation import Description, Game
+from tickwire_server.refusal import Refusal, as_refusal
 from tickwire_server.workers import commands
 from tickwire_server.workers.pool import Pool
 from tickwire_server.workers.shard import FrontShard, OnDone, Shard
@@ -27,24 +25,6 @@ MakeCommand = Callable[[Rows, Rows], commands.Command]
 _TINY_SHARE = 1 / 128
 
 
-async def describe(pool: Pool, game: Game, options: EffectiveOptions) -> Description:
-    if game.spec.agents_in_front or game.spec.foreign_code:
-        return game.simulation.describe(game, options)
-    slot = pool.least_loaded(1, foreign_code=False)[0]
-    shard: Shard = WorkerShard(range(0), slot, True, lambda cause: shard.close(not_made(cause)))
-    try:
-        description: Description = await _answer(
-            partial(shard.submit, commands.Describe(game, options))
-        )
-    finally:
-        shard.close(not_made("it was given up"))
-    return description
-
-
-def not_made(cause: str) -> Refusal:
-    return Refusal(Code.INTERNAL, f"the session could not be made, because {cause}")
-
-
 class ShardGroup:
     """A session's table and shards. The Session owns it, in the front process.
 
@@ -58,7 +38,8 @@ class ShardGroup:
         self._closed: Refusal | None = None
         kind = spec.game.spec
         room = kind.agents_in_front - pool.agents_in_front[kind.family]
-        self._is_in_front = spec.agents <= max(room, kind.agents_in_front * _TINY_SHARE)
+        fits = spec.agents <= max(room, kind.agents_in_front * _TINY_SHARE)
+        self._is_in_front = fits and spec.game.simulation.is_safe_in_front(spec.options)
         self.table = self.new_table(spec)
         self.table.write_timing(spec.options)
         self._shards: list[Shard]

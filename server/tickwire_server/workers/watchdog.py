@@ -55,4 +55,4 @@ class Watchdog:
         running = self._worker.running
         if self._runs_foreign_code:  # which may load things at its first reset or picture
             return running not in (commands.Step, commands.Rollout)
-        return not self._worker.beats or running in (commands.Describe, commands.Open)
+        return not self._worker.beats or running is commands.Open

@@ -90,7 +90,7 @@ def test_a_deleted_state_directory_is_reported_with_what_it_lost(start_server, t
 @pytest.mark.system
 @pytest.mark.parametrize(
     ("harm", "cause", "lost"),
-    [("true", "No space left on device", 1), ("mount -o remount,ro {}", "Read-only", 2)],
+    [("true", "No space left on device", 1), ("mount --bind -o ro {0} {0}", "Read-only", 2)],
 )
 def test_a_full_or_read_only_disk_is_reported_with_what_it_lost(tmp_path, harm, cause, lost):
     mount = f'mount -t tmpfs -o size=64k small {tmp_path} && exec "$@"'
@@ -98,7 +98,7 @@ def test_a_full_or_read_only_disk_is_reported_with_what_it_lost(tmp_path, harm, 
     try:
         with connect(server.address) as stub:
             create(stub), create(stub, num_agents=1000)
-        enter = ["nsenter", "-Um", "--preserve-credentials", "-t", str(server.process.pid)]
+        enter = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", str(server.process.pid)]
         subprocess.run([*enter, *harm.format(tmp_path).split()], check=True)
         assert server.end() == 1
         assert (server.log().count("is lost"), server.log().count(cause)) == (lost, lost)

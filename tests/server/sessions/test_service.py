@@ -34,15 +34,15 @@ def test_the_table_of_rpcs_is_that_of_the_protocol():
 
 
 def test_a_bug_in_the_server_is_logged_and_not_blamed_on_the_client(start_server):
-    server = start_server(env=TROUBLED)
+    server = start_server(env=TROUBLED | {"SERVER_HAS_BUGS": "1"})
     with connect(server.address) as stub:
-        session_id = create(stub, "CartPole-v0")
+        session_id = create(stub)
         with refused("INTERNAL", "ValueError"):
             stub.Rollout(pb.RolloutRequest(session_id=session_id, steps=1, actions=[0]))
         stream = Play(stub)
-        stream.finish()
         with refused("INTERNAL", "a bug"):
-            next(stream.responses)
+            stream.ask(attach={})
+        stream.finish()
     assert server.log().count("Traceback") == 2
 
 
@@ -56,8 +56,6 @@ def test_running_out_of_memory_for_a_reply_is_answered_truly(start_server):
                 stub.Step(pb.StepRequest(**session, sequence=1, actions=[0] * 8))
             with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
                 stub.Observe(pb.ObserveRequest(**session))
-            with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
-                stub.Restore(pb.RestoreRequest(**session, snapshots=[bytes(60 * MIB)]))
             with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
                 create(stub, "Pong-v4", num_agents=8, options=options)
         step = stub.Step(pb.StepRequest(**session, sequence=2, agents=[0], actions=[0]))

@@ -69,6 +69,8 @@ class Atari(Simulation):
             "game_over": "?",
         },
         attributes={name: name for name in ("generator", "ram", "screen", "grayscale")},
+        # A trip to a worker and back costs as much as two decisions.
+        agents_in_front=2,
         bytes_per_agent=512 * 1024,
         snapshot_bytes=90_000,
     )
@@ -142,6 +144,10 @@ class Atari(Simulation):
             emulator=FastEmulator.NAME if options.emulator == "fast" else run_up.ALE_NAME,
             rom_hash=title.rom_hash,
         )
+
+    @classmethod
+    def is_safe_in_front(cls, options: EffectiveOptions) -> bool:
+        return options.emulator == "fast"
 
     def prepare(self) -> Iterator[None]:
         return self._emulator.prepare()

@@ -13,11 +13,11 @@ def compute(seconds):
         pass
 
 
-def trouble(owner, method, troubles, game_of):
+def trouble(owner, method, troubles):
     sound = getattr(owner, method)
 
     def troubled(self, *arguments):
-        troubles.get(game_of(self), bool)()
+        troubles.get(self._spec.game.name, bool)()
         return sound(self, *arguments)
 
     setattr(owner, method, troubled)
@@ -38,13 +38,12 @@ if "tickwire_server.workers.process" in sys.orig_argv:
         "skiing": lambda: compute(0.03),
         "bowling": lambda: [time.sleep(0.02) for _ in range(15)],
     }
-    trouble(Agents, "step", in_a_step, lambda agents: agents._spec.game.name)
-    trouble(Agents, "render", {"alien": lambda: os._exit(1)}, lambda agents: agents._spec.game.name)
+    trouble(Agents, "step", in_a_step)
+    trouble(Agents, "render", {"alien": lambda: os._exit(1)})
 
 if "tickwire_server" in sys.orig_argv:
     from tickwire_server.sessions.session import Session
     from tickwire_server.transports.play import PlayStream
 
-    bug = {"CartPole-v0": lambda: int("a bug")}
-    trouble(Session, "_longest_period", bug, lambda session: session.request.env_id)
-    trouble(PlayStream, "on_last_message", {None: bug["CartPole-v0"]}, lambda s: s._session_id)
+    if "SERVER_HAS_BUGS" in os.environ:
+        Session._longest_period = PlayStream._accept = lambda *_: int("a bug")
