@@ -13,7 +13,14 @@ import numpy as np
 
 from tickwire import _arguments as arguments
 from tickwire._errors import InvalidRequest, PartlyApplied, SessionLost, TickwireError, refusing
-from tickwire._opening import CLOSING_SECONDS, PER_AGENT, OpenSession, close_streams, one_or_list
+from tickwire._opening import (
+    ABANDONING_SECONDS,
+    CLOSING_SECONDS,
+    PER_AGENT,
+    OpenSession,
+    close_streams,
+    one_or_list,
+)
 from tickwire._outcome import Outcome, join
 from tickwire._shared import checks
 from tickwire._shared.rows import Rows, all_true, any_true
@@ -23,8 +30,6 @@ from tickwire.v1.tensor import pack, unpack
 
 T = TypeVar("T")
 Chosen = np.ndarray | None  # some agents' numbers, from `choose`; None means all
-
-_ABANDONING_SECONDS = 0.25
 
 
 class Part(NamedTuple):
@@ -62,7 +67,7 @@ class RemoteAgents:
         self._is_academy = sessions[0].options["clock"] == "academy"
         self._unfinished: list[Part] | None = None
         streams = [session.stream for session in sessions]
-        self._abandon = weakref.finalize(self, close_streams, streams, _ABANDONING_SECONDS)
+        self._abandon = weakref.finalize(self, close_streams, streams, ABANDONING_SECONDS)
 
     # Calls that move agents.
 

@@ -15,7 +15,8 @@ from tickwire.v1 import options as option_codec
 from tickwire.v1 import outcome_pb2, spaces
 from tickwire.v1 import simulation_service_pb2 as pb
 
-CLOSING_SECONDS = 5.0
+# How long to wait for a server to confirm a close: when asked to, and when in a hurry to leave.
+CLOSING_SECONDS, ABANDONING_SECONDS = 5.0, 0.25
 # The options that may have a value for each agent, and that the server reports when they change.
 PER_AGENT = tuple(pb.Timing.DESCRIPTOR.fields_by_name)
 
@@ -97,8 +98,10 @@ def open_sessions(
             rows = np.asarray(agents)
             sessions.append(OpenSession(env_id, stream, rows, description, options))
             _check_spaces(sessions[0], sessions[-1])
-    except BaseException:
-        close_streams(streams, CLOSING_SECONDS)
+    except BaseException as error:
+        close_streams(
+            streams, CLOSING_SECONDS if isinstance(error, Exception) else ABANDONING_SECONDS
+        )
         raise
     return sessions
 

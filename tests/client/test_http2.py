@@ -70,7 +70,7 @@ def test_messages_survive_small_windows_padding_and_any_cuts(seed, monkeypatch):
 def test_another_protocol_is_named_at_once():
     framer = http2.Framer(HEADERS)
     framer.receive(memoryview(b"HTTP/1.1 400 Bad Request\r\n\r\n"))
-    assert "does not speak gRPC" in str(framer.ending)
+    assert "does not speak gRPC: it sent b'HTTP/1.1 400 Bad Request'" in str(framer.ending)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -133,7 +133,8 @@ class Framer:
             length_and_kind, flags, stream = _FRAME.unpack_from(data)
             length, kind = divmod(length_and_kind, 256)
             if length > _LARGEST_FRAME or not (self.is_answering or kind == _SETTINGS):
-                raise h2.exceptions.ProtocolError("what it sent is not HTTP/2")
+                first_line = bytes(data[:60]).splitlines()[0]  # of HTTP/1, it has the status
+                raise h2.exceptions.ProtocolError(f"it sent {first_line!r}, which is not HTTP/2")
             if kind == _DATA and not flags:
                 self._acknowledge(length)
                 self._data_to_come, data = length, data[_FRAME.size :]
