@@ -1,115 +1,168 @@
-"""A seeded fault run: `python -m tests.faults [FAULTS] [SEED]`.
+"""A seeded fault run: `python -m tests.faults [FAULTS] [SEED]`. It needs Debian's nginx.
 
-Clients play while connections are cut, workers are killed and stopped, and the server restarts.
-Each then plays the same game again undisturbed, and the two trajectories must be equal.
+Clients play, each in a process of its own, while connections are cut, a proxy reloads, workers are
+killed, the server restarts, processes are suspended and the machine is loaded. Each client then
+plays the same game again undisturbed, and the two trajectories must be equal.
 """
 
 import collections
-import concurrent.futures
 import contextlib
+import multiprocessing
+import os
 import random
+import subprocess
 import sys
 import tempfile
-import threading
 import time
 
 import psutil
 
 import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
+from tests.proxies import Nginx
 from tests.relay import Relay
 from tests.servers import Server, eventually
 
+# The first two live in workers, and the others in the front process.
 CLIENTS = [
-    ("ALE/Breakout-v5", 4, {"preset": "dqn", "wire": "delta", "batch_size": 2}),
-    ("Breakout-v0", 2, {"stack": 3, "stack_over": "ticks", "screen_size": 42, "wire": "newest"}),
+    ("ALE/Breakout-v5", 4, {"preset": "dqn", "wire": "delta", "batch_size": 2, "action_delay": 5}),
+    ("Breakout-v0", 3, {"stack": 3, "stack_over": "ticks", "screen_size": 42, "wire": "newest"}),
     ("Seaquest-ram-v0", 1, {"episodic_life": True, "autoreset_mode": "SameStep", "wire": "full"}),
     ("CartPole-v1", 70, {"decision_period": 3, "clock": "academy", "batch_size": 35}),
     ("CartPole-v1", 3, {"stack": 2, "decision_period_max": 4, "wire": "delta", "batch_size": 1}),
 ]
-KINDS = [
-    "cut",
-    "lose request",
-    "lose reply",
-    "kill",
-    "cut",
-    "kill",
-    "stop",
-    "lose reply",
-    "restart",
-]
+# With how often each comes, in 20.
+KINDS = {
+    "cut": 3,
+    "lose request": 2,
+    "lose reply": 3,
+    "reload proxy": 2,
+    "kill worker": 4,
+    "suspend worker": 1,
+    "suspend server": 1,
+    "suspend client": 2,
+    "heavy load": 1,
+    "restart": 1,
+}
 PATIENCE = 280
+WORKER_TIMEOUT = KEEPALIVE = 0.5
+LONGER_THAN_BOTH = 1.2
 
 
-def inflict(kind, dice, server, relay):
+@contextlib.contextmanager
+def suspended(processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.suspend()
+    yield
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
+@contextlib.contextmanager
+def heavy_load():
+    """Eight busy processes for each core."""
+    count = 8 * len(os.sched_getaffinity(0))
+    rivals = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+
+
+def inflict(kind, dice, server, proxy, relay, clients):
     if kind == "cut":
         relay.cut()
     elif kind.startswith("lose"):
         relay.lose_next(kind.split()[1])
+    elif kind == "reload proxy":
+        proxy.reload()
     elif kind == "restart":
+        assert server.end() == 0, server.log()
         server.restart()
-    else:
+    elif kind.endswith("worker"):
         with contextlib.suppress(psutil.NoSuchProcess):
             worker = dice.choice(eventually(server.workers, PATIENCE))
-            worker.kill() if kind == "kill" else worker.suspend()
+            worker.kill() if kind == "kill worker" else worker.suspend()
+    elif kind == "heavy load":
+        with heavy_load():
+            time.sleep(LONGER_THAN_BOTH)
+    else:
+        everything = [psutil.Process(server.process.pid), *server.workers()]
+        client = psutil.Process(dice.choice(clients).pid)
+        with suspended(everything if kind == "suspend server" else [client]):
+            time.sleep(LONGER_THAN_BOTH)
+
+
+def play(number, address, seed, turns, finished, verdict):
+    """A client's process. It sends how many decisions it compared."""
+    env_id, agents, options = CLIENTS[number]
+
+    def go_on():
+        turns[number] += 1
+        time.sleep(0.02)  # leaves the cores some room, and the replay some brevity
+        return not finished.value
+
+    with tickwire.make_vec(env_id, agents, address=address, timeout=PATIENCE, **options) as envs:
+        disturbed = pipelined_traces(envs, 1, seed, go_on)
+    calm = verdict.recv()
+    with tickwire.make_vec(env_id, agents, address=calm, timeout=PATIENCE, **options) as envs:
+        assert disturbed == lock_step_traces(envs, len(disturbed[0]), seed), env_id
+    verdict.send(sum(map(len, disturbed)))
 
 
 def run(faults, seed):
     """Returns how many faults there were of each kind, and how many decisions were compared."""
-    dice, done = random.Random(seed), threading.Event()
-    kinds = (KINDS * faults)[:faults]
+    dice, spawn = random.Random(seed), multiprocessing.get_context("spawn")
+    kinds = ([kind for kind, share in KINDS.items() for _ in range(share)] * faults)[:faults]
     dice.shuffle(kinds)
-    turns = [0] * len(CLIENTS)
+    # Without locks, which a suspended client could be holding.
+    turns, finished = spawn.RawArray("q", len(CLIENTS)), spawn.RawValue("b")
 
-    def play(number, envs):
-        def go_on():
-            turns[number] += 1
-            time.sleep(0.002)  # leaves the cores some room, and the replay some brevity
-            return not done.is_set()
-
-        return pipelined_traces(envs, 1, seed, go_on)
+    def wait_for_every_client():
+        before = turns[:]
+        eventually(
+            lambda: (
+                all(map(int.__gt__, turns, before)) or not all(each.is_alive() for each in clients)
+            ),
+            PATIENCE,
+        )
+        assert all(each.is_alive() for each in clients), "a client has failed"
 
     with contextlib.ExitStack() as stack:
         state = stack.enter_context(tempfile.TemporaryDirectory())
-        server = Server("--workers", 2, "--worker-timeout", 1.5, "--state-dir", state)
+        timeouts = ["--worker-timeout", WORKER_TIMEOUT, "--keepalive", KEEPALIVE]
+        server = Server("--workers", 2, "--state-dir", state, "--log-level=warning", *timeouts)
         stack.callback(server.stop)
+        proxy = stack.enter_context(Nginx(server.address))
+        # Two clients come through the proxy, and the others through a relay that loses things.
         relay = stack.enter_context(Relay(server.address))
-        batches = [
-            stack.enter_context(
-                tickwire.make_vec(
-                    env_id, agents, address=relay.address, timeout=PATIENCE, **options
-                )
-            )
-            for env_id, agents, options in CLIENTS
-        ]
-        with concurrent.futures.ThreadPoolExecutor(len(batches)) as threads:
-            playing = [threads.submit(play, *each) for each in enumerate(batches)]
-            try:
-                for number, kind in enumerate(kinds):
-                    time.sleep(dice.uniform(0, 0.1))
-                    inflict(kind, dice, server, relay)
-                    if number % 2:  # every other fault strikes in the midst of a recovery
-                        before = list(turns)
-                        eventually(
-                            lambda before=before: (
-                                all(map(int.__gt__, turns, before))
-                                or any(each.done() for each in playing)
-                            ),
-                            seconds=PATIENCE,
-                        )
-            finally:
-                done.set()
-            traces = [each.result() for each in playing]
-
-    with tickwire.LocalServer() as calm:
-        for (env_id, agents, options), disturbed in zip(CLIENTS, traces, strict=True):
-            with tickwire.make_vec(
-                env_id, agents, address=calm.address, timeout=PATIENCE, **options
-            ) as envs:
-                assert disturbed == lock_step_traces(envs, len(disturbed[0]), seed), env_id
-    return collections.Counter(kinds), sum(len(trace) for batch in traces for trace in batch)
+        clients, verdicts = [], []
+        for number in range(len(CLIENTS)):
+            ours, theirs = spawn.Pipe()
+            address = (proxy if number % 2 else relay).address
+            arguments = number, address, seed, turns, finished, theirs
+            clients.append(spawn.Process(target=play, args=arguments))
+            clients[-1].start()
+            stack.callback(clients[-1].kill)
+            theirs.close()
+            verdicts.append(ours)
+        for number, kind in enumerate(kinds):
+            if number % 2 == 0:  # every other fault strikes in the midst of a recovery
+                wait_for_every_client()
+            time.sleep(dice.uniform(0, 0.05))
+            inflict(kind, dice, server, proxy, relay, clients)
+        wait_for_every_client()
+        finished.value = True
+        calm = stack.enter_context(tickwire.LocalServer())
+        for verdict in verdicts:
+            verdict.send(calm.address)
+        return collections.Counter(kinds), sum(verdict.recv() for verdict in verdicts)
 
 
 if __name__ == "__main__":
-    counts, decisions = run(*(*map(int, sys.argv[1:]), *(500, 0)[len(sys.argv) - 1 :]))
+    counts, decisions = run(*(*map(int, sys.argv[1:]), *(1000, 0)[len(sys.argv) - 1 :]))
     print(f"{counts.total()} faults {dict(counts)}; all {decisions:,} decisions equal")

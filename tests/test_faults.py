@@ -1,7 +1,11 @@
+import pytest
+
 from tests import faults
 
 
+@pytest.mark.system
+@pytest.mark.slow
 def test_no_fault_changes_any_trajectory():
-    counts, decisions = faults.run(faults=18, seed=1)
-    assert set(counts) == set(faults.KINDS)
+    counts, decisions = faults.run(faults=20, seed=1)
+    assert counts == faults.KINDS
     assert decisions > 500
