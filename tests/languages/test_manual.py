@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.languages.conformance import ROOT
+from tests.languages.conformance import FILE, ROOT
 from tests.languages.programs import EXAMPLES, build, run
 from tickwire.v1 import outcome_pb2, simulation_service_pb2, tensor_pb2
 
@@ -49,4 +49,13 @@ def test_the_manual_names_every_field_of_every_message():
             pattern = rf"^\| `{row_name}` \|.*|^.*`{row_name}Request`.*"
             text = " ".join(re.findall(pattern, PROTOCOL, re.MULTILINE))
             assert text, name
+            if "the fields of `Step`" in text:
+                text += re.search(r"^\| `Step` \|.*", PROTOCOL, re.MULTILINE)[0]
             assert [f.name for f in message.fields if f"`{f.name}`" not in text] == [], name
+
+
+def test_the_manuals_errors_are_those_of_the_conformance_file():
+    rows = re.findall(r"^\| (\d+) (?:with )?`(\w+)` \|.*`(\w+)` \|$", PROTOCOL, re.MULTILINE)
+    table = {(str(e["code"]), e.get("reason", e["status"]), e["error"]) for e in FILE["errors"]}
+    assert len(rows) > 10
+    assert set(rows) <= table
