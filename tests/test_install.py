@@ -20,6 +20,12 @@ def run(*command, cwd):
     return done.stdout
 
 
+def megabytes(folder):
+    """Without Python's bytecode cache."""
+    files = [file for file in (folder / "lib").rglob("*") if file.is_file()]
+    return sum(file.stat().st_size for file in files if file.suffix != ".pyc") / 1e6
+
+
 @pytest.mark.timeout(600)
 def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
     source, pip = tmp_path / "source", [tmp_path / "venv/bin/pip", "install", "-q", "--no-compile"]
@@ -34,6 +40,7 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
 
     (wheel,) = tmp_path.glob("*.whl")
+    empty = megabytes(tmp_path / "venv")
     for origin in ([wheel], ["--force-reinstall", "--no-deps", f"git+{source.as_uri()}"]):
         run(*pip, *origin, cwd=tmp_path)
         output = run(tmp_path / "venv/bin/tickwire", "demo", cwd=tmp_path)
@@ -42,3 +49,4 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
         with Image.open(animation := tmp_path / "tickwire-demo.gif") as image:
             assert image.n_frames > 50
         animation.unlink()
+    assert megabytes(tmp_path / "venv") - empty <= 180

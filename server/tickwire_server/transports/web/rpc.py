@@ -116,7 +116,7 @@ async def _parse(body: _Body, request_type: type[Message]) -> Message:
         if not body.is_json:
             return request_type.FromString(body.data)
         return await _convert(lambda text: json_format.Parse(text, request_type()), body.data)
-    except (DecodeError, json_format.ParseError, UnicodeError) as error:
+    except (DecodeError, json_format.ParseError, UnicodeError, RecursionError) as error:
         raise ConnectError(
             Code.INVALID_ARGUMENT,
             f"the body is not a valid {request_type.DESCRIPTOR.name}: {error!s:.1000}",
