@@ -17,7 +17,7 @@ def linear(
     training: sweep.Training,
     rate: float = 0.3,
     trace_decay: float = 0.99,
-    ticks_per_update: int = 120,
+    ticks_per_update: int = 60,
 ) -> sweep.Policy:
     """Fit a state's value and each action's advantage to λ-returns, and act on the advantages.
 
