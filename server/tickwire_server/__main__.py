@@ -16,6 +16,7 @@ from urllib.parse import quote
 import uvloop
 
 from tickwire_server.flags import access_from, build_parser, limits_from
+from tickwire_server.fronts import run_fronts, take_share
 from tickwire_server.sessions.service import Service
 from tickwire_server.sessions.storage import StateDirectory
 from tickwire_server.simulations.catalogue import Catalogue
@@ -39,7 +40,7 @@ async def serve(flags: argparse.Namespace) -> int:
             access, catalogue = access_from(flags), Catalogue(flags.allow)
     except ValueError as error:
         raise CannotStart(error) from error
-    stopping = _stop_signal(flags.attached)
+    stopping = _stop_signal(flags)
     with _using_state_directory(flags.state_dir):
         storage = None if flags.state_dir is None else StateDirectory(flags.state_dir)
     pool = Pool(flags.workers, flags.worker_timeout, recovers=not flags.no_recovery)
@@ -85,7 +86,7 @@ async def _finish_and_save(
     return lost
 
 
-def _stop_signal(attached: bool) -> asyncio.Event:
+def _stop_signal(flags: argparse.Namespace) -> asyncio.Event:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
 
     def on_signal() -> None:
@@ -98,8 +99,9 @@ def _stop_signal(attached: bool) -> asyncio.Event:
         stopping.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, on_signal)
-    if attached:
+        # One of several fronts gets the same signals as its parent, and leaves them to it.
+        loop.add_signal_handler(number, on_signal if flags.front is None else bool)
+    if flags.attached or flags.front is not None:
         loop.add_reader(sys.stdin, on_parent_gone)
     return stopping
 
@@ -116,7 +118,11 @@ def _bind(port: GrpcPort, host: str, number: int) -> str:
     if host.startswith("unix:"):
         wanted = host
         with socket.socket(socket.AF_UNIX) as probe:  # gRPC would take the path from its owner
-            if probe.connect_ex(host.removeprefix("unix:")) == 0:
+            try:
+                is_taken = probe.connect_ex(host.removeprefix("unix:")) == 0
+            except OSError as error:  # such as a path that is too long
+                raise CannotStart(f"cannot listen on {host}: {error}") from None
+            if is_taken:
                 raise CannotStart(f"cannot listen on {host}: another server is listening there")
     else:
         host = "127.0.0.1" if host == "localhost" else host  # a name could bind just half of it
@@ -170,6 +176,10 @@ def main() -> None:
     logging.basicConfig(level="WARNING", format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(flags.log_level)
     _allow_many_files()
+    if flags.front is not None:
+        take_share(flags)
+    elif flags.fronts > 1:
+        sys.exit(asyncio.run(run_fronts(flags)))
     try:
         sys.exit(uvloop.run(serve(flags)))
     except CannotStart as error:

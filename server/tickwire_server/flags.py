@@ -77,6 +77,7 @@ def build_parser() -> argparse.ArgumentParser:
     flag("--host", "the address to listen on, or unix:PATH", "127.0.0.1")
     flag("--port", "0 picks a free one", 50051, type=port)
     flag("--workers", "emulator processes", usable_cores(), type=_between(int, 1, 1024))
+    flag("--fronts", "servers to run, on consecutive ports", 1, type=_between(int, 1, 64))
     flag(
         "--allow",
         "also host this Gymnasium environment; repeat it for more",
@@ -113,6 +114,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--attached", action="store_true", help=argparse.SUPPRESS)
     # For a server with one user: sessions never expire, and only memory limits them.
     parser.add_argument("--private", action="store_true", help=argparse.SUPPRESS)
+    # Given to each of the --fronts by the process that runs them.
+    parser.add_argument("--front", type=int, help=argparse.SUPPRESS)
     return parser
 
 
