@@ -281,11 +281,9 @@ export class PlayView {
     setText(byId("run"), this.#isRunning ? "Pause" : isOver ? "Play again" : "Play");
     byId("sticky").hidden = game?.session.options.repeatActionProbability !== 0;
 
-    const [period, delay] = [this.#period.valueAsNumber, this.#delay.valueAsNumber];
-    const perSecond = game?.session.ticksPerSecond;
-    const rate = perSecond ? `, ${Number((perSecond / period).toFixed(1))} a second` : "";
-    const time = perSecond && delay ? `, ${Math.round((1000 * delay) / perSecond)} ms` : "";
-    setText(byId("period-text"), counted(period, "tick") + rate);
-    setText(byId("delay-text"), counted(delay, "tick") + time);
+    for (const { id, valueAsNumber: ticks } of [this.#period, this.#delay]) {
+      const ms = game && ticks && Math.round((1000 * ticks) / game.session.ticksPerSecond);
+      setText(byId(`${id}-text`), counted(ticks, "tick") + (ms ? `, ${ms} ms` : ""));
+    }
   }
 }
