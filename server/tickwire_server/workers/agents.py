@@ -48,8 +48,8 @@ def never_decides(undecided: dict[int, str]) -> Refusal:
 class Agents:
     """Some agents of one session. A shard owns them, in a worker or in the front process.
 
-    `rows` count within the shard. Every method but `close` is Work, cut into slices of at most
-    about 20 ms. A change leaves its outcome in the table.
+    `rows` count within the shard. Every method but `close` is Work, cut into slices of about
+    10 ms, or of one agent's stack if that takes longer. A change leaves its outcome in the table.
     """
 
     def __init__(self, spec: SessionSpec, numbers: range, table: Table) -> None:
