@@ -23,6 +23,10 @@ class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     It lives in the client, so the server needs no clock, and a recording replays exactly.
     """
 
+    # These outlast a Ctrl-C, so that repeating the step asks the same, and gets its result.
+    _late: int | None
+    _held: tuple[Any, tuple[Any, ...]] | None  # the action, and what it gave
+
     def __init__(self, env: gymnasium.Env, speed: float = 1.0) -> None:
         self._game = _checked_game(env)
         is_number = isinstance(speed, int | float | np.number) and not isinstance(speed, bool)
@@ -56,9 +60,7 @@ class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
 
     def _start_the_clock(self) -> None:
         self._observed_at = time.monotonic()
-        # These outlast a Ctrl-C, so that repeating the step asks the same, and gets its result.
-        self._late: int | None = None
-        self._held: tuple[Any, tuple[Any, ...]] | None = None
+        self._late = self._held = None
 
     def _length_and_delay(self, period: int | None, late: int) -> tuple[int | None, int]:
         usual = self._game.decision_period if period is None else period
