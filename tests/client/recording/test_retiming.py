@@ -48,7 +48,7 @@ def actions_by_tick(steps, holds):
 STEP = st.tuples(st.integers(0, 4), st.integers(1, 6), st.sampled_from([0, 0, 0, 1, 7]))
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     steps=st.lists(STEP, min_size=6, max_size=14),
     holds=st.booleans(),

@@ -25,3 +25,9 @@ def batch(address):
     yield make
     for envs in made:
         envs.close()
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Drawing takes most of a small sweep's time."""
+    monkeypatch.setattr("tickwire.sweep._plots.draw", lambda comparisons: ({}, {}))

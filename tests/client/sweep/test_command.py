@@ -38,6 +38,7 @@ def test_a_malformed_or_repeated_pair_is_refused(flags):
         described("CartPole-v1", *flags.split())
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_any_option_can_be_varied_or_fixed_by_flags(address, tmp_path, capsys):
     flags = "--vary stack=none,2 --vary clock=episode,academy --decision-period 3 --seeds 1"
     more = ["--learner", "random", "--jobs", "1", "--out", str(tmp_path), "--address", address]
@@ -51,6 +52,7 @@ def test_any_option_can_be_varied_or_fixed_by_flags(address, tmp_path, capsys):
     assert "clock episode and academy cannot be told apart" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_delays_and_events_are_varied_like_any_option(address, tmp_path):
     flags = "--vary action_delay=0,30 --vary decide_on=none,reward+life --decision-period 100"
     flags += " --observation ram --max-episode-ticks 700 --fire-reset-auto --preset machado"

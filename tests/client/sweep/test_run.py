@@ -6,9 +6,11 @@ import platform
 import shutil
 import signal
 import subprocess
+import sys
 from html.parser import HTMLParser
 from importlib import metadata
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -48,8 +50,8 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_a_sweep_gives_rows_a_manifest_and_a_report_and_the_same_scores_again(address, tmp_path):
-    first = sweep.run(SMALL, tmp_path / "a", jobs=2, address=address)
+def test_a_sweep_gives_rows_a_manifest_and_a_report(address, tmp_path):
+    first = sweep.run(SMALL, tmp_path / "a", jobs=1, address=address)
     rows = read_rows(tmp_path / "a")
     assert [(row["decision_period"], row["seed"]) for row in rows] == [
         (period, seed) for period in "13" for seed in "01"
@@ -65,7 +67,11 @@ def test_a_sweep_gives_rows_a_manifest_and_a_report_and_the_same_scores_again(ad
     assert "Periods 1 and 3 cannot be told apart" in page.text
     assert "The budget counts ticks: 3,000" in page.text
 
-    # The other way in, with another number of jobs, and private servers.
+
+@pytest.mark.slow
+def test_the_command_with_other_jobs_and_servers_gives_the_same_scores(address, tmp_path):
+    sweep.run(SMALL, tmp_path / "a", jobs=2, address=address)
+    rows = read_rows(tmp_path / "a")
     flags = "--periods 1, 3 --seeds 2 --ticks 3e3 --agents 8 --episodes 3 --jobs 1 --out b"
     again = subprocess.run(
         [*TICKWIRE, "sweep", "CartPole-v1", *flags.split()],
@@ -79,6 +85,7 @@ def test_a_sweep_gives_rows_a_manifest_and_a_report_and_the_same_scores_again(ad
     assert len({row["score"] for row in rows}) == 4
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_trials_share_no_start_with_each_other_or_with_evaluation(address, tmp_path):
     def peek(training):
         seed = len(list(tmp_path.glob("training*")))
@@ -187,6 +194,7 @@ def sample(tmp_path):
     return Path(shutil.copytree(ROOT / "tests" / "samples" / "sweep-v1", tmp_path / "sample"))
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_the_sample_folder_is_reported_without_running_again(address, sample):
     stored = json.loads((sample / "trials" / "0.json").read_text())["measures"]
     (row,) = sweep.run(SAMPLE, sample, address=address).rows
@@ -194,6 +202,7 @@ def test_the_sample_folder_is_reported_without_running_again(address, sample):
 
 
 @pytest.mark.parametrize("version", ["v1-unfinished", "v2-unfinished"])
+@pytest.mark.usefixtures("no_plots")
 def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(address, tmp_path, version):
     folder = Path(shutil.copytree(ROOT / f"tests/samples/sweep-{version}", tmp_path / "sample"))
     manifest = json.loads((folder / "out/manifest.json").read_text())
@@ -204,17 +213,20 @@ def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(address, 
     finished = (folder / "out/trials/0.json").read_bytes()
 
     def run():
-        command = [*TICKWIRE, "sweep", "sweep.toml", "--out", "out", "--address", address]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        # As in a new process, the learner's own modules are found and imported anew.
+        with mock.patch.dict(sys.modules), mock.patch("sys.path", list(sys.path)):
+            sweep.run(Sweep.from_file(folder / "sweep.toml"), folder / "out", address=address)
 
-    assert run().returncode == 0
+    run()
     assert (folder / "out/trials/0.json").read_bytes() == finished
     assert [row["score"] for row in read_rows(folder / "out")] == ["59.0", "38.0"]
     player = folder / "player.py"
     player.write_text(player.read_text().replace("> 0", "< 0"))
-    assert "holds a different sweep (learner was" in run().stderr
+    with pytest.raises(InvalidRequest, match=r"holds a different sweep \(learner was"):
+        run()
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_the_token_reaches_no_file_and_trials_keep_to_the_usable_cores(
     start_server, tmp_path, monkeypatch
 ):
@@ -291,6 +303,7 @@ def test_a_sweep_that_cannot_run_makes_no_folder(address, tmp_path, change, mess
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_saved_policy_is_evaluated_across_periods_without_training(address, sample, tmp_path):
     described = Sweep("CartPole-v1", [2, 8], policy=sample / "policies" / "0.npz", seeds=1)
     results = sweep.run(described, tmp_path / "out", jobs=1, address=address)
@@ -308,6 +321,7 @@ def test_the_example_learner_chooses_longer_periods_when_decisions_have_a_price(
     assert min(free["score"], dear["score"]) > 60
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_sweep_hosts_its_own_gymnasium_environment_with_an_idle_action(tmp_path):
     described = Sweep(
         "Pendulum-v1",

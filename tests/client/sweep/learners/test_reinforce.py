@@ -5,11 +5,14 @@ from tickwire.sweep import Sweep, Training, load_policy, reinforce, run
 from tickwire.sweep._evaluation import evaluate
 
 
-def test_reinforce_solves_cartpole_and_its_saved_policy_plays_the_same(batch, tmp_path):
-    policy = reinforce(Training(batch(agents=32, decision_period=2), seed=0, ticks=150_000))
+@pytest.mark.parametrize(
+    ("ticks", "score"), [(15_000, 100), pytest.param(150_000, 450, marks=pytest.mark.slow)]
+)
+def test_reinforce_learns_cartpole_and_its_saved_policy_plays_alike(batch, tmp_path, ticks, score):
+    policy = reinforce(Training(batch(agents=32, decision_period=2), seed=0, ticks=ticks))
     envs = batch(agents=10, decision_period=2)
     measures = evaluate(policy, envs, 1000).means
-    assert measures["score"] >= 450
+    assert measures["score"] >= score
     (tmp_path / "policy.npz").write_bytes(policy.to_bytes())
     assert evaluate(load_policy(tmp_path / "policy.npz", envs), envs, 1000).means == measures
 

@@ -29,10 +29,13 @@ def test_agents_on_one_weight_move_it_by_their_mean():
     assert weights.tolist() == [0, 2]
 
 
-def test_sarsa_learns_cartpole_and_its_saved_policy_plays_the_same(batch, tmp_path):
-    policy = sarsa(Training(batch(agents=32, decision_period=2), seed=0, ticks=150_000))
+@pytest.mark.parametrize(
+    ("ticks", "score"), [(15_000, 45), pytest.param(150_000, 300, marks=pytest.mark.slow)]
+)
+def test_sarsa_learns_cartpole_and_its_saved_policy_plays_the_same(batch, tmp_path, ticks, score):
+    policy = sarsa(Training(batch(agents=32, decision_period=2), seed=0, ticks=ticks))
     envs = batch(agents=10, decision_period=2)
     measures = evaluate(policy, envs, 1000).means
-    assert measures["score"] >= 300
+    assert measures["score"] >= score
     (tmp_path / "policy.npz").write_bytes(policy.to_bytes())
     assert evaluate(load_policy(tmp_path / "policy.npz", envs), envs, 1000).means == measures
