@@ -65,7 +65,7 @@ class Env(Remote, gymnasium.Env[np.ndarray, Any]):
             name=name,
         )
         description = self._agents.description
-        vars(self).update(
+        vars(self).update(  # an assignment would be taken for one to the server's environment
             observation_space=spaces.from_message(description.observation_space),
             action_space=spaces.from_message(description.action_space),
         )

@@ -71,15 +71,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         if not games:
             raise InvalidRequest("env_id is an empty list; name at least one game")
         count = games if num_envs is None else num_envs
-        if batch_size is not None:  # EnvPool and ale-py write 0 for all
-            is_whole = isinstance(batch_size, int | np.integer)
-            if not is_whole or (
-                isinstance(count, int | np.integer) and not 0 <= batch_size <= count
-            ):
-                raise InvalidRequest(
-                    f"batch_size={batch_size!r} must be from 1 to num_envs={count}"
-                )
-        self.batch_size = batch_size or count
+        self.batch_size = _batch_size(batch_size, count)
         self._open(
             env_id,
             options,
@@ -99,7 +91,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         self.num_envs = agents.count
         self.single_observation_space = spaces.from_message(agents.description.observation_space)
         self.single_action_space = spaces.from_message(agents.description.action_space)
-        vars(self).update(
+        vars(self).update(  # an assignment would be taken for one to the agents' own spaces
             observation_space=batch_space(self.single_observation_space, self.num_envs),
             action_space=batch_space(self.single_action_space, self.num_envs),
         )
@@ -314,6 +306,15 @@ def _transition(outcome: Outcome, env_ids: Chosen = None) -> Transition:
         outcome = outcome.with_env_ids(env_ids)
     observations, rewards, terminated, truncated, _, _ = outcome
     return observations, rewards, terminated, truncated, gymnasium_info(outcome)
+
+
+def _batch_size(given: Any, count: Any) -> Any:
+    """EnvPool and ale-py write 0 for all. A bad `count` is refused later, by its own name."""
+    if given is None or not isinstance(count, int | np.integer):
+        return count
+    if not (isinstance(given, int | np.integer) and 0 <= given <= count):
+        raise InvalidRequest(f"batch_size={given!r} must be from 1 to num_envs={count}")
+    return given or count
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
