@@ -11,86 +11,134 @@ INLINE int moved(int position, int pixels) {
     return position - (position >= SCREEN_WIDTH ? SCREEN_WIDTH : 0);
 }
 
-INLINE bool line_end_changes_anything(const Tia *tia) {
-    int reflects = tia->registers[CTRLPF] & CTRLPF_REFLECT;
-    return tia->hidden[P0] | tia->hidden[P1] | tia->stars | (tia->reflects ^ reflects);
-}
-
 NOT_INLINED static void end_line(Video *video) {
     static const int8_t STAR_MOVES[4] = {-18, -33, 0, -17};
     static const uint8_t STAR_LOOKS[4] = {STAR_NORMAL, STAR_WIDE, STAR_INVISIBLE, STAR_NORMAL};
-    Tia *tia = video->tia;
+    Tia *tia = &video->tia;
     tia->reflects = tia->registers[CTRLPF] & CTRLPF_REFLECT;
     tia->hidden[P0] = false;
     tia->hidden[P1] = false;
     update_playfield(video);
     update_player_shape(video, P0);
     update_player_shape(video, P1);
+    video->line_end_has_work = tia->stars;
     if (tia->stars) {
         tia->star_phase = (tia->star_phase + 1) % 4;
         tia->star_look = STAR_LOOKS[tia->star_phase];
         tia->positions[M0] = (uint8_t)moved(tia->positions[M0], STAR_MOVES[tia->star_phase]);
         update_missile_shape(video, P0);
+        update_place_and_overlaps(video, M0);
     }
 }
 
-// NULL if the line is past the screen's bottom, which takes a reset in mid-frame.
-INLINE uint8_t *row_of(const Video *video, int32_t line) {
-    unsigned row = (unsigned)(line - video->tia->first_row) / CLOCKS_A_LINE;
-    return row < (unsigned)video->television->height ? video->screen + row * SCREEN_WIDTH : NULL;
+// The beam's place, in the form that is quickest to move. `Tia` has it between moves.
+typedef struct {
+    int32_t origin; // the clock of pixel 0 on the beam's line
+    int32_t x;      // its pixel: 0 while it is in the blank, and up to 160
+    uint8_t *row;
+} Beam;
+
+// The origin of a beam that has reached the window's end, which no clock can pass.
+enum {
+    AT_WINDOW_END = 1 << 28
+};
+
+INLINE Beam beam_of(const Video *video) {
+    const Tia *tia = &video->tia;
+    if (tia->beam >= video->window_end) {
+        return (Beam){AT_WINDOW_END, SCREEN_WIDTH, NULL};
+    }
+    int32_t origin = tia->beam_line + BLANK_CLOCKS;
+    unsigned row = (unsigned)(tia->beam_line - tia->first_row) / CLOCKS_A_LINE;
+    // After a reset in mid-frame, the window has more lines than the screen has rows.
+    bool is_shown = video->screen && row < (unsigned)video->television->height;
+    return (Beam){origin, larger(tia->beam - origin, 0),
+                  is_shown ? video->screen + row * SCREEN_WIDTH : NULL};
 }
 
-// `row` is NULL where only collisions are wanted.
-INLINE void cross_span(Video *video, uint8_t *row, int from, int to) {
-    Tia *tia = video->tia;
-    if (tia->registers[VBLANK] & VBLANK_ON) {
-        if (row) {
+// A beam in the blank is put at the blank's start. The next `advance_to` makes that exact.
+INLINE void store_beam(Video *video, Beam beam) {
+    Tia *tia = &video->tia;
+    if (beam.origin == AT_WINDOW_END) {
+        tia->beam = larger(tia->beam, video->window_end);
+        tia->beam_line = tia->beam - CLOCKS_A_LINE;
+    } else {
+        tia->beam_line = beam.origin - BLANK_CLOCKS;
+        tia->beam = beam.x ? beam.origin + beam.x : larger(tia->beam, tia->beam_line);
+    }
+}
+
+INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws) {
+    Tia *tia = &video->tia;
+    if (RARELY(tia->registers[VBLANK] & VBLANK_ON)) {
+        if (draws) {
             memset(row + from, 0, (size_t)(to - from));
         }
     } else {
         Cells shared = shared_cells(video);
-        if (shared) {
+        if (RARELY(shared)) {
             collide_in_span(video, shared, from, to);
         }
-        if (row) {
+        if (draws) {
             paint_span(video, row, from, to);
         }
     }
     if (tia->bar && from < BAR_PIXELS) {
         tia->bar = to < BAR_PIXELS;
-        if (row && from == 0 && to >= BAR_PIXELS) { // the usual case is a single store
+        if (draws && USUALLY(from == 0 && to >= BAR_PIXELS)) { // as a single store
             memset(row, 0, BAR_PIXELS);
-        } else if (row) {
+        } else if (draws) {
             memset(row + from, 0, (size_t)(smaller(to, BAR_PIXELS) - from));
         }
     }
 }
 
-// Moves the beam up to a clock in or after the window. `draws` is a constant wherever this is used.
-INLINE void move_beam(Video *video, int32_t clock, bool draws) {
-    Tia *tia = video->tia;
-    int32_t beam = tia->beam;
-    int32_t line = tia->beam_line;
-    clock = smaller(clock, video->window_end);
-    while (beam < clock) {
+// Moves the beam to a pixel, counted from its own line's pixel 0, that is ahead of it.
+// `draws` is a constant wherever this is used.
+INLINE void move_beam(Video *video, Beam *beam, int32_t to, bool draws) {
+    do {
+        int32_t stop = smaller(to, SCREEN_WIDTH);
+        if (USUALLY(beam->x < stop)) {
+            cross_span(video, beam->row, beam->x, stop, draws);
+        }
+        beam->x = stop;
         // A line ends when the beam goes beyond it, so the window's last line never does.
-        if (beam == line + CLOCKS_A_LINE) {
-            line = beam;
-            if (RARELY(line_end_changes_anything(tia))) {
+        if (to <= SCREEN_WIDTH) {
+            return;
+        }
+        if (RARELY(beam->origin + SCREEN_WIDTH == video->window_end)) {
+            beam->origin = AT_WINDOW_END;
+            return;
+        }
+        if (RARELY(video->line_end_has_work)) {
+            end_line(video);
+        }
+        beam->origin += CLOCKS_A_LINE;
+        beam->x = 0;
+        beam->row = draws ? beam->row + SCREEN_WIDTH : NULL;
+        to -= CLOCKS_A_LINE;
+    } while (to > 0);
+}
+
+// Moves the beam to a clock, outside the playing of the log.
+NOT_INLINED static void advance_to(Video *video, int32_t clock) {
+    Tia *tia = &video->tia;
+    clock = clock < video->window_start ? 0 : smaller(clock, video->window_end);
+    while (tia->beam < clock) { // a line at a time, since each may lack its row
+        if (tia->beam == tia->beam_line + CLOCKS_A_LINE) {
+            tia->beam_line = tia->beam;
+            if (video->line_end_has_work) {
                 end_line(video);
             }
         }
-        int from = larger(beam - line - BLANK_CLOCKS, 0);
-        beam = smaller(clock, line + CLOCKS_A_LINE);
-        int to = beam - line - BLANK_CLOCKS;
-        if (from < to) {
-            cross_span(video, draws ? row_of(video, line) : NULL, from, to);
+        Beam beam = beam_of(video);
+        tia->beam = smaller(clock, tia->beam_line + CLOCKS_A_LINE);
+        int to = tia->beam - beam.origin;
+        if (beam.x < to) {
+            cross_span(video, beam.row, beam.x, to, beam.row != NULL);
         }
-        if (draws && RARELY(video->paints_overshoot) && row_of(video, line)) {
-            paint_overshoot(video, row_of(video, line), from, to);
+        if (video->paints_overshoot && beam.row) {
+            paint_overshoot(video, beam.row, beam.x, to);
         }
     }
-    tia->beam = beam;
-    tia->beam_line = line;
-    video->next_pixel = beam < video->window_end ? larger(beam, line + BLANK_CLOCKS) : INT32_MAX;
 }

@@ -2,35 +2,32 @@
 
 static uint8_t read_tia(Bus *bus, unsigned reg) {
     Machine *machine = bus->machine;
-    video_catch_up(&bus->video, machine->cycle);
-    if (reg >= INPT0) {
-        return tia_read_input(&machine->tia, &machine->controls, reg, machine->cycle);
+    if (reg < INPT0 || bus->video.paints_overshoot) { // an input's read only moves the beam
+        video_catch_up(&bus->video, machine->cycle);
     }
-    return (uint8_t)(machine->tia.collisions >> 2 * reg << 6);
+    if (reg >= INPT0) {
+        return tia_read_input(&bus->video.tia, &machine->controls, reg, machine->cycle);
+    }
+    return (uint8_t)(bus->video.tia.collisions >> 2 * reg << 6);
 }
 
-uint8_t bus_read(Bus *bus, unsigned address) {
+// Any address but the console's RAM.
+uint8_t bus_read_chip(Bus *bus, unsigned address) {
     Machine *machine = bus->machine;
-    uint8_t value;
     if (address & CARTRIDGE_LINE) {
-        value =
-            cartridge_read(&machine->cartridge, bus->rom, machine->ram, address, machine->cycle);
-    } else if (is_ram(address)) {
-        value = machine->ram[address & 0xFF];
-    } else if (is_tia(address)) {
-        value = read_tia(bus, address % TIA_READ_REGISTERS);
-        value |= machine->processor.data_bus & UNDRIVEN_BITS;
-    } else {
-        value = riot_read(&machine->riot, &machine->controls, address, machine->cycle);
+        bus->window = NULL; // it may switch
+        return cartridge_read(&machine->cartridge, bus->rom, machine->ram, address, machine->cycle);
     }
-    machine->processor.data_bus = value;
-    bus->just_wrote = false;
-    return value;
+    if (is_tia(address)) {
+        uint8_t driven = read_tia(bus, address % TIA_READ_REGISTERS);
+        return driven | (machine->processor.data_bus & UNDRIVEN_BITS);
+    }
+    return riot_read(&machine->riot, &machine->controls, address, machine->cycle);
 }
 
 // VSYNC ends the frame when it goes off after a line or more.
 static void write_vsync(Bus *bus, uint8_t value) {
-    Tia *tia = &bus->machine->tia;
+    Tia *tia = &bus->video.tia;
     uint32_t clock = bus->machine->cycle * CLOCKS_A_CYCLE;
     if (value & VSYNC_ON) {
         tia->vsync_ends = (int32_t)(clock + CLOCKS_A_LINE);
@@ -54,6 +51,7 @@ static void write_tia(Bus *bus, unsigned reg, uint8_t value) {
 void bus_write(Bus *bus, unsigned address, uint8_t value) {
     Machine *machine = bus->machine;
     if (address & CARTRIDGE_LINE) {
+        bus->window = NULL;
         cartridge_write(&machine->cartridge, bus->rom, machine->ram, address, value);
     } else if (is_ram(address)) {
         machine->ram[address & 0xFF] = value;

@@ -1,7 +1,7 @@
 // The processor's way to memory and the chips, during one call of a frame.
 #pragma once
 
-#include "machine.h"
+#include "decoder.h"
 #include "video.h"
 
 // A call of a frame ends at this many instructions, even if the frame has not.
@@ -12,9 +12,10 @@ enum {
 typedef struct {
     Machine *machine;
     const Rom *rom;
-    uint32_t instructions; // so far in this call
-    uint32_t late_cycle;   // from here on, any write to the TIA ends the frame
-    uint32_t log_until;    // before this cycle, writes to the TIA may go through the log
+    const DecodedWindow *window; // what the cartridge shows, or NULL if that is not known
+    uint32_t instructions;       // so far in this call
+    uint32_t late_cycle;         // from here on, any write to the TIA ends the frame
+    uint32_t log_until;          // before this cycle, writes to the TIA may go through the log
     bool frame_ended;
     bool just_wrote; // the last access was a write
     Video video;
@@ -25,7 +26,22 @@ enum {
     UNDRIVEN_BITS = 0x3F
 };
 
-uint8_t bus_read(Bus *bus, unsigned address);
+uint8_t bus_read_chip(Bus *bus, unsigned address);
+
+INLINE uint8_t bus_read(Bus *bus, unsigned address) {
+    uint8_t value;
+    if (bus->window && is_plain_rom(bus->window, address)) {
+        value = bus->window->rom[address % WINDOW_BYTES];
+    } else if (is_ram(address)) {
+        value = bus->machine->ram[address & 0xFF];
+    } else {
+        value = bus_read_chip(bus, address);
+    }
+    bus->machine->processor.data_bus = value;
+    bus->just_wrote = false;
+    return value;
+}
+
 void bus_write(Bus *bus, unsigned address, uint8_t value);
 
 // The cycle to which WSYNC waits.

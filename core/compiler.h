@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <string.h>
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "snapshots and the 6502 are little-endian");
+
 #define INLINE static inline __attribute__((always_inline))
 #define NOT_INLINED __attribute__((noinline))
 #define RUNS_AT_LOAD __attribute__((constructor))

@@ -11,7 +11,7 @@ enum {
 enum {
     SETTLING_FRAMES = 60,
     RESET_FRAMES = 4,
-    MOST_FRAMES_IN_A_RESET = 20000
+    MOST_FRAMES_IN_A_RESET = 10000
 };
 // A game is PAL if this many of its last settling frames end past this line.
 enum {

@@ -1,5 +1,5 @@
 // Each handler ends by jumping straight to the next one, so that the host predicts every jump on
-// its own. There are no calls, so the 6502's registers never leave the host's.
+// its own. Hardly any makes a call, so the 6502's registers stay in the host's.
 #include "decoded_processor.h"
 #include "operations.h"
 
@@ -18,7 +18,9 @@ INLINE Count page_crossing(unsigned base, unsigned index) {
 }
 
 INLINE unsigned word_at(const uint8_t *ram, unsigned address) {
-    return ram[address] | ram[address + 1] << 8;
+    uint16_t word;
+    memcpy(&word, ram + address, sizeof word);
+    return word;
 }
 
 // Turns of a timer loop that are sure to be taken, when its first read is at `cycle`.
@@ -59,10 +61,14 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
     GO_ON(bytes)
 
 // With `log_until` at 0 the beam must follow every read, so the plain processor takes them.
+#define IS_INPUT(address) ((address) % TIA_READ_REGISTERS >= INPT0 && count < log_until)
+
+#define INPUT(address, data_bus, when) (((data_bus) & UNDRIVEN_BITS) | \
+    tia_read_input(&bus->video.tia, &machine->controls, (address) % TIA_READ_REGISTERS, cycle_of(when)))
+
 #define USE_INPUT(operation, address) \
-    LEAVE_UNLESS((address) % TIA_READ_REGISTERS >= INPT0 && count < log_until) \
-    USE(operation, 2, (now->operand & UNDRIVEN_BITS) | tia_read_input( \
-        &machine->tia, &machine->controls, (address) % TIA_READ_REGISTERS, cycle_of(count + now->cost)))
+    LEAVE_UNLESS(IS_INPUT(address)) \
+    USE(operation, 2, INPUT(address, now->operand, count + now->cost))
 
 #define USE_ZERO_PAGE(operation, index) { \
     unsigned address = (uint8_t)(now->operand + (index)); \
@@ -86,9 +92,11 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
         value = window->rom[address % WINDOW_BYTES]; \
     } else if (is_ram(address)) { \
         value = ram[address & 0xFF]; \
-    } else { \
-        LEAVE_UNLESS(reads_cartridge_ram(window, address)) \
+    } else if (reads_cartridge_ram(window, address)) { \
         value = ram[address % CARTRIDGE_RAM_BYTES]; \
+    } else { \
+        LEAVE_UNLESS(is_tia(address) && IS_INPUT(address)) \
+        value = INPUT(address, base >> 8, count + now->cost + page_crossing(base, index)); \
     } \
     count += page_crossing(base, index); \
     USE(operation, bytes, value) \
@@ -114,6 +122,8 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
 #define READS_OF_CHIPS(HANDLER, operation) \
     HANDLER(TIA_INPUT,     operation, USE_INPUT(operation, now->operand)) \
     HANDLER(RIOT_REGISTER, operation, USE_RIOT(operation)) \
+    HANDLER(DPC_REGISTER,  operation, USE(operation, 3, \
+        cartridge_read(&machine->cartridge, bus->rom, ram, now->operand, cycle_of(count) + 4))) \
     HANDLER(TIMER_LOOP,    operation, \
         LEAVE_UNLESS(!(count & AT_LIMIT)) \
         count += (Count)now->cost * turns_until_timer(&machine->riot, now, cycle_of(count) + 4); \
@@ -121,14 +131,15 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
 
 // Writing.
 
-#define LOG(reg, value, may_be_copied) { \
+// `has_effect` is an expression of `reg` and `used`, which notes the value in the log.
+#define LOG(where, value, has_effect) { \
     LEAVE_UNLESS(count < log_until) \
+    size_t reg = where; \
     unsigned used = value; \
     count += now->cost; \
-    if (may_be_copied) { \
-        log_note_copy(log, reg, used); \
+    if (has_effect) { \
+        *log_end++ = (LoggedWrite){(uint8_t)reg, (uint8_t)used, (uint16_t)cycle_of(count)}; \
     } \
-    log_end = log_append(log, log_end, reg, used, cycle_of(count)); \
 }
 
 #define STORE_IN_RAM(bytes, index, value) \
@@ -136,8 +147,8 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
     count += now->cost; \
     GO_ON(bytes)
 
-#define STORE_IN_TIA(operation, bytes, may_be_copied) \
-    LOG(now->operand, value_to_store(&r, operation, 0) & now->used_bits, may_be_copied) \
+#define STORE_IN_TIA(operation, bytes, has_effect) \
+    LOG(now->operand, value_to_store(&r, operation, 0) & now->used_bits, has_effect) \
     GO_ON(bytes)
 
 #define WRITE_ANYWHERE(address, value) \
@@ -145,9 +156,8 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
         ram[(address) & 0xFF] = value; \
         count += now->cost; \
     } else { \
-        unsigned reg = (address) % TIA_REGISTERS; \
-        LEAVE_UNLESS(is_tia(address) && reg > WSYNC) \
-        LOG(reg, (value) & TIA_USED_BITS[reg], is_copied_for_delay(reg)) \
+        LEAVE_UNLESS(is_tia(address) && is_plainly_logged((address) % TIA_REGISTERS)) \
+        LOG((address) % TIA_REGISTERS, (value) & TIA_USED_BITS[reg], log_note(log, reg, used)) \
     }
 
 #define STORE_ANYWHERE(operation, bytes, where) { \
@@ -159,9 +169,11 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
 #define WRITES(HANDLER, operation) \
     HANDLER(ZERO_PAGE_RAM, operation, STORE_IN_RAM(2, now->operand, value_to_store(&r, operation, 0))) \
     HANDLER(ABSOLUTE_RAM,  operation, STORE_IN_RAM(3, now->operand, value_to_store(&r, operation, 0))) \
-    HANDLER(ZERO_PAGE_TIA, operation, STORE_IN_TIA(operation, 2, false)) \
-    HANDLER(DELAYED_TIA,   operation, STORE_IN_TIA(operation, 2, true)) \
-    HANDLER(ABSOLUTE_TIA,  operation, STORE_IN_TIA(operation, 3, is_copied_for_delay(now->operand))) \
+    HANDLER(ZERO_PAGE_TIA, operation, STORE_IN_TIA(operation, 2, log_note_change(log, reg, used))) \
+    HANDLER(DELAYED_TIA,   operation, STORE_IN_TIA(operation, 2, log_note_copied(log, reg, used))) \
+    HANDLER(STROBE_TIA,    operation, STORE_IN_TIA(operation, 2, true)) \
+    HANDLER(ABSOLUTE_TIA,  operation, STORE_IN_TIA(operation, 3, log_note(log, reg, used))) \
+    HANDLER(CLEAR_MOTIONS, operation, STORE_IN_TIA(operation, 2, log_note_clearing(log))) \
     HANDLER(WAIT_FOR_LINE, operation, \
         LEAVE_UNLESS(count < log_until) \
         count += COST(3); \
@@ -222,6 +234,11 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
     EACH_OF_4(READS, HANDLER, ADC, SBC, AND, ORA) \
     EACH_OF_4(READS, HANDLER, EOR, CMP, CPX, CPY) \
     EACH_OF_4(READS_OF_CHIPS, HANDLER, LDA, LDX, LDY, BIT) \
+    HANDLER(POINTER_AT_X, LDA, { \
+        unsigned pointer = (uint8_t)(now->operand + r.x); \
+        LEAVE_UNLESS(pointer >= RAM_START && pointer < 0xFF) \
+        USE_ANYWHERE(LDA, 2, word_at(ram, pointer), 0) \
+    }) \
     HANDLER(ZERO_PAGE_PLUS_Y, LDX, USE_ZERO_PAGE(LDX, r.y)) \
     \
     WRITES(HANDLER, STA) WRITES(HANDLER, STX) WRITES(HANDLER, STY) \
@@ -258,6 +275,12 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
     HANDLER(NO_OPERAND, PLA, \
         LEAVE_UNLESS(processor->sp >= RAM_START && processor->sp < 0xFF) \
         USE(LDA, 1, ram[++processor->sp])) \
+    HANDLER(POINTER_TO_TARGET, JMP, { \
+        unsigned target = word_at(ram, now->operand); \
+        LEAVE_UNLESS(is_plain_rom(window, target)) \
+        count += COST(5); \
+        JUMP_TO(target) \
+    }) \
     HANDLER(TARGET, JMP, { \
         unsigned target = now->operand; \
         count += COST(3); \
@@ -327,6 +350,6 @@ const Handlers *decoded_handlers(void) {
     return run(NULL, NULL);
 }
 
-void run_decoded(Bus *bus, const DecodedWindow *window) {
-    run(bus, window);
+void run_decoded(Bus *bus) {
+    run(bus, bus->window);
 }

@@ -15,6 +15,6 @@ enum {
 
 const Handlers *decoded_handlers(void);
 
-// Runs from the program counter, which must be in this window, and stops before the first
+// Runs from the program counter, which must be in the bus's window, and stops before the first
 // instruction that it leaves to the plain processor.
-void run_decoded(Bus *bus, const DecodedWindow *window);
+void run_decoded(Bus *bus);

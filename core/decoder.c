@@ -126,13 +126,16 @@ static Access decode_tia_write(Instruction instruction, Decoded *decoded) {
     unsigned reg = instruction.operand % TIA_REGISTERS;
     decoded->operand = (uint16_t)reg;
     decoded->used_bits = TIA_USED_BITS[reg];
-    if (reg <= WSYNC) {
-        return reg == WSYNC && instruction.mode == ZERO_PAGE ? WAIT_FOR_LINE : LEFT_TO_PLAIN;
+    if (!is_plainly_logged(reg)) {
+        Access special = reg == WSYNC   ? WAIT_FOR_LINE
+                         : reg == HMCLR ? CLEAR_MOTIONS
+                                        : LEFT_TO_PLAIN;
+        return instruction.mode == ZERO_PAGE ? special : LEFT_TO_PLAIN;
     }
     if (instruction.mode == ABSOLUTE) {
         return ABSOLUTE_TIA;
     }
-    return is_copied_for_delay(reg) ? DELAYED_TIA : ZERO_PAGE_TIA;
+    return is_copied_for_delay(reg) ? DELAYED_TIA : ALWAYS_KEPT[reg] ? STROBE_TIA : ZERO_PAGE_TIA;
 }
 
 static Access decode_fixed_address(const DecodedWindow *window, Instruction instruction,
@@ -156,6 +159,9 @@ static Access decode_fixed_address(const DecodedWindow *window, Instruction inst
     if (reads_cartridge_ram(window, address)) {
         decoded->operand = address % CARTRIDGE_RAM_BYTES;
         return ABSOLUTE_RAM;
+    }
+    if (window->has_dpc && address & CARTRIDGE_LINE && address % WINDOW_BYTES < DPC_READ_END) {
+        return DPC_REGISTER;
     }
     if (is_short && address % TIA_READ_REGISTERS >= INPT0) {
         return TIA_INPUT;
@@ -183,6 +189,7 @@ static Access decode(const DecodedWindow *window, int offset, Decoded *decoded) 
         return loop;
     }
     int target = branch_target(instruction);
+    bool is_pointer_in_ram = instruction.operand >= RAM_START && instruction.operand < 0xFF;
     switch (instruction.mode) {
     case IMPLIED:
         return NO_OPERAND;
@@ -196,8 +203,11 @@ static Access decode(const DecodedWindow *window, int offset, Decoded *decoded) 
     case ZERO_PAGE_Y:
         return ZERO_PAGE_PLUS_Y;
     case INDIRECT_Y:
-        return instruction.operand >= RAM_START && instruction.operand < 0xFF ? POINTER_PLUS_Y
-                                                                              : LEFT_TO_PLAIN;
+        return is_pointer_in_ram ? POINTER_PLUS_Y : LEFT_TO_PLAIN;
+    case INDIRECT_X:
+        return POINTER_AT_X;
+    case INDIRECT:
+        return is_pointer_in_ram ? POINTER_TO_TARGET : LEFT_TO_PLAIN;
     case ABSOLUTE_X:
     case ABSOLUTE_Y:
         return decode_indexed(window, instruction, decoded);
@@ -219,6 +229,7 @@ void decode_window(DecodedWindow *window, const Rom *rom, unsigned layout,
     window->plain_start = CARTRIDGE_LINE + scheme->plain_start;
     window->plain_bytes = scheme->plain_end - scheme->plain_start;
     window->has_ram = scheme->has_ram;
+    window->has_dpc = rom->type == CART_DPC;
     if (rom->type == CART_FE) {
         window->address_bits |= FE_BANK_BIT;
         window->plain_start |= layout == 0 ? FE_BANK_BIT : 0;

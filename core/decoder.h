@@ -11,25 +11,38 @@
 typedef enum {
     LEFT_TO_PLAIN,
     NO_OPERAND,
-    CONSTANT,         // in the instruction
-    FIXED_ROM,        // which is a constant too
-    ZERO_PAGE_RAM,    // these two read and write `Machine.ram` at a known index
-    ABSOLUTE_RAM,     //
-    ROM_PLUS_X,       // where no index could leave plain ROM
-    ROM_PLUS_Y,       //
-    ZERO_PAGE_PLUS_X, // these five look at the address when they run
+    // A value that is known already: in the instruction, or in ROM.
+    CONSTANT,
+    FIXED_ROM,
+    // A known index of `Machine.ram`.
+    ZERO_PAGE_RAM,
+    ABSOLUTE_RAM,
+    // A table that no index could take out of plain ROM.
+    ROM_PLUS_X,
+    ROM_PLUS_Y,
+    // These look at the address when they run.
+    ZERO_PAGE_PLUS_X,
     ZERO_PAGE_PLUS_Y,
     ABSOLUTE_PLUS_X,
     ABSOLUTE_PLUS_Y,
     POINTER_PLUS_Y,
-    TIA_INPUT,     // a paddle or a trigger
-    RIOT_REGISTER, //
-    ZERO_PAGE_TIA, // a write to the log
-    DELAYED_TIA,   // the same, for the registers of the vertical delay
-    ABSOLUTE_TIA,  //
+    POINTER_AT_X,
+    // Reads of chips.
+    TIA_INPUT,
+    RIOT_REGISTER,
+    DPC_REGISTER,
+    // Writes to the TIA, by how the log tells whether they have an effect.
+    ZERO_PAGE_TIA,
+    DELAYED_TIA,
+    STROBE_TIA,
+    ABSOLUTE_TIA,
+    CLEAR_MOTIONS, // HMCLR
     WAIT_FOR_LINE, // WSYNC
-    TARGET,        // of a branch or a jump
-    TIMER_LOOP,    // these three begin a loop whose turns are counted instead of run
+    // Branches and jumps.
+    TARGET,
+    POINTER_TO_TARGET,
+    // The first instruction of a loop whose turns are counted instead of run.
+    TIMER_LOOP,
     COUNTDOWN_LOOP,
     DIVISION_LOOP,
     ACCESSES,
@@ -65,7 +78,7 @@ typedef struct {
 typedef struct {
     // An address reads plain ROM of this layout if its `address_bits` are in this range.
     unsigned address_bits, plain_start, plain_bytes;
-    bool has_ram;
+    bool has_ram, has_dpc;
     uint8_t rom[WINDOW_BYTES];
     Decoded instructions[WINDOW_BYTES];
 } DecodedWindow;

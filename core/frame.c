@@ -42,15 +42,16 @@ static bool run_call(Hardware *hardware, Machine *machine, uint8_t *screen, Care
     video_begin(&bus.video, &machine->tia, television, screen, care == THOROUGH);
 
     while (!bus.frame_ended && !machine->processor.halted && bus.instructions < MOST_INSTRUCTIONS) {
-        const DecodedWindow *window = window_at_pc(hardware, machine);
-        if (window && bus.instructions < MOST_DECODED_INSTRUCTIONS) {
-            run_decoded(&bus, window);
+        bus.window = window_at_pc(hardware, machine);
+        if (bus.window && bus.instructions < MOST_DECODED_INSTRUCTIONS) {
+            run_decoded(&bus);
         } else if (care == QUICK && bus.instructions >= MOST_DECODED_INSTRUCTIONS) {
             return false; // it is all but sure to be partial
         }
         processor_step(&bus);
     }
 
+    machine->tia = bus.video.tia;
     uint32_t line = machine->cycle / CYCLES_A_LINE;
     if (bus.frame_ended) {
         machine->tia.last_frame_was_odd = line % 2;

@@ -3,50 +3,79 @@
 
 #include "video.h"
 
+// Follows any change of `cells`.
+INLINE void update_overlaps(Video *video) {
+    Cells touched = video->cells[0];
+    Cells crowded = 0;
+#pragma GCC unroll 4
+    for (int object = 1; object < MOVING_OBJECTS; object++) {
+        crowded |= touched & video->cells[object];
+        touched |= video->cells[object];
+    }
+    video->moving_cells = touched;
+    video->crowded_cells = crowded;
+}
+
+// Follows any change of an object's position, of its shape, or of whether it is on.
+INLINE void update_place(Video *video, int object) {
+    const Shape *shape = video->shapes[object];
+    int position = video->tia.positions[object];
+    video->patterns[object] = shape->pixels + SCREEN_WIDTH - position;
+    video->cells[object] = video->graphics[object] ? shape->cells[position] : 0;
+}
+
+NOT_INLINED static void update_place_and_overlaps(Video *video, int object) {
+    update_place(video, object);
+    update_overlaps(video);
+}
+
 INLINE void set_graphics(Video *video, int object, uint8_t graphics) {
+    uint8_t before = video->graphics[object];
     video->graphics[object] = graphics;
-    video->cells[object] = video->shape_cells[object] & -(Cells)(graphics != 0);
+    if (before ? !graphics : graphics) {
+        update_place_and_overlaps(video, object);
+    }
 }
 
 INLINE void set_shape(Video *video, int object, const Shape *shape) {
-    int position = video->tia->positions[object];
-    video->patterns[object] = shape->pixels + SCREEN_WIDTH - position;
-    video->shape_cells[object] = shape->cells[position];
-    set_graphics(video, object, video->graphics[object]);
+    if (video->shapes[object] != shape) {
+        video->shapes[object] = shape;
+        update_place_and_overlaps(video, object);
+    }
 }
 
 INLINE void update_player_graphics(Video *video, int player) {
-    const uint8_t *registers = video->tia->registers;
-    uint8_t delayed = video->tia->delayed_graphics[player];
+    const uint8_t *registers = video->tia.registers;
+    uint8_t delayed = video->tia.delayed_graphics[player];
     uint8_t graphics = registers[VDELP0 + player] ? delayed : registers[GRP0 + player];
     set_graphics(video, player, registers[REFP0 + player] ? REVERSED_BITS[graphics] : graphics);
 }
 
 INLINE void update_missile_graphics(Video *video, int player) {
-    const uint8_t *registers = video->tia->registers;
+    const uint8_t *registers = video->tia.registers;
     set_graphics(video, M0 + player, registers[ENAM0 + player] & ~registers[RESMP0 + player]);
 }
 
 INLINE void update_ball_graphics(Video *video) {
-    const Tia *tia = video->tia;
+    const Tia *tia = &video->tia;
     set_graphics(video, BALL, tia->registers[VDELBL] ? tia->delayed_ball : tia->registers[ENABL]);
 }
 
 INLINE void update_player_shape(Video *video, int player) {
-    int copies = video->tia->registers[NUSIZ0 + player] & NUSIZ_COPIES;
-    set_shape(video, player, &PLAYER_SHAPES[video->tia->hidden[player]][copies]);
+    int copies = video->tia.registers[NUSIZ0 + player] & NUSIZ_COPIES;
+    set_shape(video, player, &PLAYER_SHAPES[video->tia.hidden[player]][copies]);
 }
 
 INLINE void update_missile_shape(Video *video, int player) {
-    int nusiz = video->tia->registers[NUSIZ0 + player];
-    int look = player == P0 ? video->tia->star_look : STAR_NORMAL;
+    int nusiz = video->tia.registers[NUSIZ0 + player];
+    int look = player == P0 ? video->tia.star_look : STAR_NORMAL;
     int width = nusiz >> WIDTH_SHIFT | (look == STAR_WIDE);
     const Shape *shape = &MISSILE_SHAPES[width][nusiz & NUSIZ_COPIES];
     set_shape(video, M0 + player, look == STAR_INVISIBLE ? &EMPTY_SHAPE : shape);
 }
 
 INLINE void update_ball_shape(Video *video) {
-    set_shape(video, BALL, &MISSILE_SHAPES[video->tia->registers[CTRLPF] >> WIDTH_SHIFT][0]);
+    set_shape(video, BALL, &MISSILE_SHAPES[video->tia.registers[CTRLPF] >> WIDTH_SHIFT][0]);
 }
 
 INLINE void update_shapes(Video *video) {
@@ -57,10 +86,9 @@ INLINE void update_shapes(Video *video) {
     update_ball_shape(video);
 }
 
-// From the left come bits 4 to 7 of PF0, 7 to 0 of PF1, and 0 to 7 of PF2.
 INLINE void update_playfield(Video *video) {
-    const uint8_t *pf = video->tia->registers;
-    Cells left = pf[PF0] >> 4 | REVERSED_BITS[pf[PF1]] << 4 | pf[PF2] << 12;
-    Cells mirrored = REVERSED_BITS[pf[PF2]] | pf[PF1] << 8 | REVERSED_BITS[pf[PF0]] << 16;
-    video->cells[PLAYFIELD] = left | (video->tia->reflects ? mirrored : left) << 20;
+    const uint8_t *values = video->tia.registers + PF0;
+    const PlayfieldCells *cells = &PLAYFIELD_CELLS[video->tia.reflects];
+    video->cells[PLAYFIELD] =
+        (*cells)[0][values[0]] | (*cells)[1][values[1]] | (*cells)[2][values[2]];
 }

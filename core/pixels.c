@@ -1,6 +1,11 @@
 #include "pixels.h"
 
 uint16_t COLLISIONS_OF[1 << OBJECTS];
+uint8_t AROUND_EDGE[2 * EDGE];
+
+RUNS_AT_LOAD static void make_edge(void) {
+    memset(AROUND_EDGE + EDGE, 0xFF, EDGE);
+}
 
 RUNS_AT_LOAD static void list_collisions(void) {
     // What bits 6 and 7 of CXM0P to CXPPMM report. Bit 6 of CXBLPF is unused.
@@ -34,7 +39,7 @@ INLINE Bytes objects_at(const Video *video, int x) {
     return objects;
 }
 
-void collide_in_span(const Video *video, Cells shared, int from, int to) {
+void collide_in_span(Video *video, Cells shared, int from, int to) {
     Cells up_to_end = ((Cells)2 << (unsigned)(to - 1) / CELL_PIXELS) - 1;
     shared &= up_to_end & ~(Cells)0 << (unsigned)from / CELL_PIXELS;
     if (!shared) {
@@ -45,7 +50,7 @@ void collide_in_span(const Video *video, Cells shared, int from, int to) {
     for (int object = 0; object < OBJECTS; object++) {
         involved |= (unsigned)((video->cells[object] & shared) != 0) << object;
     }
-    unsigned collisions = video->tia->collisions;
+    unsigned collisions = video->tia.collisions;
     while (shared && COLLISIONS_OF[involved] & ~collisions) {
         int cell = __builtin_ctzll(shared);
         int x = cell * CELL_PIXELS;
@@ -57,7 +62,7 @@ void collide_in_span(const Video *video, Cells shared, int from, int to) {
         }
         shared &= ~(Cells)0 << (cell + LANES / CELL_PIXELS);
     }
-    video->tia->collisions = (uint16_t)collisions;
+    video->tia.collisions = (uint16_t)collisions;
 }
 
 // For these sets of objects, ale-py paints four pixels at a time where no moving one lies.
@@ -77,7 +82,7 @@ static bool paints_whole_cells(const Video *video) {
     case 1 << PLAYFIELD | 1 << P0:
     case 1 << PLAYFIELD | 1 << P1:
     case 1 << PLAYFIELD | 1 << BALL:
-        return !(video->tia->registers[CTRLPF] & CTRLPF_SCORE);
+        return !(video->tia.registers[CTRLPF] & CTRLPF_SCORE);
     default:
         return __builtin_popcount(on) == 1;
     }
@@ -86,17 +91,13 @@ static bool paints_whole_cells(const Video *video) {
 // `to` is negative if the beam stopped before pixel 0.
 void paint_overshoot(const Video *video, uint8_t *row, int from, int to) {
     int cell_start = to & -CELL_PIXELS;
-    bool is_blank = video->tia->registers[VBLANK] & VBLANK_ON;
+    bool is_blank = video->tia.registers[VBLANK] & VBLANK_ON;
     if (from <= cell_start && cell_start < to && !is_blank && paints_whole_cells(video)) {
-        Cells moving = 0;
-        for (int object = 0; object < MOVING_OBJECTS; object++) {
-            moving |= video->cells[object];
-        }
-        if (!(moving >> cell_start / CELL_PIXELS & 1)) {
+        if (!(video->moving_cells >> cell_start / CELL_PIXELS & 1)) {
             paint_span(video, row, to, cell_start + CELL_PIXELS);
         }
     }
-    if (video->tia->bar && to < BAR_PIXELS) {
+    if (video->tia.bar && to < BAR_PIXELS) {
         memset(row + larger(to, 0), 0, (size_t)(BAR_PIXELS - to));
     }
 }

@@ -5,7 +5,7 @@ enum {
     BREAK_VECTOR = 0xFFFE
 };
 
-static unsigned fetch(Bus *bus) {
+INLINE unsigned fetch(Bus *bus) {
     return bus_read(bus, bus->machine->processor.pc++);
 }
 

@@ -23,10 +23,24 @@ typedef struct {
     float weights[2 * LONGEST_SIDE + TALLEST_SCREEN];
 } Axis;
 
+// Eight neighbouring pixels of a gray result, laid out for AVX2. Each half of them takes its
+// sources from 16 bytes of the row, and a tap is one source of each, or a weight of 0.
+enum {
+    BLOCK_PIXELS = 8,
+    BLOCK_TAPS = 4,
+    HALF_BLOCK_BYTES = 16
+};
+typedef struct {
+    int32_t picks[BLOCK_TAPS][BLOCK_PIXELS];
+    float weights[BLOCK_TAPS][BLOCK_PIXELS];
+    int starts[2];
+    int first_column;
+} Block;
+
 typedef struct {
     enum {
         BY_AREA,     // both sides shrink or stay
-        BY_BLOCKS,   // and both by a whole factor
+        BY_FACTORS,  // and both by a whole factor
         BY_BLENDING, // a side grows
     } method;
     int channels;
@@ -34,6 +48,8 @@ typedef struct {
     // For each strip of the screen, the result's columns that depend on it: from and up to.
     int first_column[SCREEN_WIDTH / STRIP_PIXELS];
     int end_column[SCREEN_WIDTH / STRIP_PIXELS];
+    int taps; // of the blocks, or 0 if they cannot do this resize
+    Block blocks[SCREEN_WIDTH / BLOCK_PIXELS];
 } Resize;
 
 void plan_resize(Resize *resize, int rows, int channels, int width, int height);

@@ -23,6 +23,10 @@ extern Shape PLAYER_SHAPES[2][8];
 extern Shape MISSILE_SHAPES[4][8];
 extern Shape EMPTY_SHAPE;
 
+// By whether the right half is mirrored, the cells that each value of PF0, PF1 and PF2 fills.
+typedef Cells PlayfieldCells[3][256];
+extern PlayfieldCells PLAYFIELD_CELLS[2];
+
 extern uint8_t REVERSED_BITS[256];
 
 // By NUSIZ's copies: bit n is set if a copy starts 16 n pixels from the position.

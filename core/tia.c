@@ -13,13 +13,10 @@ const uint8_t TIA_USED_BITS[TIA_REGISTERS] = {
     [RESMP0] = 0x02, [RESMP1] = 0x02,
 };
 
-const uint16_t ALWAYS_KEPT[TIA_REGISTERS] = {
-    [NUSIZ0] = MUST_KEEP, [NUSIZ1] = MUST_KEEP, [CTRLPF] = MUST_KEEP,
-    [RESP0]  = MUST_KEEP, [RESP1]  = MUST_KEEP, [RESM0]  = MUST_KEEP, [RESM1] = MUST_KEEP,
-    [RESBL]  = MUST_KEEP, [HMOVE]  = MUST_KEEP, [HMCLR]  = MUST_KEEP, [CXCLR] = MUST_KEEP,
-    // HMCLR changes these behind the log's back.
-    [HMP0]   = MUST_KEEP, [HMP1]   = MUST_KEEP, [HMM0]   = MUST_KEEP, [HMM1]  = MUST_KEEP,
-    [HMBL]   = MUST_KEEP,
+const bool ALWAYS_KEPT[TIA_REGISTERS] = {
+    [NUSIZ0] = true, [NUSIZ1] = true, [CTRLPF] = true,
+    [RESP0]  = true, [RESP1]  = true, [RESM0]  = true, [RESM1] = true,
+    [RESBL]  = true, [HMOVE]  = true, [CXCLR]  = true,
 };
 // clang-format on
 
@@ -64,5 +61,5 @@ bool tia_is_valid(const Tia *tia) {
     return is_start_of_line(tia->first_row) && is_start_of_line(tia->beam_line) &&
            tia->first_row <= tia->beam_line && tia->beam_line <= tia->beam &&
            tia->beam <= tia->beam_line + CLOCKS_A_LINE && tia->hidden[P0] <= 1 &&
-           tia->hidden[P1] <= 1 && tia->star_phase < 4;
+           tia->hidden[P1] <= 1 && tia->star_phase < 4 && tia->reflects <= 1;
 }

@@ -4,6 +4,7 @@
 #include "compiler.h"
 
 #ifdef __AVX2__
+#include <immintrin.h>
 enum {
     LANES = 32
 };
@@ -17,7 +18,6 @@ enum {
 };
 
 typedef uint8_t Bytes __attribute__((vector_size(LANES)));
-typedef int8_t SignedBytes __attribute__((vector_size(LANES)));
 typedef uint64_t Words __attribute__((vector_size(LANES)));
 
 INLINE Bytes load_bytes(const uint8_t *from) {
@@ -34,16 +34,28 @@ INLINE Bytes repeated(uint8_t byte) {
     return (Bytes){0} + byte;
 }
 
+// Each lane of the mask is 0x00 or 0xFF.
+INLINE Bytes blend(Bytes mask, Bytes if_set, Bytes if_clear) {
+#ifdef __AVX2__
+    return (Bytes)_mm256_blendv_epi8((__m256i)if_clear, (__m256i)if_set, (__m256i)mask);
+#else
+    return (mask & if_set) | (~mask & if_clear);
+#endif
+}
+
 // In each lane, `if_set` where `test` is not zero, and otherwise `if_zero`.
 INLINE Bytes choose(Bytes test, Bytes if_set, Bytes if_zero) {
-    Bytes is_zero = (Bytes)(test == 0);
-    return (is_zero & if_zero) | (~is_zero & if_set);
+    return blend((Bytes)(test == 0), if_zero, if_set);
 }
 
 INLINE bool any_set(Bytes bytes) {
+#ifdef __AVX2__
+    return !_mm256_testz_si256((__m256i)bytes, (__m256i)bytes);
+#else
     uint64_t all = 0;
     for (int word = 0; word < LANES / 8; word++) {
         all |= ((Words)bytes)[word];
     }
     return all != 0;
+#endif
 }

@@ -3,13 +3,16 @@
 
 // Clocks from a write until it shows, by its register and by its cycle modulo 4.
 // clang-format off
-static const uint8_t DELAYS[TIA_REGISTERS][4] = {
+static const int32_t DELAYS[TIA_REGISTERS][4] = {
     [VBLANK] = {1, 1, 1, 1}, [REFP0]  = {1, 1, 1, 1}, [REFP1] = {1, 1, 1, 1},
     [GRP0]   = {1, 1, 1, 1}, [GRP1]   = {1, 1, 1, 1},
     [NUSIZ0] = {8, 8, 8, 8}, [NUSIZ1] = {8, 8, 8, 8},
     [RESM0]  = {8, 8, 8, 8}, [RESM1]  = {8, 8, 8, 8},
     [PF0]    = {4, 5, 2, 3}, [PF1]    = {4, 5, 2, 3}, [PF2]   = {4, 5, 2, 3},
 };
+// These change no pixel by themselves, so the log need not move the beam for them. HMM0 is not
+// among them, since it can start the star field.
+static const uint64_t UNSEEN = 1ULL << HMP0 | 1ULL << HMP1 | 1ULL << HMM1 | 1ULL << HMBL | 1ULL << HMCLR;
 // clang-format on
 
 // Cycles within a line.
@@ -51,27 +54,8 @@ INLINE int32_t clock_of(uint32_t cycle) {
     return CLOCKS_A_CYCLE * (int32_t)(cycle < FAR_CYCLE ? cycle : FAR_CYCLE);
 }
 
-NOT_INLINED static void move_beam_drawing(Video *video, int32_t clock) {
-    move_beam(video, clock, true);
-}
-
-NOT_INLINED static void move_beam_undrawn(Video *video, int32_t clock) {
-    move_beam(video, clock, false);
-}
-
-static void advance(Video *video, int32_t clock) {
-    if (clock < video->window_start) {
-        return;
-    }
-    if (video->screen) {
-        move_beam_drawing(video, clock);
-    } else {
-        move_beam_undrawn(video, clock);
-    }
-}
-
-static void reset_player(Video *video, int player, uint32_t cycle) {
-    Tia *tia = video->tia;
+NOT_INLINED static void reset_player(Video *video, int player, uint32_t cycle) {
+    Tia *tia = &video->tia;
     int clock = CLOCKS_A_CYCLE * (int)(cycle % CYCLES_A_LINE);
     int position = clock < BLANK_CLOCKS ? 3 : moved(clock - BLANK_CLOCKS, 5);
     int copies = tia->registers[NUSIZ0 + player] & NUSIZ_COPIES;
@@ -84,14 +68,17 @@ static void reset_player(Video *video, int player, uint32_t cycle) {
         copy_is_showing |= distance >= 4 && distance < 4 + 8 * player_scale(copies);
     }
     if (copy_is_showing) { // ale-py lets it go on for 11 clocks, whatever its width
-        advance(video, clock_of(cycle) + 11);
+        advance_to(video, clock_of(cycle) + 11);
     }
     tia->positions[player] = (uint8_t)position;
     tia->hidden[player] = !copy_is_starting;
+    video->line_end_has_work |= tia->hidden[player];
     update_player_shape(video, player);
+    update_place_and_overlaps(video, player);
 }
 
-static void reset_missile_or_ball(Tia *tia, int object, uint32_t cycle) {
+NOT_INLINED static void reset_missile_or_ball(Video *video, int object, uint32_t cycle) {
+    Tia *tia = &video->tia;
     // ale-py does not emulate a reset during an HMOVE, but has these cases from particular games.
     static const struct {
         uint8_t object, since_hmove, cycle, position;
@@ -109,48 +96,56 @@ static void reset_missile_or_ball(Tia *tia, int object, uint32_t cycle) {
         }
     }
     tia->positions[object] = (uint8_t)position;
+    update_place_and_overlaps(video, object);
 }
 
 // A real missile follows its player while it is locked. In ale-py it jumps there when unlocked.
 static void unlock_missile(Video *video, int player) {
-    Tia *tia = video->tia;
+    Tia *tia = &video->tia;
     int middle = 4 * player_scale(tia->registers[NUSIZ0 + player] & NUSIZ_COPIES);
     tia->positions[M0 + player] = (uint8_t)moved(tia->positions[player], middle);
     if (player == P0) {
         tia->star_look = STAR_NORMAL;
     }
     update_missile_shape(video, player);
+    update_place_and_overlaps(video, M0 + player);
 }
 
 INLINE void move_objects(Video *video, uint32_t cycle) {
-    Tia *tia = video->tia;
+    Tia *tia = &video->tia;
     const uint8_t *motions = tia->registers + HMP0;
     unsigned within_line = cycle % CYCLES_A_LINE;
     tia->hmove_cycle = cycle;
     if (within_line <= LAST_EARLY_HMOVE || within_line == LAST_CYCLE) {
         tia->bar |= video->television->has_bar;
     }
+    if (RARELY(video->line_end_has_work)) {
+        tia->hidden[P0] = false;
+        tia->hidden[P1] = false;
+        tia->stars = false;
+        tia->star_look = STAR_NORMAL;
+        update_shapes(video);
+    }
     // Many games strobe on every line, just for the bar.
     int moves = motions[P0] | motions[P1] | motions[M0] | motions[M1] | motions[BALL];
-    int restores = tia->hidden[P0] | tia->hidden[P1] | tia->stars;
-    if (!(moves | restores) && within_line < FIRST_CYCLE_TO_MOVE_STILL_OBJECTS) {
+    if (!moves && within_line < FIRST_CYCLE_TO_MOVE_STILL_OBJECTS) {
         return;
     }
+    const int8_t *movements = MOVEMENTS[within_line];
 #pragma GCC unroll 5
     for (int object = 0; object < MOVING_OBJECTS; object++) {
-        int movement = MOVEMENTS[within_line][motions[object] >> 4];
-        tia->positions[object] = (uint8_t)moved(tia->positions[object], movement);
+        int movement = movements[motions[object] >> 4];
+        if (movement) {
+            tia->positions[object] = (uint8_t)moved(tia->positions[object], movement);
+            update_place(video, object);
+        }
     }
-    tia->hidden[P0] = false;
-    tia->hidden[P1] = false;
-    tia->stars = false;
-    tia->star_look = STAR_NORMAL;
-    update_shapes(video);
+    update_overlaps(video);
 }
 
 // The beam has been moved, and `value` has only its used bits.
-INLINE void apply(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
-    Tia *tia = video->tia;
+INLINE void apply(Video *video, Beam *beam, unsigned reg, uint8_t value, uint32_t cycle) {
+    Tia *tia = &video->tia;
     uint8_t *registers = tia->registers;
     uint8_t before = registers[reg];
     registers[reg] = value;
@@ -181,6 +176,8 @@ INLINE void apply(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
         if (cycle % CYCLES_A_LINE < FIRST_CYCLE_TOO_LATE_TO_REFLECT) {
             tia->reflects = value & CTRLPF_REFLECT;
             update_playfield(video);
+        } else {
+            video->line_end_has_work |= tia->reflects != (value & CTRLPF_REFLECT);
         }
         update_ball_shape(video);
         break;
@@ -198,33 +195,43 @@ INLINE void apply(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
         update_playfield(video);
         break;
     case RESP0:
-    case RESP1:
+    case RESP1: // it may move the beam itself
+        store_beam(video, *beam);
         reset_player(video, (int)reg - RESP0, cycle);
+        *beam = beam_of(video);
         break;
     case RESM0:
-        reset_missile_or_ball(tia, M0, cycle);
+        reset_missile_or_ball(video, M0, cycle);
         tia->star_look = STAR_NORMAL;
         update_missile_shape(video, P0);
         break;
     case RESM1:
-        reset_missile_or_ball(tia, M1, cycle);
-        update_missile_shape(video, P1);
+        reset_missile_or_ball(video, M1, cycle);
         break;
     case RESBL:
-        reset_missile_or_ball(tia, BALL, cycle);
-        update_ball_shape(video);
+        reset_missile_or_ball(video, BALL, cycle);
         break;
     case GRP0:
         tia->delayed_graphics[P1] = registers[GRP1];
-        update_player_graphics(video, P0);
-        update_player_graphics(video, P1);
+        if (!registers[VDELP0]) {
+            update_player_graphics(video, P0);
+        }
+        if (registers[VDELP1]) {
+            update_player_graphics(video, P1);
+        }
         break;
     case GRP1:
         tia->delayed_graphics[P0] = registers[GRP0];
         tia->delayed_ball = registers[ENABL];
-        update_player_graphics(video, P0);
-        update_player_graphics(video, P1);
-        update_ball_graphics(video);
+        if (registers[VDELP0]) {
+            update_player_graphics(video, P0);
+        }
+        if (!registers[VDELP1]) {
+            update_player_graphics(video, P1);
+        }
+        if (registers[VDELBL]) {
+            update_ball_graphics(video);
+        }
         break;
     case ENAM0:
     case ENAM1:
@@ -239,6 +246,7 @@ INLINE void apply(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
         if (before == 0x70 && value == 0x60 && cycle - tia->hmove_cycle == 21) {
             tia->stars = true;
             tia->star_phase = 0;
+            video->line_end_has_work = true;
         }
         break;
     case RESMP0:
@@ -261,32 +269,38 @@ INLINE void apply(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
 }
 
 INLINE void play_writes(Video *video, bool draws) {
+    Beam beam = beam_of(video);
     const LoggedWrite *end = video->log.end;
     for (const LoggedWrite *write = video->log.writes; write < end; write++) {
-        unsigned reg = *write % TIA_REGISTERS;
-        uint32_t cycle = *write >> 16;
-        int32_t clock = CLOCKS_A_CYCLE * (int32_t)cycle + DELAYS[reg][cycle % 4];
-        if (clock > video->next_pixel) {
-            move_beam(video, clock, draws);
+        unsigned reg = write->reg;
+        uint32_t cycle = write->cycle;
+        int32_t to = CLOCKS_A_CYCLE * (int32_t)cycle + DELAYS[reg][cycle % 4] - beam.origin;
+        if (to > beam.x && !(UNSEEN >> reg & 1)) {
+            move_beam(video, &beam, to, draws);
         }
-        apply(video, reg, (uint8_t)(*write >> 8), cycle);
+        apply(video, &beam, reg, write->value, cycle);
     }
-}
-
-NOT_INLINED static void play_log(Video *video) {
-    if (video->screen) {
-        play_writes(video, true);
-    } else {
-        play_writes(video, false);
-    }
+    store_beam(video, beam);
     video->log.end = video->log.writes;
 }
 
+NOT_INLINED static void play_drawing(Video *video) {
+    play_writes(video, true);
+}
+
+NOT_INLINED static void play_undrawn(Video *video) {
+    play_writes(video, false);
+}
+
 static void catch_up(Video *video, int32_t clock) {
-    if (video->log.end != video->log.writes) {
-        play_log(video);
+    // A write that changes nothing takes the beam along by the quick way.
+    if (!video->paints_overshoot && clock < CLOCKS_A_CYCLE * UINT16_MAX) {
+        *video->log.end++ = (LoggedWrite){RSYNC, 0, (uint16_t)(clock / CLOCKS_A_CYCLE)};
     }
-    advance(video, clock);
+    if (video->log.end != video->log.writes) {
+        (video->screen ? play_drawing : play_undrawn)(video);
+    }
+    advance_to(video, clock);
 }
 
 void video_catch_up(Video *video, uint32_t cycle) {
@@ -296,24 +310,26 @@ void video_catch_up(Video *video, uint32_t cycle) {
 void video_write(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
     catch_up(video, clock_of(cycle) + DELAYS[reg][cycle % 4]);
     value &= TIA_USED_BITS[reg];
-    if (is_copied_for_delay(reg)) {
-        log_note_copy(&video->log, reg, value);
+    if (reg == HMCLR) {
+        log_note_clearing(&video->log);
+    } else {
+        log_note(&video->log, reg, value);
     }
-    log_note(&video->log, reg, value);
-    apply(video, reg, value, cycle);
+    Beam beam = beam_of(video);
+    apply(video, &beam, reg, value, cycle);
 }
 
-void video_begin(Video *video, Tia *tia, const Television *television, uint8_t *screen,
+void video_begin(Video *video, const Tia *tia, const Television *television, uint8_t *screen,
                  bool paints_overshoot) {
     memset(video, 0, offsetof(Video, log));
-    video->tia = tia;
+    video->tia = *tia;
     video->screen = screen;
     video->television = television;
     video->paints_overshoot = paints_overshoot;
     video->colour_loss = television->is_pal && tia->last_frame_was_odd;
     video->window_start = television->first_line * CLOCKS_A_LINE;
     video->window_end = video->window_start + television->height * CLOCKS_A_LINE;
-    video->next_pixel = video->window_start;
+    video->line_end_has_work = true;
 
     update_shapes(video);
     update_playfield(video);
@@ -329,7 +345,7 @@ void video_begin(Video *video, Tia *tia, const Television *television, uint8_t *
 }
 
 bool video_may_have_overshot(const Video *video) {
-    const Tia *tia = video->tia;
+    const Tia *tia = &video->tia;
     int within_line = tia->beam - tia->beam_line;
     if (within_line == 0 || within_line == CLOCKS_A_LINE) {
         return false;

@@ -5,25 +5,27 @@
 #include "write_log.h"
 
 typedef struct {
-    Tia *tia;
+    Tia tia;         // a copy, which the caller takes back at the end
     uint8_t *screen; // NULL if the frame is not drawn
     const Television *television;
-    bool paints_overshoot; // see `paint_overshoot`
-    uint8_t colour_loss;   // bit 0 of every colour in this frame
-    int32_t window_start;  // the clocks between which the beam moves
+    bool paints_overshoot;  // see `paint_overshoot`
+    bool line_end_has_work; // it may have to unhide a player, or to reflect, or to move the stars
+    uint8_t colour_loss;    // bit 0 of every colour in this frame
+    int32_t window_start;   // the clocks between which the beam moves
     int32_t window_end;
-    int32_t next_pixel; // up to this clock, moving the beam would draw nothing
 
     // What follows from the registers.
-    const uint8_t *patterns[MOVING_OBJECTS]; // an object's shape, indexed by the screen's pixel
-    uint8_t graphics[MOVING_OBJECTS];        // the bits of that shape that show; 0 if it is off
-    Cells shape_cells[MOVING_OBJECTS];       // those that its shape touches
-    Cells cells[OBJECTS];                    // the same, but none if it is off
+    uint8_t graphics[MOVING_OBJECTS]; // the bits of an object's shape that show; 0 if it is off
+    const Shape *shapes[MOVING_OBJECTS];
+    const uint8_t *patterns[MOVING_OBJECTS]; // each shape's pixels, indexed by the screen's
+    Cells cells[OBJECTS];                    // those that each touches; none if it is off
+    Cells moving_cells;                      // those that any moving object touches,
+    Cells crowded_cells;                     // and those that two or more do
 
     WriteLog log;
 } Video;
 
-void video_begin(Video *video, Tia *tia, const Television *television, uint8_t *screen,
+void video_begin(Video *video, const Tia *tia, const Television *television, uint8_t *screen,
                  bool paints_overshoot);
 
 // Each plays the log first, and leaves the beam exactly where ale-py would.

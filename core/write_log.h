@@ -17,7 +17,11 @@ enum {
     MUST_KEEP = 0x100
 };
 
-typedef uint32_t LoggedWrite; // the cycle in the upper half, then the value, then the register
+typedef struct {
+    uint8_t reg;
+    uint8_t value;
+    uint16_t cycle;
+} LoggedWrite;
 
 typedef struct {
     uint16_t latest[TIA_REGISTERS]; // each register as it will be when the log has been played
@@ -25,30 +29,50 @@ typedef struct {
     LoggedWrite writes[LOG_CAPACITY];
 } WriteLog;
 
-// MUST_KEEP for the strobes, and for registers whose write does more than store.
-extern const uint16_t ALWAYS_KEPT[TIA_REGISTERS];
+// The strobes, and the registers whose write does more than store.
+extern const bool ALWAYS_KEPT[TIA_REGISTERS];
 
-// Notes a value, already reduced to its used bits, and returns whether writing it has an effect.
-INLINE bool log_note(WriteLog *log, unsigned reg, unsigned value) {
-    unsigned difference = log->latest[reg] ^ value;
-    log->latest[reg] = (uint16_t)(value | ALWAYS_KEPT[reg]);
-    return difference != 0;
+// VSYNC, VBLANK and WSYNC affect the processor itself, and HMCLR changes other registers.
+INLINE bool is_plainly_logged(unsigned reg) {
+    return reg > WSYNC && reg != HMCLR;
 }
 
 INLINE bool is_copied_for_delay(unsigned reg) {
     return reg == GRP0 || reg == GRP1 || reg == ENABL;
 }
 
-// Writing GRP0 copies GRP1 for the vertical delay, and writing GRP1 copies GRP0 and ENABL. So once
-// one of those has changed, the write that copies it has an effect whatever its value.
-INLINE void log_note_copy(WriteLog *log, unsigned reg, unsigned value) {
-    bool changes = (uint8_t)log->latest[reg] != value;
-    log->latest[reg == GRP1 ? GRP0 : GRP1] |= (uint16_t)(changes * MUST_KEEP);
+// Each of these notes a value that has only its used bits, and returns whether it has an effect.
+
+INLINE bool log_note_change(WriteLog *log, size_t reg, unsigned value) {
+    if (log->latest[reg] == (uint16_t)value) {
+        return false;
+    }
+    log->latest[reg] = (uint16_t)value;
+    return true;
 }
 
-// Returns the log's new end. It does not branch on the value, which could not be predicted.
-INLINE LoggedWrite *log_append(WriteLog *log, LoggedWrite *end, unsigned reg, unsigned value,
-                               uint32_t cycle) {
-    *end = cycle << 16 | value << 8 | reg;
-    return end + log_note(log, reg, value);
+// Writing GRP0 copies GRP1 for the vertical delay, and writing GRP1 copies GRP0 and ENABL. So once
+// one of those has changed, the write that copies it has an effect whatever its value.
+INLINE bool log_note_copied(WriteLog *log, size_t reg, unsigned value) {
+    if ((uint8_t)log->latest[reg] != (uint8_t)value) {
+        log->latest[reg == GRP1 ? GRP0 : GRP1] |= MUST_KEEP;
+    }
+    return log_note_change(log, reg, value);
+}
+
+INLINE bool log_note_clearing(WriteLog *log) {
+    uint16_t *motions = log->latest + HMP0;
+    if (!(motions[P0] | motions[P1] | motions[M0] | motions[M1] | motions[BALL])) {
+        return false;
+    }
+    memset(motions, 0, MOVING_OBJECTS * sizeof *motions);
+    return true;
+}
+
+// For any register but HMCLR.
+INLINE bool log_note(WriteLog *log, size_t reg, unsigned value) {
+    if (is_copied_for_delay(reg)) {
+        return log_note_copied(log, reg, value);
+    }
+    return ALWAYS_KEPT[reg] || log_note_change(log, reg, value);
 }

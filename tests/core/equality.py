@@ -1,7 +1,8 @@
 """The core against ale-py, tick by tick: `python -m tests.core.equality TICKS [GAME ...]`.
 
 Each game gets that many ticks of random play, spread over its difficulties and some of its modes.
-A tenth as many go to play with odd values put into RAM, and to a game played by a search.
+A tenth as many each go to play with odd values put into RAM, to the rules alone on any RAM, and to
+a game played by a search.
 """
 
 import random
@@ -9,7 +10,7 @@ import sys
 
 from tests.core.twins import GAMES, ONLY, Twins, advance, load, one_console, title_of
 
-EDGE_VALUES = (0, 0, 1, 2, 5, 9, 0x0A, 0x0F, 0x10, 0x15, 0x58, 0x7F, 0x80, 0x99, 0xFE, 0xFF, 0xFF)
+EDGE_VALUES = (0, 0, 1, 2, 3, 5, 9, 0x0A, 0x0F, 0x10, 0x15, 0x7F, 0x80, 0x99, 0xFE, 0xFF, 0xFF)
 
 
 def held_actions(dice):
@@ -31,21 +32,48 @@ def variations(title, count, dice):
         }
 
 
-def play_randomly(title, ticks, loads, dice):
-    """Returns how many games ended."""
-    actions, endings = held_actions(dice), 0
-    for settings in variations(title, loads, dice):
-        twins = Twins(title, dice.getrandbits(32), **settings)
-        early_reset = dice.randrange(ticks // loads)
-        for tick in range(-(-ticks // loads)):
-            if twins.is_over or tick == early_reset:
-                endings += twins.is_over
-                twins.reset()
-            if not twins.is_over:  # as some modes of DemonAttack are from their reset on
-                twins.tick(next(actions))
-            if tick % 200 == 199:
-                twins.compare_whole_state()
+def play_on(twins, ticks, dice):
+    """Random play, with one reset in mid-game. Returns how many games ended."""
+    actions, early_reset, endings = held_actions(dice), dice.randrange(ticks), 0
+    for tick in range(ticks):
+        if twins.is_over or tick == early_reset:
+            endings += twins.is_over
+            twins.reset()
+        twins.tick(next(actions))
+        if tick % 200 == 199:
+            twins.compare_whole_state()
     return endings
+
+
+def play_randomly(title, ticks, loads, dice):
+    return sum(
+        play_on(Twins(title, dice.getrandbits(32), **settings), ticks // loads, dice)
+        for settings in variations(title, loads, dice)
+    )
+
+
+def play_comparing_whole_states(title, dice):
+    twins = Twins(title, dice.getrandbits(32), shown_ticks=dice.randrange(2))
+    for tick in range(60):
+        if tick == 40:
+            twins.reset()
+        twins.tick(dice.randrange(18), screen=False)
+        twins.compare_whole_state()
+        twins.compare(screen=True)
+
+
+def judge_any_ram(title, ticks, dice):
+    """With the processor halted, the rules see just the RAM given. Returns the outcomes seen."""
+    twins, outcomes = Twins(title, 0, mode=dice.choice(title.modes)), set()
+    start = twins.halt()
+    for tick in range(ticks):
+        if twins.is_over:
+            twins.restore(start)
+        few = dice.sample(EDGE_VALUES, 2) + dice.choices([0, dice.randrange(256)], k=2)
+        places = range(128) if tick % 3 == 0 else dice.sample(range(128), 24)
+        twins.set_ram({at: dice.choice(few) for at in places})
+        outcomes.add((twins.tick(0, screen=False), twins.is_over, twins.ale.lives()))
+    return outcomes
 
 
 def play_with_odd_ram(twins, ticks, dice):
@@ -92,6 +120,7 @@ def main(ticks, games):
         title, dice = title_of(game), random.Random(game)
         endings = play_randomly(title, ticks, 8, dice)
         forced = play_with_odd_ram(Twins(title, 1), ticks // 10, dice)
+        judge_any_ram(title, ticks // 10, dice)
         score = play_by_search(Twins(title, 2), ticks // 10, dice)
         print(f"{game}: equal; {endings} endings, {forced} with odd RAM; search scored {score}")
 

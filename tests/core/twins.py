@@ -78,6 +78,19 @@ class Twins:
         self.core.assign_ram(state, ram)
         load(self.core, state)
 
+    def halt(self):
+        """Stops both processors for good. Returns what `restore` takes."""
+        state = bytearray(self.ale.cloneState(include_rng=True).serialize())
+        state[state.index(b"M6502Low") + len(b"M6502Low") + 13 * 4] |= 2  # its status
+        self.ale.restoreState(ale_py.ALEState(bytes(state)))
+        self.core.read_ale_state(0, bytes(state))
+        return bytes(state)
+
+    def restore(self, state):
+        """Both keep what ale-py does not save."""
+        self.ale.restoreState(ale_py.ALEState(state))
+        self.core.read_ale_state(0, state)
+
     def compare(self, *, screen):
         ale, status = self.ale, self.core.status
         assert self.core.ram(ONLY).tobytes() == ale.getRAM().tobytes(), self._where("RAM differs")
