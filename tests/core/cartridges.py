@@ -91,6 +91,14 @@ def program(dice, kind):
     return bytes([*code, JMP, START & 0xFF, 0xF0 | START >> 8])
 
 
+def idle_cartridge(game, folder, library):
+    """Leaves RAM alone, except that it shows mode 0 to the menus of ChopperCommand and Hangman."""
+    frame = [LDA, 2, STA, VSYNC, *_wait(3), LDA, 0, STA, VSYNC]
+    code = bytes([LDA, 0, STA, 0xE0, STA, 0xEE, *frame, JMP, 6, 0xF0])
+    (path := folder / f"{game}.bin").write_bytes(code.ljust(4092, b"\xea") + b"\0\xf0" * 2)
+    return Title(library, game, path, "4K")
+
+
 def random_cartridge(dice, kind, folder, library):
     """Every bank has the same program among different data. None if ale-py takes it otherwise."""
     code, size = program(dice, kind), min(SIZES[kind], 4096)

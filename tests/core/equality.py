@@ -7,9 +7,15 @@ a game played by a search.
 
 import random
 import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
+from tests.core.cartridges import idle_cartridge
 from tests.core.twins import GAMES, ONLY, Twins, advance, load, one_console, title_of
 
+# Halting takes a restore, which loses part of what these games' rules remember in ale-py.
+BROKEN_BY_RESTORING = {"chopper_command", "hangman", "miniature_golf"}
 EDGE_VALUES = (0, 0, 1, 2, 3, 5, 9, 0x0A, 0x0F, 0x10, 0x15, 0x7F, 0x80, 0x99, 0xFE, 0xFF, 0xFF)
 
 
@@ -62,18 +68,21 @@ def play_comparing_whole_states(title, dice):
         twins.compare(screen=True)
 
 
-def judge_any_ram(title, ticks, dice):
-    """With the processor halted, the rules see just the RAM given. Returns the outcomes seen."""
-    twins, outcomes = Twins(title, 0, mode=dice.choice(title.modes)), set()
-    start = twins.halt()
+def judge_any_ram(title, ticks, dice, folder):
+    """With the processor halted, the rules see just the RAM given."""
+    if title.game in BROKEN_BY_RESTORING:
+        twins = Twins(idle_cartridge(title.game, folder, title.library), 0)
+        start_again = twins.reset
+    else:
+        twins = Twins(title, 0, mode=dice.choice(title.modes))
+        start_again = partial(twins.restore, twins.halt())
     for tick in range(ticks):
         if twins.is_over:
-            twins.restore(start)
+            start_again()
         few = dice.sample(EDGE_VALUES, 2) + dice.choices([0, dice.randrange(256)], k=2)
         places = range(128) if tick % 3 == 0 else dice.sample(range(128), 24)
         twins.set_ram({at: dice.choice(few) for at in places})
-        outcomes.add((twins.tick(0, screen=False), twins.is_over, twins.ale.lives()))
-    return outcomes
+        twins.tick(0, screen=False)
 
 
 def play_with_odd_ram(twins, ticks, dice):
@@ -120,7 +129,8 @@ def main(ticks, games):
         title, dice = title_of(game), random.Random(game)
         endings = play_randomly(title, ticks, 8, dice)
         forced = play_with_odd_ram(Twins(title, 1), ticks // 10, dice)
-        judge_any_ram(title, ticks // 10, dice)
+        with tempfile.TemporaryDirectory() as folder:
+            judge_any_ram(title, ticks // 10, dice, Path(folder))
         score = play_by_search(Twins(title, 2), ticks // 10, dice)
         print(f"{game}: equal; {endings} endings, {forced} with odd RAM; search scored {score}")
 

@@ -47,8 +47,8 @@ def test_a_game_played_by_a_search_equals_ale_py(library):
 
 @pytest.mark.parametrize("library", ["best"], indirect=True)
 @pytest.mark.parametrize("game", GAMES)
-def test_the_rules_equal_ale_pys_for_any_ram(library, game):
-    assert equality.judge_any_ram(title_of(game, library), 300, random.Random(game))
+def test_the_rules_equal_ale_pys_for_any_ram(library, game, tmp_path):
+    equality.judge_any_ram(title_of(game, library), 300, random.Random(game), tmp_path)
 
 
 @pytest.mark.parametrize("kind", SIZES)

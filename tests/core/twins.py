@@ -64,6 +64,8 @@ class Twins:
 
     def tick(self, action, *, screen=True):
         self.ticks += 1
+        if self.is_over:
+            self.core.spend_draws(ONLY, np.int32([1]))
         ours, theirs = advance(self.core, action), self.ale.act(action)
         assert ours == theirs, self._where(f"the reward is {ours}, not {theirs}")
         self.compare(screen=screen)

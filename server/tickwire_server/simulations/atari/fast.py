@@ -87,7 +87,7 @@ class FastEmulator(Emulator):
             *self._some(consoles),
             pictures.pointer,
             None if pooled is None else pooled.tobytes(),
-            ctypes.byref(ctypes.c_char.from_buffer(out)),
+            ctypes.byref(ctypes.c_char.from_buffer(out.data)),
             slots.tobytes(),
         )
 

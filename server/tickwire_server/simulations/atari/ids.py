@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-# ale-py ships these ROMs but cannot play them alone, and loading one can end the process.
-_TWO_PLAYER_GAMES = {"combat", "joust", "maze_craze", "warlords"}
+from tickwire_server.simulations.atari.roms import rom_hashes
 
 
 def atari_ids() -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each id, with its ROM's name and its default options."""
-    from ale_py import roms
-
-    for rom in sorted(set(roms.get_all_rom_ids()) - _TWO_PLAYER_GAMES):
+    for rom in sorted(rom_hashes()):
         name = rom.title().replace("_", "")
         skips = {
             "": {"decision_period": 2, "decision_period_max": 4},

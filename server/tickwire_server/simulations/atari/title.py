@@ -2,13 +2,13 @@
 
 import ctypes
 import functools
-import hashlib
 import weakref
 from pathlib import Path
 
 import numpy as np
 
 from tickwire_server.simulations.atari.library import Facts, best_library
+from tickwire_server.simulations.atari.roms import hash_of, rom_path
 
 NOOP = 0
 _DIRECTIONS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
@@ -24,7 +24,7 @@ class Title:
         """For a ROM that is not the game's own, `cartridge` names its type, such as "F8"."""
         rom = path.read_bytes()
         self.library, self.game, self.path = library, game, path
-        self.rom_hash = hashlib.md5(rom, usedforsecurity=False).hexdigest()
+        self.rom_hash = hash_of(rom)
         self.pointer = library.tw_open(
             game.encode(), rom, len(rom), cartridge.encode() if cartridge else None
         )
@@ -48,9 +48,7 @@ class Title:
 
 @functools.cache
 def title_of(game: str) -> Title:
-    from ale_py import roms
-
-    return Title(best_library(), game, Path(str(roms.get_rom_path(game))))
+    return Title(best_library(), game, rom_path(game))
 
 
 def _bits_of(number: int) -> list[int]:
