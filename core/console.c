@@ -86,6 +86,9 @@ static void play_frame(Title *title, Console *console, Action action, bool draws
     }
     state->machine.controls = controls_for(game->controller, action, (int)state->difficulty,
                                            state->paddle, paddle_centre(game));
+    // After each frame ale-py reads all of RAM over the bus. A game that has crashed into the TIA
+    // takes its next opcode from what that left there.
+    state->machine.processor.data_bus = state->machine.ram[0xFF];
     run_frame(&title->hardware, display_of(console), draws);
     if (action != SELECT_SWITCH) {
         judge_frame(game, &state->progress, state->machine.ram, state->mode);

@@ -77,6 +77,7 @@ class Twins:
         for index, value in values.items():
             self.ale.setRAM(index, value)
             ram[0, index] = value
+        self.ale.setRAM(127, ram[0, 127])  # which leaves on the bus what a frame's end does
         self.core.assign_ram(state, ram)
         load(self.core, state)
 
