@@ -4,6 +4,7 @@ The protobuf library copies a large value four times on its way out. As a list o
 goes from shared memory into its reply in one copy.
 """
 
+import io
 import math
 from functools import lru_cache
 
@@ -14,6 +15,8 @@ from tickwire.v1.tensor_pb2 import Tensor
 
 Parts = list[bytes | memoryview]
 LARGE = 2048  # bytes from which a view of each frame costs less than a copy of them all
+HUGE = 16 << 20  # bytes from which a reply is built in a thread, so that other clients go on
+_PIECE = 1 << 20
 _LENGTH_DELIMITED = 2
 _MAP_KEY, _MAP_VALUE = 1, 2
 
@@ -29,6 +32,17 @@ def varint(number: int) -> bytes:
 
 def field(number: int, parts: Parts) -> Parts:
     return [_head(number, sum(map(len, parts))), *parts]
+
+
+def join(parts: Parts) -> bytes:
+    """A huge reply is copied in pieces, between which other threads can run."""
+    if sum(map(len, parts)) < HUGE:
+        return b"".join(parts)
+    joined = io.BytesIO()
+    for part in map(memoryview, parts):
+        for start in range(0, len(part), _PIECE):
+            joined.write(part[start : start + _PIECE])
+    return joined.getvalue()
 
 
 def raw(array: np.ndarray) -> bytes | memoryview:

@@ -1,8 +1,9 @@
 """The requests that look at a session's agents and change nothing."""
 
+import asyncio
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,15 @@ _MOST_ATTRIBUTES = 16
 
 async def observe(session: Session, request: pb.ObserveRequest) -> bytes:
     rows, count = _started_rows(session, request)
-    with _room_for(session, count * observation_bytes(session.spec)):
-        results = await session.shards.ask(rows, lambda own, _: commands.Observe(own))
+
+    def parts() -> encoding.Parts:
+        groups = [(at, np.concatenate(each)) for at, each in results]
         number = pb.ObserveResponse.OBSERVATIONS_FIELD_NUMBER
-        return b"".join(session.writer.observations(number, _in_order(results, count)))
+        return session.writer.observations(number, _in_order(groups, count))
+
+    with _room_for(session, size := count * observation_bytes(session.spec)):
+        results = await session.shards.ask(rows, lambda own, _: commands.Observe(own))
+        return await _joined(parts, size)
 
 
 async def render(session: Session, request: pb.RenderRequest) -> bytes:
@@ -36,13 +42,13 @@ async def render(session: Session, request: pb.RenderRequest) -> bytes:
     shape = session.spec.description.picture_shape
     if shape is None:  # only a first picture tells its size
         shape = (await one_for_each(session, session.agents[rows][:1], 1, command))[0].shape
-    with _room_for(session, count * math.prod(shape)):
+    with _room_for(session, size := count * math.prod(shape)):
         pictures = await one_for_each(session, rows, count, command)
         number, first = pb.RenderResponse.IMAGES_FIELD_NUMBER, pictures[0]
         if any(each.shape != first.shape for each in pictures):
             raise invalid("the agents' pictures differ in size; ask for one agent at a time")
         head = encoding.tensor_head(number, None, first.dtype, (count, *first.shape))
-        return b"".join([head, *map(encoding.raw, pictures)])
+        return await _joined(lambda: [head, *map(encoding.raw, pictures)], size)
 
 
 async def snapshot(session: Session, request: pb.SnapshotRequest) -> bytes:
@@ -61,10 +67,13 @@ async def snapshot(session: Session, request: pb.SnapshotRequest) -> bytes:
         return commands.Snapshot(own, {name: values[at] for name, values in assign.items()})
 
     spec = session.spec
-    with _room_for(session, count * (observation_bytes(spec) + spec.game.spec.snapshot_bytes)):
+    size = count * (observation_bytes(spec) + spec.game.spec.snapshot_bytes)
+    with _room_for(session, size):
         number = pb.SnapshotResponse.SNAPSHOTS_FIELD_NUMBER
         snapshots = await one_for_each(session, rows, count, command)
-        return b"".join([part for each in snapshots for part in encoding.field(number, [each])])
+        return await _joined(
+            lambda: [part for each in snapshots for part in encoding.field(number, [each])], size
+        )
 
 
 async def _attributes(session: Session, request: pb.SnapshotRequest) -> bytes:
@@ -86,6 +95,12 @@ async def one_for_each(session: Session, rows: Rows, count: int, make: MakeComma
         for position, thing in zip(np.arange(count)[positions].tolist(), things, strict=True):
             gathered[position] = thing
     return gathered
+
+
+async def _joined(parts: Callable[[], encoding.Parts], size: int) -> bytes:
+    if size < encoding.HUGE:
+        return encoding.join(parts())
+    return await asyncio.to_thread(lambda: encoding.join(parts()))
 
 
 def _in_order(results: Results, count: int) -> np.ndarray:

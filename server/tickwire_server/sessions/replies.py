@@ -115,8 +115,9 @@ class ReplyCache:
             self.entries[cached.sequence] = cached
 
     def charge(self, cached: CachedReply, size: int) -> None:
-        cached.size = size
-        self._budget.add(cached, self)
+        if cached.sequence in self.entries:  # its session may have been closed meanwhile
+            cached.size = size
+            self._budget.add(cached, self)
 
     def drop(self, sequence: int) -> None:
         if cached := self.entries.pop(sequence, None):

@@ -1,5 +1,6 @@
 """One session: checks each request that changes agents, sends it to the shards, makes the reply."""
 
+import asyncio
 import dataclasses
 import secrets
 import time
@@ -15,7 +16,7 @@ from tickwire_server.limits import check_reply_size, check_rollout_size
 from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
 from tickwire_server.sessions import requests
 from tickwire_server.sessions.description import timing
-from tickwire_server.sessions.encoding import Parts, field
+from tickwire_server.sessions.encoding import HUGE, Parts, field, join
 from tickwire_server.sessions.metrics import Metrics
 from tickwire_server.sessions.outcomes import OutcomeWriter
 from tickwire_server.sessions.replies import CachedReply, Reply, ReplyBudget, ReplyCache
@@ -28,6 +29,7 @@ from tickwire_server.workers.table import Table
 # JavaScript's numbers hold such a seed exactly, with any agent's number added.
 _DRAWN_SEED_BITS = 52
 _OUTCOME = pb.StepResponse.OUTCOME_FIELD_NUMBER  # the same in every response that has one
+_STEPPING = (pb.StepRequest, pb.RolloutRequest)
 
 Respond = Callable[[Results], tuple[Any, Parts]]
 """Gives a change's response without its outcome, and the outcome if it has one."""
@@ -59,6 +61,7 @@ class Session:
         self._metrics = metrics
         self._action_space = created.action_space
         self._has_finals = spec.autoreset == "same_step"
+        self._entry_bytes = self._outcome_bytes(0)
         self._busy = np.zeros(spec.agents, bool)
 
     def reset(self, request: pb.ResetRequest) -> Reply:
@@ -84,14 +87,14 @@ class Session:
     def step(self, request: pb.StepRequest) -> Reply:
         if earlier := self.replies.earlier_reply(request):
             return earlier
-        began = time.perf_counter()
         rows, count = self._steppable_rows(request)
         wire, replace = requests.wire_of(request), request.replace_stacks
         actions = requests.actions_of(request, self._action_space, count)
         periods, delays = self._periods_and_delays(request, count)
+        size = 0
         if self.spec.options.tick_rewards:
-            size = self._outcome_bytes(self._longest_period(rows, periods))
-            check_reply_size(count * size, "name fewer agents, or use shorter periods")
+            size = count * self._outcome_bytes(self._longest_period(rows, periods))
+            check_reply_size(size, "name fewer agents, or use shorter periods")
 
         def command(own: Rows, at: Rows) -> commands.Step:
             return commands.Step(
@@ -103,16 +106,15 @@ class Session:
                 replace,
             )
 
-        def respond(results: Results) -> tuple[Any, Parts]:
-            self._count_steps(count, results, began)
+        def respond(_: Results) -> tuple[Any, Parts]:
             return pb.StepResponse(), self.writer.outcome(rows, wire, self._has_finals)
 
-        return self._change(request, rows, count, command, respond)
+        return self._change(request, rows, count, command, respond, size)
 
     def rollout(self, request: pb.RolloutRequest) -> Reply:
         if earlier := self.replies.earlier_reply(request):
             return earlier
-        began, steps = time.perf_counter(), request.steps
+        steps = request.steps
         rows, count = self._steppable_rows(request)
         if count > 1 and self.spec.autoreset == "disabled":
             raise invalid(
@@ -142,7 +144,6 @@ class Session:
 
         def respond(results: Results) -> tuple[Any, Parts]:
             taken = results[0][1].steps
-            self._count_steps(taken * count, results, began)
             writer = self._writer_of(joined, table)
             outcome = writer.outcome(slice(0, taken * count), wire, self._has_finals)
             return pb.RolloutResponse(steps=taken), outcome
@@ -153,7 +154,7 @@ class Session:
         except Exception:
             self.room.give_back(borrowed)
             raise
-        reply = self._change(request, rows, count, command, respond, table)
+        reply = self._change(request, rows, count, command, respond, size, table)
         reply.when_done(lambda _: self.room.give_back(borrowed))
         return reply
 
@@ -258,10 +259,14 @@ class Session:
         count: int,
         make: MakeCommand,
         respond: Respond,
+        size: int = 0,
         table: Table | None = None,
     ) -> Reply:
-        """From here on the request has used its number, so it can no longer be refused."""
-        reply = Reply()
+        """From here on the request has used its number, so it can no longer be refused.
+
+        `size` is the most that the reply could take, if that is more than the agents' stacks.
+        """
+        reply, began = Reply(), time.perf_counter()
         is_numbered = request.HasField("sequence")
         cached = CachedReply(request.sequence, request, rows, reply) if is_numbered else None
         self.replies.record(rows, count, cached)
@@ -269,9 +274,24 @@ class Session:
         self.in_flight += 1
 
         def on_done(results: Results, lost: Refusal | None) -> None:
+            if lost is not None:
+                finish(lost)
+                return
+            if isinstance(request, _STEPPING):
+                self._count_steps(count * getattr(results[0][1], "steps", 1), results, began)
+            if max(size, count * self._entry_bytes) < HUGE:
+                finish(self._answer(results, respond, cached))
+                return
+            try:
+                asyncio.get_running_loop().run_in_executor(
+                    None, self._answer, results, respond, cached
+                ).add_done_callback(lambda built: finish(built.result()))
+            except RuntimeError:  # no thread could be started
+                finish(self._answer(results, respond, cached))
+
+        def finish(answer: bytes | Refusal) -> None:
             self._busy[rows] = False
             self.in_flight -= 1
-            answer = lost or self._answer(results, respond, cached)
             if isinstance(answer, bytes):
                 self._metrics.reply_bytes += len(answer)
                 if cached is not None:
@@ -291,7 +311,7 @@ class Session:
             if cached is not None:
                 response.sequence = cached.sequence
             # The one copy of the frames between the simulation and the transport.
-            return b"".join([response.SerializeToString(), *(outcome and field(_OUTCOME, outcome))])
+            return join([response.SerializeToString(), *(outcome and field(_OUTCOME, outcome))])
         except Exception as error:
             return moved_without_reply(error)
 

@@ -27,7 +27,7 @@ class _World:
 
     def __init__(self, service: Service, session: pb.CreateSessionResponse, seed: int | None):
         self.name = session.session_id
-        self.specs = Specs(session)
+        self.specs = Specs(session, service.registry.find(self.name).shards.table.info)
         self._service = service
         self._seed = seed
         self._running: Outcome | None = None  # the last outcome, while a sequence runs

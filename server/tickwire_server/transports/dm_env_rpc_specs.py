@@ -8,28 +8,34 @@ from dm_env_rpc.v1 import dm_env_rpc_pb2 as dm
 from dm_env_rpc.v1 import tensor_spec_utils, tensor_utils
 
 from tickwire.v1 import tensor
-from tickwire.v1.outcome_pb2 import Outcome
+from tickwire.v1.outcome_pb2 import Info, Outcome
 from tickwire.v1.simulation_service_pb2 import CreateSessionResponse, StepRequest
 from tickwire.v1.tensor_pb2 import Space
 from tickwire_server.refusal import invalid
 
 _ACTION_UID = 1
-_INFO = {"ticks": dm.INT32, "episode_ticks": dm.INT32}
-_ATARI_INFO = {
-    "lives": dm.INT32,
-    "raw_reward": dm.DOUBLE,
-    "game_score": dm.DOUBLE,
-    "game_over": dm.BOOL,
-}
+# Those of the protocol's own info fields that are offered, where a game has them, in uid order.
+_INFO_FIELDS = ("ticks", "episode_ticks", "lives", "raw_reward", "game_score", "game_over")
 
 
 class Specs:
-    def __init__(self, session: CreateSessionResponse) -> None:
-        info = _INFO | (_ATARI_INFO if session.options.HasField("observation") else {})
+    """The actions and observations of one world, which owns this."""
+
+    def __init__(self, session: CreateSessionResponse, info: Mapping[str, np.ndarray]) -> None:
+        """`info` is the session's info columns, which show each key's type and shape."""
+        keys = [key for key in _INFO_FIELDS if key in info]
+        keys += [key for key in info if key not in Info.DESCRIPTOR.fields_by_name]
         observations = [
             _spec("observation", session.observation_space),
             dm.TensorSpec(name="reward", dtype=dm.DOUBLE),
-            *(dm.TensorSpec(name=f"info.{name}", dtype=dtype) for name, dtype in info.items()),
+            *(
+                dm.TensorSpec(
+                    name=f"info.{key}",
+                    dtype=tensor_utils.np_type_to_data_type(info[key].dtype),
+                    shape=info[key].shape[1:],
+                )
+                for key in keys
+            ),
         ]
         if session.options.tick_rewards:
             observations.append(
@@ -102,5 +108,7 @@ def _value(outcome: Outcome, name: str) -> Any:
         return tensor.unpack(outcome.observations)[0]
     if name == "reward":
         return outcome.rewards[0]
-    values = getattr(outcome.info, name.removeprefix("info."))
+    if (key := name.removeprefix("info.")) in outcome.info.tensors:
+        return tensor.unpack(outcome.info.tensors[key])[0]
+    values = getattr(outcome.info, key)
     return list(values) if name == "info.tick_rewards" else values[0]

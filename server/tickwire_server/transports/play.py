@@ -12,7 +12,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import MIB
 from tickwire_server.refusal import Refusal, as_refusal, invalid
-from tickwire_server.sessions.encoding import field
+from tickwire_server.sessions.encoding import HUGE, field
 from tickwire_server.sessions.replies import Reply
 from tickwire_server.sessions.service import Service
 
@@ -61,8 +61,12 @@ class PlayStream:
                     await self._has_news.wait()
                     continue
                 tag, name, answer = self._unsent.popleft()
-                await self._context.write(_response(tag, name, answer))
-                self._unsent_bytes -= len(answer) if isinstance(answer, bytes) else 0
+                size = len(answer) if isinstance(answer, bytes) else 0
+                if size < HUGE:
+                    await self._context.write(_response(tag, name, answer))
+                else:
+                    await self._context.write(await asyncio.to_thread(_response, tag, name, answer))
+                self._unsent_bytes -= size
                 self._unanswered -= 1
                 self._has_room.set()
             reader.result()

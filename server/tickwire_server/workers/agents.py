@@ -174,7 +174,7 @@ class Agents:
         for agents, _ in self._few_at_a_time(rows, self._stacks_per_slice):
             parts.append(self._sensor.observations(agents))
             yield
-        return np.concatenate(parts)
+        return parts
 
     def render(self, rows: Rows) -> Work:
         pictures: list[np.ndarray] = []

@@ -1,7 +1,8 @@
 """Messages between the front process and a worker, over a socket that only the two of them hold.
 
 The front process sends a job's number with `(shard, command)`, where no command means "close the
-shard". The worker answers with that number and `(result, refusal, seconds)`.
+shard". The worker answers with that number and `(result, refusal, seconds)`. A result that is a
+list goes ahead in pieces, each a plain list, so that a long one holds up no other job.
 """
 
 import pickle

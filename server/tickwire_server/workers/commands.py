@@ -109,7 +109,7 @@ class ReadAttributes(NamedTuple):
 
 
 class Observe(NamedTuple):
-    """Asks for the agents' whole stacks."""
+    """Asks for the agents' whole stacks, as a list of groups."""
 
     rows: Rows
 

@@ -16,6 +16,7 @@ from io import FileIO
 from tickwire._shared.waiting import Waiter
 from tickwire_server.refusal import as_refusal
 from tickwire_server.workers import channel, commands
+from tickwire_server.workers.agents import Work
 from tickwire_server.workers.scheduler import Job, Scheduler
 from tickwire_server.workers.table import Table
 
@@ -73,8 +74,22 @@ class WorkerLoop:
             elif isinstance(command, (commands.Open, commands.Rollout)):
                 self._scheduler.add(shard, command, partial(_map, self._files.popleft()), number)
             else:
-                self._scheduler.add(shard, command, None, number)
+                job = self._scheduler.add(shard, command, None, number)
+                if type(command) not in commands.CHANGES:
+                    job.work = self._sending_in_pieces(number, job.work)
         return size > 0
+
+    def _sending_in_pieces(self, number: int, work: Work) -> Work:
+        result = yield from work
+        if not isinstance(result, list):
+            return result
+        start, count = 0, 1
+        while start < len(result):
+            self._link.sendall(piece := channel.encode(number, result[start : start + count]))
+            start += count
+            count = max(1, min(2 * count, count * channel.READ_BYTES // len(piece)))
+            yield
+        return []
 
 
 def _map(file: FileIO | None, spec: commands.SessionSpec) -> Table:

@@ -86,13 +86,14 @@ class Scheduler:
         self._busy: list[_Queue] = []
         self._now = 0.0  # the time that the last shard to be chosen had had
 
-    def add(self, shard: int, command: Command, map_table: MapTable | None, ticket: Any) -> None:
+    def add(self, shard: int, command: Command, map_table: MapTable | None, ticket: Any) -> Job:
         if (queue := self._queues.get(shard)) is None:
             queue = self._queues[shard] = _Queue()
         if not queue.jobs:
             queue.seconds = max(queue.seconds, self._now)  # idling saves nothing up
             self._busy.append(queue)
-        queue.jobs.append(Job(ticket, queue, queue.work(command, map_table)))
+        queue.jobs.append(job := Job(ticket, queue, queue.work(command, map_table)))
+        return job
 
     def close(self, shard: int) -> list[Job]:
         """Frees a shard, and returns its unfinished jobs."""

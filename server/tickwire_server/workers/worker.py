@@ -46,6 +46,7 @@ class _Sent(NamedTuple):
     shard: int
     kind: type
     on_result: OnResult
+    pieces: list[Any]  # of its result, if that is a list
 
 
 class Worker:
@@ -86,7 +87,7 @@ class Worker:
     ) -> None:
         number = next(self._numbers)
         self._write(channel.encode(number, (shard, channel.flatten(command))), table)
-        self._sent[number] = _Sent(shard, type(command), on_result)
+        self._sent[number] = _Sent(shard, type(command), on_result, [])
 
     def close_shard(self, shard: int) -> None:
         self._sent = {number: sent for number, sent in self._sent.items() if sent.shard != shard}
@@ -166,11 +167,17 @@ class Worker:
         except OSError:
             size = 0
         for number, message in self._decoder.feed(self._inbox[:size]):
-            if (sent := self._sent.pop(number, None)) is None:
+            if (sent := self._sent.get(number)) is None:
                 continue
+            if isinstance(message, list):
+                sent.pieces.extend(message)
+                continue
+            del self._sent[number]
             if isinstance(message, MemoryError):
+                sent.pieces.clear()
                 message = None, as_refusal(message), 0.0
-            sent.on_result(*message)
+            result, refusal, seconds = message
+            sent.on_result(sent.pieces or result, refusal, seconds)
         if not size:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(0.2)  # let it report its own status
