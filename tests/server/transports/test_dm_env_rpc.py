@@ -300,3 +300,11 @@ def test_a_hosted_environment_takes_continuous_actions(connect, start_server):
     )
     with refused(grpc.StatusCode.INVALID_ARGUMENT, ""):
         env.step({"action": 2 * torque})
+
+
+def test_the_info_that_an_option_adds_is_an_observation(connect):
+    connection = connect()
+    env = join(connection, create(connection, env_id="Pong-ram-v4", ram_in_info=True))
+    observed = env.reset().observation
+    assert observed["info"]["ram"].tolist() == observed["observation"].tolist()
+    assert observed["info"]["ram"].any()
