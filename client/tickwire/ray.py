@@ -77,9 +77,9 @@ def start_servers(
     token = secrets.token_hex(32)
     hosts = _hosts[token] = []
     for node in itertools.islice(itertools.cycle(nodes), count):
-        # Ray spreads only what reserves something, so the others are placed by hand.
+        # Ray puts an actor that reserves nothing on a random node, unless it is tied to one.
         strategy = (
-            "SPREAD" if reserves else NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+            "SPREAD" if reserves else NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         )
         actor: Any = ray.remote(_Host).options(
             num_cpus=workers if reserves else 0, scheduling_strategy=strategy

@@ -117,7 +117,7 @@ def test_a_proxy_variable_does_not_capture_a_local_server(address):
 def test_a_script_without_close_leaves_nothing_behind(tmp_path_factory, ending):
     code = """
         import os, sys, time, tickwire
-        envs = tickwire.make_vec("ALE/Pong-v5", 2)
+        envs = tickwire.make_vec("ALE/Pong-v5", 4)  # enough to need a worker
         envs.reset()
         if "child" in sys.argv[1] and not (child := os.fork()):
             sys.stdin.read()
