@@ -49,6 +49,7 @@ def test_it_starts_under_any_temporary_folder(monkeypatch, name):
         assert not os.listdir(folder)
 
 
+@pytest.mark.slow
 def test_it_finds_a_module_beside_the_script_and_waits_as_long_as_it_is_told(tmp_path):
     (tmp_path / "mine.py").write_text(SLOW)
     script = """
@@ -67,6 +68,7 @@ def test_it_finds_a_module_beside_the_script_and_waits_as_long_as_it_is_told(tmp
     assert output.split() == ["1.0", "hung"]
 
 
+@pytest.mark.slow
 def test_a_script_that_is_suspended_for_longer_than_its_timeout_goes_on():
     code = """
         import tickwire

@@ -27,6 +27,7 @@ def python(code, *arguments, **settings):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 def test_200_forks_while_the_parent_is_playing(address):
     code = """
         import os, sys, threading, warnings, tickwire
@@ -165,6 +166,7 @@ def test_a_killed_private_server_loses_its_sessions_and_is_replaced():
     assert python(code) == ["lost", "True"]
 
 
+@pytest.mark.system
 def test_a_tiny_dev_shm_does_not_matter():
     code = "import tickwire; print(tickwire.make_vec('Pong-v4', 4, stack=8).reset()[0].nbytes)"
     cramped = 'mount -t tmpfs -o size=4k tmpfs /dev/shm && exec "$@"'

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.offline import with_ray_offline
 
 TWO_NODES = """
@@ -58,8 +60,10 @@ finally:
 """
 
 
+@pytest.mark.system
 def test_ray_places_servers_on_two_nodes_and_stops_them(tmp_path):
     command, environment = with_ray_offline([sys.executable, "-c", TWO_NODES], tmp_path)
+    environment["RAY_raylet_start_wait_time_s"] = "120"  # Ray's 30 s are too few on a busy machine
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "needs its token" in done.stdout
