@@ -7,11 +7,9 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
 from tests.languages.programs import find
 
-expect.set_options(timeout=60_000)
 PHONE = {"viewport": {"width": 390, "height": 740}}
 # What Chromium itself logs for a request to a server that has stopped, or that refuses an origin.
 NETWORK_NOISE = ("Failed to load resource", "Access to fetch")
@@ -19,7 +17,11 @@ NETWORK_NOISE = ("Failed to load resource", "Access to fetch")
 
 @contextlib.contextmanager
 def chromium():
-    with sync_playwright() as playwright:
+    # Imported late, here and below, so that the other tests can be collected without Playwright.
+    from playwright import sync_api
+
+    sync_api.expect.set_options(timeout=60_000)
+    with sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=find("chromium"), args=["--disable-gpu", "--no-proxy-server"]
         )
@@ -35,6 +37,12 @@ def open_page(browser, *, requests_fail=False, **context_options):
         page.on("pageerror", lambda error: errors.append(error.message))
         yield page
     assert [e for e in errors if not (requests_fail and e.startswith(NETWORK_NOISE))] == []
+
+
+def expect(locator):
+    from playwright import sync_api
+
+    return sync_api.expect(locator)
 
 
 def wait_until(page, condition, *arguments):

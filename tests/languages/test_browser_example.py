@@ -9,9 +9,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from playwright.sync_api import expect
 
-from tests.languages.chromium import PHONE, asked, open_page, reload
+from tests.languages.chromium import PHONE, asked, expect, open_page, reload
 from tests.languages.conformance import ROOT
 from tests.languages.programs import EXAMPLES, build, find
 

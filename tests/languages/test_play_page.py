@@ -3,9 +3,17 @@ import signal
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
-from tests.languages.chromium import PHONE, asked, gray_stack, open_page, pixels, reload, wait_until
+from tests.languages.chromium import (
+    PHONE,
+    asked,
+    expect,
+    gray_stack,
+    open_page,
+    pixels,
+    reload,
+    wait_until,
+)
 from tickwire import recording
 
 pytestmark = pytest.mark.system

@@ -5,10 +5,9 @@ import sys
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 import tickwire
-from tests.languages.chromium import PHONE, gray_stack, open_page, pixels, wait_until
+from tests.languages.chromium import PHONE, expect, gray_stack, open_page, pixels, wait_until
 
 pytestmark = pytest.mark.system
 

@@ -6,7 +6,7 @@ import { type Box, Dtype, type Space as SpaceMessage } from "./gen/tickwire/v1/t
 import { type Options, optionsFromMessage, withTiming } from "./options.js";
 import { type Outcome, OutcomeDecoder } from "./outcomes.js";
 import type { RequestQueue } from "./request-queue.js";
-import { bytesOf, dtypeName, present, type Tensor, unpack } from "./tensor.js";
+import { dtypeName, present, type Tensor, unpack } from "./tensor.js";
 
 /** Arrays whose elements lie between two bounds, which broadcast to `shape`. */
 export interface BoxSpace {
@@ -116,17 +116,10 @@ export class Session {
       delays: tickList(delays),
       ...this.#actionFields(listOf(actions, "actions", "agent"), [count]),
     };
-    let target = into && this.#decoder.blankObservations(count, into);
-    // New memory is slow to touch and sets off the garbage collector, so that is done while the
-    // server works.
-    const timer = setTimeout(() => {
-      target ??= touched(this.#decoder.blankObservations(count));
-    });
-    return this.#requests
-      .change("step", request, ({ outcome }) =>
-        this.#decoder.decode(outcome, this.#orAll(named), target),
-      )
-      .finally(() => clearTimeout(timer));
+    const target = into && this.#decoder.blankObservations(count, into);
+    return this.#requests.change("step", request, ({ outcome }) =>
+      this.#decoder.decode(outcome, this.#orAll(named), target),
+    );
   }
 
   /**
@@ -254,11 +247,6 @@ function tickTable(name: string, ticks: RolloutOptions["periods"], steps: number
     );
   }
   return rows.flatMap((row) => (row.length === 1 ? Array<number>(count).fill(row[0]) : row));
-}
-
-function touched(tensor: Tensor): Tensor {
-  bytesOf(tensor).fill(0);
-  return tensor;
 }
 
 function toSeed(seed: Seed | null | undefined): bigint | undefined {
