@@ -43,12 +43,14 @@ def test_a_terminal_with_only_ascii_gets_its_output(monkeypatch):
     assert "least?most" in done.stdout, done.stderr
 
 
+@pytest.mark.system  # for EnvPool
 def test_bench_reports_medians_spreads_and_ratios():
-    rows = ["one", "traffic", "cartpole"]
+    rows = ["core", "one", "restore", "traffic", "cartpole"]
     done = run(*TICKWIRE, "bench", *rows, "--games=Pong", "--rounds=2", "--seconds=0.1")
     assert done.returncode == 0, done.stderr
     table = [line[2:-2].split(" | ") for line in done.stdout.splitlines() if line.startswith("| ")]
-    assert {"ale-py", "EnvPool", "Gymnasium's numpy CartPole"} <= {row[2] for row in table}
+    assert {"ale.act", "Gymnasium's numpy CartPole"} <= {row[2] for row in table}
+    assert {"ale-py, lock-step", "EnvPool, lock-step"} & {row[2] for row in table}
     for _, ours, _, theirs, ratio in table[1:]:
         medians = [float(cell.split()[0].replace(",", "")) for cell in (ours, theirs)]
         assert float(ratio) == pytest.approx(medians[0] / medians[1], abs=0.01, rel=0.02)

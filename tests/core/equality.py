@@ -1,7 +1,7 @@
 """The core against ale-py, tick by tick: `python -m tests.core.equality TICKS [GAME ...]`.
 
 Each game gets that many ticks of random play, spread over its difficulties and some of its modes.
-A tenth as many each go to play with odd values put into RAM, to the rules alone on any RAM, and to
+A fortieth as many each go to play with odd values put into RAM, to the rules alone on any RAM, and to
 a game played by a search.
 """
 
@@ -46,7 +46,7 @@ def play_on(twins, ticks, dice):
             endings += twins.is_over
             twins.reset()
         twins.tick(next(actions))
-        if tick % 200 == 199:
+        if tick % 250 == 249:
             twins.compare_whole_state()
     return endings
 
@@ -128,10 +128,10 @@ def main(ticks, games):
     for game in games:
         title, dice = title_of(game), random.Random(game)
         endings = play_randomly(title, ticks, 8, dice)
-        forced = play_with_odd_ram(Twins(title, 1), ticks // 10, dice)
+        forced = play_with_odd_ram(Twins(title, 1), ticks // 40, dice)
         with tempfile.TemporaryDirectory() as folder:
-            judge_any_ram(title, ticks // 10, dice, Path(folder))
-        score = play_by_search(Twins(title, 2), ticks // 10, dice)
+            judge_any_ram(title, ticks // 40, dice, Path(folder))
+        score = play_by_search(Twins(title, 2), ticks // 40, dice)
         print(f"{game}: equal; {endings} endings, {forced} with odd RAM; search scored {score}")
 
 

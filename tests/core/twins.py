@@ -16,6 +16,7 @@ ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 GAMES = sorted(set(roms.get_all_rom_ids()) - {"combat", "joust", "maze_craze", "warlords"})
 ONLY = np.arange(1)
 NO_EVENTS = frozenset()
+_ACTIONS = list(np.arange(18, dtype=np.uint8)[:, None])
 
 
 def title_of(game, library=None):
@@ -27,7 +28,7 @@ def one_console(title, **settings):
 
 
 def advance(core, action, ticks=1):
-    return core.advance(ONLY, np.uint8([action]), np.int32([ticks]), NO_EVENTS)[0]
+    return core.advance(ONLY, _ACTIONS[action], np.array([ticks], "i"), NO_EVENTS)[0]
 
 
 def load(core, state):
@@ -98,10 +99,10 @@ class Twins:
         ale, status = self.ale, self.core.status
         assert self.core.ram(ONLY).tobytes() == ale.getRAM().tobytes(), self._where("RAM differs")
         ours = (
-            status.lives[0],
-            status.terminated[0],
-            status.frame_numbers[0],
-            status.episode_ticks[0],
+            status.lives.item(),
+            status.terminated.item(),
+            status.frame_numbers.item(),
+            status.episode_ticks.item(),
         )
         theirs = ale.lives(), self.is_over, ale.getFrameNumber(), ale.getEpisodeFrameNumber()
         assert ours == theirs, self._where(f"lives, end and frames are {ours}, not {theirs}")

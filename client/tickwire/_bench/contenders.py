@@ -1,9 +1,10 @@
 """The engines that race. Each plays random actions with the `dqn` settings and sticky actions."""
 
 import contextlib
-import functools
 import itertools
 import multiprocessing
+import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
@@ -12,7 +13,7 @@ import gymnasium
 import numpy as np
 
 import tickwire
-from tickwire._bench.race import Contender, Lap, laps_of
+from tickwire._bench.race import Contender, Lap, Rate, laps_of
 
 _STICKINESS = 0.25
 _SPAWN = multiprocessing.get_context("spawn")
@@ -24,8 +25,8 @@ def random_actions(choices: int, agents: int) -> Iterator[np.ndarray]:
     return itertools.cycle(np.random.default_rng(0).integers(choices, size=(batches, agents)))
 
 
-def _rom(game: str) -> str:
-    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in game)[1:]
+def rom_name(game: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z]|3D)", "_", game).lower()
 
 
 def _lock_step(envs: Any, choices: int, agents: int) -> Lap:
@@ -44,7 +45,7 @@ def _pipelined(
 def remote(env_id: str, agents: int, batch: int | None = None, **arguments: Any) -> Iterator[Lap]:
     """Tickwire, through its public client. One agent goes through `make`."""
     if env_id.startswith("ALE/"):
-        arguments["preset"] = "dqn"
+        arguments.setdefault("preset", "dqn")
     if agents == 1:
         with tickwire.make(env_id, **arguments) as env:
             actions = random_actions(len(env.action_names), 1)
@@ -68,7 +69,7 @@ def ale_vector(game: str, agents: int, batch: int | None, cores: int) -> Iterato
     from ale_py.vector_env import AtariVectorEnv
 
     envs = AtariVectorEnv(
-        _rom(game),
+        rom_name(game),
         agents,
         batch_size=batch or 0,
         num_threads=min(cores, agents),
@@ -90,7 +91,7 @@ def envpool_vector(game: str, agents: int, batch: int | None, cores: int) -> Ite
     import envpool
 
     envs = envpool.make_gymnasium(
-        f"{game}-v5",
+        game.replace("3D", "3d") + "-v5",
         num_envs=agents,
         batch_size=batch or agents,
         num_threads=min(cores, agents),
@@ -107,20 +108,71 @@ def envpool_vector(game: str, agents: int, batch: int | None, cores: int) -> Ite
     envs.close()
 
 
-def _wrapped_atari(game: str) -> gymnasium.Env[Any, Any]:
-    import ale_py
+@contextlib.contextmanager
+def rollouts(game: str, steps: int, **arguments: Any) -> Iterator[Lap]:
+    with tickwire.make(f"ALE/{game}-v5", preset="dqn", **arguments) as env:
+        actions = random_actions(len(env.action_names), steps)
+        env.reset(seed=0)
 
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    env = gymnasium.make(f"ALE/{game}-v5", frameskip=1, obs_type="grayscale")
-    return gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.AtariPreprocessing(env), 4)
+        def lap(seconds: float) -> float:
+            began, decisions = time.perf_counter(), 0
+            while (elapsed := time.perf_counter() - began) < seconds:
+                _, rewards, terminated, truncated, _ = env.rollout(next(actions))
+                decisions += len(rewards)
+                if terminated[-1] or truncated[-1]:
+                    env.reset()
+            return decisions / elapsed
+
+        yield lap
 
 
 @contextlib.contextmanager
-def async_vector(game: str, agents: int) -> Iterator[Lap]:
-    makers = [functools.partial(_wrapped_atari, game)] * agents
-    with contextlib.closing(gymnasium.vector.AsyncVectorEnv(makers, context="spawn")) as envs:
-        envs.reset(seed=0)
-        yield _lock_step(envs, envs.single_action_space.n, agents)  # type: ignore[attr-defined]
+def restores(game: str) -> Iterator[Lap]:
+    """A different snapshot each time, so that the server has none of them ready."""
+    with tickwire.make(f"ALE/{game}-v5", preset="dqn") as env:
+        actions, snapshots = random_actions(len(env.action_names), 25), []
+        env.reset(seed=0)
+        for _ in range(8):
+            snapshots.append(env.snapshot())
+            if any(ends[-1] for ends in env.rollout(next(actions))[2:4]):
+                env.reset()
+        in_turn = itertools.cycle(snapshots)
+        yield laps_of(lambda: env.restore(next(in_turn)), 1)
+
+
+@contextlib.contextmanager
+def ten_ticks(game: str) -> Iterator[Lap]:
+    """Of ale-py, with its resets left out of the time."""
+    import ale_py
+    from ale_py import roms
+
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    ale = ale_py.ALEInterface()
+    ale.loadROM(str(roms.get_rom_path(rom_name(game))))
+    names = [action.value for action in ale.getMinimalActionSet()]
+    actions = random_actions(len(names), 10)
+
+    def lap(seconds: float) -> float:
+        spent, ticks = 0.0, 0
+        while spent < seconds:
+            chosen, before = [names[index] for index in next(actions)], ale.getFrameNumber()
+            began = time.perf_counter()
+            for action in chosen:
+                ale.act(action)
+            spent += time.perf_counter() - began
+            ticks += ale.getFrameNumber() - before
+            if ale.game_over():
+                ale.reset_game()
+        return ticks / 10 / spent
+
+    yield lap
+
+
+def rate_of_making(contender: Contender, agents: int) -> Rate:
+    """Agents a second, until their first observations are there."""
+    began = time.perf_counter()
+    with contender:
+        return Rate((agents / (time.perf_counter() - began),))
 
 
 @contextlib.contextmanager
@@ -128,29 +180,6 @@ def numpy_cartpole(agents: int) -> Iterator[Lap]:
     with contextlib.closing(gymnasium.make_vec("CartPole-v1", agents)) as envs:
         envs.reset(seed=0)
         yield _lock_step(envs, 2, agents)
-
-
-@contextlib.contextmanager
-def bare_emulators(game: str, agents: int) -> Iterator[Lap]:
-    """Four frames a decision, and no screen is ever read."""
-    import ale_py
-    from ale_py import roms
-
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    consoles = [ale_py.ALEInterface() for _ in range(agents)]
-    for console in consoles:
-        console.loadROM(str(roms.get_rom_path(_rom(game))))
-    names = [action.value for action in consoles[0].getMinimalActionSet()]
-    actions = random_actions(len(names), agents)
-
-    def step() -> None:
-        for console, index in zip(consoles, next(actions).tolist(), strict=True):
-            for _ in range(4):
-                console.act(names[index])
-            if console.game_over():
-                console.reset_game()
-
-    yield laps_of(step, agents)
 
 
 @contextlib.contextmanager

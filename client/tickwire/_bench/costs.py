@@ -17,8 +17,8 @@ import tickwire
 from tickwire._bench.contenders import random_actions, remote, side_by_side
 from tickwire._bench.race import Rate, Rules
 from tickwire._bench.relay import relay
+from tickwire._bench.report import Line, compare
 from tickwire._bench.server import MIB, measured_server
-from tickwire._bench.speed import Line, compare
 
 _FIRST_OBSERVATION = "import tickwire; tickwire.make('CartPole-v1').reset(); print(flush=True)"
 
@@ -51,12 +51,12 @@ def scale(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
         servers = {64: small, 640: large}
         # These stay open, so that the workers and their libraries are there to begin with. The two
         # servers share those libraries' pages, so neither is measured until both have them.
-        keepers = [
-            tickwire.make_vec(env_id, rules.cores, preset="dqn", address=server.address)
+        warm = [
+            tickwire.make_vec(env_id, 4 * rules.cores, preset="dqn", address=server.address)
             for server in servers.values()
         ]
-        for keeper in keepers:
-            keeper.reset(seed=0)
+        for envs in warm:
+            envs.reset(seed=0)
         empty = {n: server.memory() for n, server in servers.items()}
         field = {str(n): remote(env_id, n, address=server.address) for n, server in servers.items()}
 

@@ -13,6 +13,8 @@ Contender = contextlib.AbstractContextManager[Lap]
 
 @dataclass(frozen=True)
 class Rate:
+    """What one contender made in each of its turns."""
+
     laps: tuple[float, ...]
 
     @property
@@ -20,11 +22,15 @@ class Rate:
         return statistics.median(self.laps)
 
     def __str__(self) -> str:
+        if len(self.laps) == 1:
+            return f"{self.median:,.0f}"
         return f"{self.median:,.0f} ({min(self.laps):,.0f}–{max(self.laps):,.0f})"
 
 
 @dataclass(frozen=True)
 class Rules:
+    """How many turns of what length. `tickwire bench` makes one, and gives it to each row."""
+
     rounds: int
     seconds: float
     cores: int

@@ -32,6 +32,8 @@ def relay(
 
 
 class _Direction:
+    """The bytes that wait to go one way, in the relay's own process."""
+
     def __init__(self, to: socket.socket, from_server: bool) -> None:
         self.to, self.from_server = to, from_server
         self.queue: deque[tuple[float, bytes]] = deque()

@@ -13,6 +13,8 @@ MIB = 1024 * 1024
 
 @dataclass(frozen=True)
 class MeasuredServer:
+    """A server that a row of the benchmark has started, and stops."""
+
     address: str
     front: psutil.Process
 

@@ -3,55 +3,41 @@
 import contextlib
 import importlib.util
 import statistics
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from tickwire._bench import contenders, echo
 from tickwire._bench.contenders import remote, side_by_side
 from tickwire._bench.race import Contender, Rate, Rules
 from tickwire._bench.relay import relay
+from tickwire._bench.report import Comparison, Line, compare
 from tickwire._bench.server import measured_server
 
 _PIPELINE_BATCHES = (16, 32)
 _LINK_BATCHES = (8, 16)
+_LINK_SECONDS, _LINK_BITS = 0.01, 100e6
+_ROLLOUT_STEPS = 16
+_PEERS = ("ale-py", "EnvPool")
 
 
-class Line(NamedTuple):
-    work: str
-    ours: str
-    other: str = ""
-    theirs: str = ""
-    ratio: str = ""
-
-
-def compare(work: str, ours: Rate, other: str, theirs: Rate) -> Line:
-    return Line(work, str(ours), other, str(theirs), f"{ours.median / theirs.median:.2f}")
-
-
-def _best(rates: dict[str, Rate], prefix: str) -> tuple[str, Rate]:
+def _best(rates: dict[str, Rate], prefix: str | tuple[str, ...]) -> tuple[str, Rate]:
     fitting = [(name, rate) for name, rate in rates.items() if name.startswith(prefix)]
     return max(fitting, key=lambda entry: entry[1].median)
 
 
 def _named(engine: str, batch: int | None) -> str:
-    return engine if batch is None else f"{engine}, batches of {batch}"
+    return f"{engine}, lock-step" if batch is None else f"{engine}, batches of {batch}"
 
 
 def _peers(rules: Rules, game: str, agents: int, batch: int | None = None) -> dict[str, Contender]:
-    peers: dict[str, Contender] = {
-        _named("ale-py", batch): contenders.ale_vector(game, agents, batch, rules.cores)
-    }
+    engines = {"ale-py": contenders.ale_vector}
     if importlib.util.find_spec("envpool"):
-        peers[_named("EnvPool", batch)] = contenders.envpool_vector(
-            game, agents, batch, rules.cores
-        )
-    return peers
-
-
-def _bare(rules: Rules, game: str, agents: int) -> Contender:
-    cores = min(rules.cores, agents)
-    return side_by_side([partial(contenders.bare_emulators, game, agents // cores)] * cores)
+        engines["EnvPool"] = contenders.envpool_vector
+    return {
+        _named(name, batch): run(game, agents, batch, rules.cores) for name, run in engines.items()
+    }
 
 
 def _against_all(work: str, rates: dict[str, Rate]) -> Iterator[Line]:
@@ -60,59 +46,101 @@ def _against_all(work: str, rates: dict[str, Rate]) -> Iterator[Line]:
         yield compare(work, ours, name, rate)
 
 
-def one_agent(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
+def core_alone(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
+    """In a process of its own, since the client never imports the server."""
+    program = [sys.executable, "-P", "-m", "tickwire_server.simulations.atari.benchmark"]
+    arguments = [str(rules.seconds), *map(contenders.rom_name, games)]
+    output = subprocess.check_output([*program, *arguments], text=True)
+    for game, line in zip(games, output.splitlines(), strict=True):
+        ours, theirs = (Rate((float(rate),)) for rate in line.split())
+        yield Comparison(game, "ticks a second in the core alone", ours, "ale.act", theirs)
+
+
+def one_agent(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
     for game in games:
-        rates = rules.race({"Tickwire": remote(f"ALE/{game}-v5", 1), **_peers(rules, game, 1)})
-        yield from _against_all(f"{game}, one agent", rates)
+        field = {
+            "steps": remote(f"ALE/{game}-v5", 1),
+            "rollouts": contenders.rollouts(game, _ROLLOUT_STEPS),
+        }
+        rates = rules.race(field | _peers(rules, game, 1))
+        yield Comparison(game, "one agent", rates["steps"], *_best(rates, _PEERS))
+        work = f"one agent in rollouts of {_ROLLOUT_STEPS}"
+        yield Comparison(game, work, rates["rollouts"], *_best(rates, _PEERS))
 
 
-def sixteen_agents(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
+def sixteen_agents(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
     for game in games:
-        field = {"Tickwire": remote(f"ALE/{game}-v5", 16), **_peers(rules, game, 16)}
-        field["AsyncVectorEnv"] = contenders.async_vector(game, 16)
-        field["bare emulators"] = _bare(rules, game, 16)
-        yield from _against_all(f"{game}, 16 in lock-step", rules.race(field))
+        rates = rules.race({"Tickwire": remote(f"ALE/{game}-v5", 16), **_peers(rules, game, 16)})
+        yield Comparison(game, "16 in lock-step", rates["Tickwire"], *_best(rates, _PEERS))
 
 
-def sixty_four_agents(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
+def sixty_four_agents(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
     for game in games:
-        field = {"bare emulators": _bare(rules, game, 64)}
+        field = {"RAM": remote(f"ALE/{game}-v5", 64, preset=None, observation="ram")}
         for batch in (None, *_PIPELINE_BATCHES):
             field[_named("Tickwire", batch)] = remote(f"ALE/{game}-v5", 64, batch)
             field |= _peers(rules, game, 64, batch)
         rates = rules.race(field)
-        peers: list[str] = [name for name in ("ale-py", "EnvPool") if name in rates]
-        for name in peers:
-            yield compare(f"{game}, 64 in lock-step", rates["Tickwire"], name, rates[name])
-        mode, ours = _best(rates, "Tickwire, ")
-        work = f"{game}, 64 pipelined{mode.removeprefix('Tickwire')}"
-        for name in (*peers, "bare emulators"):
-            yield compare(work, ours, *_best(rates, name))
+        in_lock_step = _best(rates, tuple(_named(peer, None) for peer in _PEERS))
+        yield Comparison(game, "64 in lock-step", rates[_named("Tickwire", None)], *in_lock_step)
+        yield Comparison(game, "64 observing RAM", rates["RAM"], *in_lock_step)
+        pipelined = _best(rates, "Tickwire, batches")[1]
+        yield Comparison(game, "64 pipelined", pipelined, *_best(rates, _PEERS))
 
 
-def actors(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
+def making(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
+    with measured_server(rules.cores) as server:
+        with remote(f"ALE/{games[0]}-v5", 64, address=server.address):  # starts the workers
+            pass
+        for game in games:
+            ours = contenders.rate_of_making(
+                remote(f"ALE/{game}-v5", 64, address=server.address), 64
+            )
+            theirs = contenders.rate_of_making(
+                contenders.ale_vector(game, 64, None, rules.cores), 64
+            )
+            yield Comparison(game, "agents made and seeded a second", ours, "ale-py", theirs)
+
+
+def restoring(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
+    for game in games:
+        rates = rules.race({"ours": contenders.restores(game), "ale": contenders.ten_ticks(game)})
+        yield Comparison(
+            game, "restores a second", rates["ours"], "10 ticks of ale-py", rates["ale"]
+        )
+
+
+def actors(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
     with measured_server(rules.cores) as server:
         for game in games:
             agents = partial(remote, f"ALE/{game}-v5", address=server.address)
             shares: list[list[float]] = []
             field = {"many": side_by_side([partial(agents, 8)] * 8, shares), "one": agents(64)}
-            rates, work = rules.race(field), f"{game}, 8 actors with 8 each"
-            yield compare(work, rates["many"], "one client with 64", rates["one"])
+            rates, work = rules.race(field), "8 actors with 8 each"
+            yield Comparison(game, work, rates["many"], "one client with 64", rates["one"])
             each = sorted(zip(*shares[1:], strict=True), key=statistics.median)
-            yield compare(f"{work}: the slowest", Rate(each[0]), "the fastest", Rate(each[-1]))
+            yield Comparison(
+                game, f"{work}: the slowest", Rate(each[0]), "the fastest", Rate(each[-1])
+            )
 
 
-def slow_link(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
-    with measured_server(rules.cores) as server, relay(server.address, 0.01, 100e6) as (far, _):
+def slow_link(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
+    with (
+        measured_server(rules.cores) as server,
+        relay(server.address, _LINK_SECONDS, _LINK_BITS) as (far, _),
+    ):
         for game in games:
             agents = partial(remote, f"ALE/{game}-v5", 64)
             field = {_named("link", size): agents(size, address=far) for size in _LINK_BATCHES}
             for size in _PIPELINE_BATCHES:
                 field[_named("loopback", size)] = agents(size, address=server.address)
-            rates = rules.race(field)
-            mode, ours = _best(rates, "link")
-            work = f"{game}, 64 pipelined over 100 Mbit/s and 10 ms{mode.removeprefix('link')}"
-            yield compare(work, ours, *_best(rates, "loopback"))
+            field["single steps"] = remote(f"ALE/{game}-v5", 1, address=far)
+            field["rollouts"] = contenders.rollouts(game, _ROLLOUT_STEPS, address=far)
+            rates, link = rules.race(field), "over 100 Mbit/s and 10 ms"
+            pipelined = _best(rates, "link")[1]
+            yield Comparison(game, f"64 pipelined {link}", pipelined, *_best(rates, "loopback"))
+            work = f"rollouts of {_ROLLOUT_STEPS} {link}"
+            yield Comparison(game, work, rates["rollouts"], *_best(rates, "single steps"))
 
 
 def recovery(rules: Rules, games: Sequence[str]) -> Iterator[Line]:

@@ -2,18 +2,31 @@
 
 import argparse
 import importlib.util
-import os
+from collections.abc import Callable, Iterator, Sequence
 
 import tickwire
 from tickwire._bench import costs, speed
 from tickwire._bench.race import Rules
+from tickwire._bench.report import Comparison, Line, with_means
+from tickwire._shared.cores import usable_cores
 
-ROWS = {
-    "one": speed.one_agent,
-    "16": speed.sixteen_agents,
-    "64": speed.sixty_four_agents,
-    "actors": speed.actors,
-    "link": speed.slow_link,
+Row = Callable[[Rules, Sequence[str]], Iterator[Line]]
+_GAMES = "Pong,Breakout,Seaquest,SpaceInvaders,Qbert,MsPacman,BeamRider,Enduro"
+
+
+def _for_each_game(row: Callable[[Rules, Sequence[str]], Iterator[Comparison]]) -> Row:
+    return lambda rules, games: with_means(row(rules, games))
+
+
+ROWS: dict[str, Row] = {
+    "core": _for_each_game(speed.core_alone),
+    "one": _for_each_game(speed.one_agent),
+    "16": _for_each_game(speed.sixteen_agents),
+    "64": _for_each_game(speed.sixty_four_agents),
+    "making": _for_each_game(speed.making),
+    "restore": _for_each_game(speed.restoring),
+    "actors": _for_each_game(speed.actors),
+    "link": _for_each_game(speed.slow_link),
     "traffic": costs.traffic,
     "cartpole": speed.cartpole,
     "scale": costs.scale,
@@ -29,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "rows", nargs="*", metavar="ROW", help=f"all, or any of {', '.join(ROWS)} (default: 16)"
     )
-    parser.add_argument("--games", default="Pong,Breakout,Seaquest", help="default: %(default)s")
+    parser.add_argument("--games", default=_GAMES, help="or all (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each (default: 5)")
     parser.add_argument("--seconds", type=float, default=1.0, help="length of a turn (default: 1)")
 
@@ -43,10 +56,12 @@ def run(args: argparse.Namespace) -> int:
     if args.rounds < 1 or not args.seconds > 0:
         raise tickwire.InvalidRequest("--rounds and --seconds must be above 0")
     games = [game.strip() for game in args.games.split(",")]
+    if games == ["all"]:
+        ids = tickwire.list_environments("ALE/*-v5")
+        games = [env_id.removeprefix("ALE/").removesuffix("-v5") for env_id in ids]
     for game in games:
         tickwire.make(f"ALE/{game}-v5").close()  # a wrong name gets the nearest right ones
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    rules = Rules(args.rounds, args.seconds, cores or 1)
+    rules = Rules(args.rounds, args.seconds, usable_cores())
 
     print(f"Decisions a second on {rules.cores} cores: median (least–most) of {args.rounds} turns.")
     if not importlib.util.find_spec("envpool"):
