@@ -22,6 +22,8 @@ _DIGEST_BYTES = 32
 
 @dataclass(frozen=True)
 class Envelope:
+    """One kind of stored thing, with the newest version of it that this server reads."""
+
     kind: bytes
     version: int
 

@@ -39,9 +39,9 @@ def join(parts: Parts) -> bytes:
     if sum(map(len, parts)) < HUGE:
         return b"".join(parts)
     joined = io.BytesIO()
-    for part in map(memoryview, parts):
+    for part in parts:
         for start in range(0, len(part), _PIECE):
-            joined.write(part[start : start + _PIECE])
+            joined.write(memoryview(part)[start : start + _PIECE])
     return joined.getvalue()
 
 

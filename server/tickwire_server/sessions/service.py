@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import mmap
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
@@ -12,11 +13,12 @@ from tickwire_server.limits import Limits, check_reply_size
 from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
 from tickwire_server.sessions import reading, requests
 from tickwire_server.sessions.description import creation_response
+from tickwire_server.sessions.encoding import HUGE
 from tickwire_server.sessions.metrics import Metrics
 from tickwire_server.sessions.registry import Registry, new_id
 from tickwire_server.sessions.replies import Reply, ReplyBudget
 from tickwire_server.sessions.room import Claim, Room, outcome_bytes, session_bytes
-from tickwire_server.sessions.session import Session
+from tickwire_server.sessions.session import Session, moved_without_reply
 from tickwire_server.simulations.catalogue import Catalogue
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.pool import Pool
@@ -211,6 +213,19 @@ class Rpc(NamedTuple):
     method: str | None  # its name in the protocol's service, unless only Play carries it
     request: Any  # its message class
     serve: Callable[[Service, Any, str], Answer]
+    moves_agents: bool = False
+
+    def sendable(self, answer: bytes | Refusal, copies: int) -> bytes | Refusal:
+        """The answer, or a refusal if there is no memory for the copies that sending it takes.
+
+        grpcio ends the whole process when it cannot allocate.
+        """
+        try:
+            if isinstance(answer, bytes) and len(answer) >= HUGE:
+                mmap.mmap(-1, copies * len(answer), mmap.MAP_PRIVATE).close()
+        except OSError as error:
+            return moved_without_reply(error) if self.moves_agents else as_refusal(error)
+        return answer
 
 
 def _for_owner(serve: Callable[[Session, Any], Answer]) -> Callable[[Service, Any, str], Answer]:
@@ -232,11 +247,11 @@ RPCS = {
     "create_session": Rpc("CreateSession", pb.CreateSessionRequest, Service._create_session),
     "close_session": Rpc("CloseSession", pb.CloseSessionRequest, Service._close_session),
     "attach": Rpc(None, pb.AttachRequest, Service._attach),
-    "reset": Rpc("Reset", pb.ResetRequest, _for_owner(Session.reset)),
-    "step": Rpc("Step", pb.StepRequest, _for_owner(Session.step)),
-    "rollout": Rpc("Rollout", pb.RolloutRequest, _for_owner(Session.rollout)),
+    "reset": Rpc("Reset", pb.ResetRequest, _for_owner(Session.reset), moves_agents=True),
+    "step": Rpc("Step", pb.StepRequest, _for_owner(Session.step), moves_agents=True),
+    "rollout": Rpc("Rollout", pb.RolloutRequest, _for_owner(Session.rollout), moves_agents=True),
     "set_periods": Rpc("SetPeriods", pb.SetPeriodsRequest, _for_owner(Session.set_periods)),
-    "restore": Rpc("Restore", pb.RestoreRequest, _for_owner(Session.restore)),
+    "restore": Rpc("Restore", pb.RestoreRequest, _for_owner(Session.restore), moves_agents=True),
     "snapshot": Rpc("Snapshot", pb.SnapshotRequest, _for_owner(reading.snapshot)),
     "observe": Rpc("Observe", pb.ObserveRequest, _for_anyone(reading.observe)),
     "render": Rpc("Render", pb.RenderRequest, _for_anyone(reading.render)),

@@ -158,6 +158,8 @@ class _Connection:
 
 
 class _Servicer(dm_env_rpc_pb2_grpc.EnvironmentServicer):
+    """The worlds, and the one method of the service. The GrpcPort owns it."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
         self._worlds: dict[str, _World] = {}

@@ -36,6 +36,8 @@ def _channel_options(keepalive: float) -> list[tuple[str, int]]:
 
 
 class _TokenCheck(grpc.aio.ServerInterceptor):
+    """Refuses every call but health that lacks the token. The GrpcPort owns it."""
+
     def __init__(self, access: Access) -> None:
         self._access = access
 
@@ -54,6 +56,8 @@ class _TokenCheck(grpc.aio.ServerInterceptor):
 
 
 class GrpcPort:
+    """grpcio's server, with a handler for each of the RPCS. The front process has one."""
+
     def __init__(
         self, service: Service, access: Access, keepalive: float, dm_env_rpc: bool
     ) -> None:
@@ -99,13 +103,17 @@ class GrpcPort:
         await self._server.stop(grace)
 
     def _unary(self, name: str) -> grpc.RpcMethodHandler:
-        request_type = RPCS[name].request
+        rpc = RPCS[name]
 
         async def unary(data: bytes, context: grpc.aio.ServicerContext) -> bytes:
             try:
-                return await self._service.call(name, request_type.FromString(data), _peer(context))
+                request = rpc.request.FromString(data)
+                answer = await self._service.call(name, request, _peer(context))
+                if isinstance(sendable := rpc.sendable(answer, copies=1), Refusal):
+                    raise sendable
+                return sendable
             except DecodeError:
-                code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {request_type.__name__}"
+                code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {rpc.request.__name__}"
             except Refusal as refusal:
                 code, message = _STATUS[refusal.code], refusal.message
                 context.set_trailing_metadata(refusal.metadata)

@@ -14,7 +14,7 @@ from tickwire_server.limits import MIB
 from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions.encoding import HUGE, field
 from tickwire_server.sessions.replies import Reply
-from tickwire_server.sessions.service import Service
+from tickwire_server.sessions.service import RPCS, Service
 
 # Past either, the stream is not read, so a client that stops reading is made to stop writing.
 _MOST_UNANSWERED = 256
@@ -65,6 +65,7 @@ class PlayStream:
                 if size < HUGE:
                     await self._context.write(_response(tag, name, answer))
                 else:
+                    answer = RPCS[name].sendable(answer, copies=2)
                     await self._context.write(await asyncio.to_thread(_response, tag, name, answer))
                 self._unsent_bytes -= size
                 self._unanswered -= 1

@@ -62,6 +62,21 @@ def test_running_out_of_memory_for_a_reply_is_answered_truly(start_server):
         assert step.outcome.info.episode_ticks == [2]
 
 
+def test_running_out_of_memory_to_send_a_reply_does_not_end_the_server(start_server):
+    """The reply takes 49 MiB, and Play needs room for two more copies."""
+    server = start_server("--workers", 1)
+    with connect(server.address, ANY_SIZE) as stub:
+        session_id = create(stub, "PongNoFrameskip-v4", num_agents=8, options={"stack": 64})
+        stream = Play(stub)
+        stream.ask(attach={"session_id": session_id})
+        with limited(server, resource.RLIMIT_AS, lambda front: front.memory_info().vms + 120 * MIB):
+            failure = stream.ask(step={"session_id": session_id, "actions": [0] * 8}).failure
+        assert (failure.code, "ran out of memory" in failure.message) == (10, True)
+        step = stream.ask(step={"session_id": session_id, "agents": [0], "actions": [0]}).step
+        assert step.outcome.info.episode_ticks == [2]
+        stream.finish()
+
+
 @pytest.mark.parametrize("is_brief", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_running_out_of_descriptors_is_a_pause_or_a_named_cause(start_server, is_brief):
     server = start_server("--workers", 1)

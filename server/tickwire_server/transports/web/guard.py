@@ -44,6 +44,8 @@ def guarded(
 
 @dataclass
 class _Guard:
+    """Checks each web request before the application sees it. The WebPort owns it."""
+
     app: ASGIApp
     access: Access
     origins: set[str]

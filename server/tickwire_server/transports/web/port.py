@@ -26,6 +26,8 @@ _KEEP_ALIVE_SECONDS = 75
 
 
 class _Server(uvicorn.Server):
+    """uvicorn's server, as one part of the front process. The WebPort owns it."""
+
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are for the server as a whole to handle."""

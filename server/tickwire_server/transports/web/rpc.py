@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 @dataclass
 class _Body:
+    """A request as it arrived, before it is parsed."""
+
     is_json: bool
     data: bytes
 
@@ -53,6 +55,8 @@ class _Unparsed:
 
 
 class RpcApplication(ConnectASGIApplication[Service]):
+    """An endpoint for each RPC, which calls the Service. The WebPort owns it."""
+
     def __init__(self, service: Service) -> None:
         endpoints = {
             f"{self.path}/{method.name}": _endpoint(service, method) for method in _SERVICE.methods
