@@ -191,8 +191,9 @@ class Agents:
             for name, values in (assign or {}).items():
                 self._assign(agents, state, name, values[part])
             for row in range(len(agents)):
-                snapshots.append(self._format.encode(state, row))
                 yield
+                snapshots.append(self._format.encode(state, row))
+            yield
         return snapshots
 
     def read(self, rows: Rows, names: Sequence[str]) -> Work:

@@ -148,6 +148,7 @@ def test_kept_replies_stay_within_their_memory(start_server):
             stub.Step(steps[0])
 
 
+@pytest.mark.slow
 def test_200_clients_at_once_are_all_served_and_health_still_answers(start_server):
     address = start_server().address
 

@@ -12,6 +12,7 @@ from tests.reference import assert_same
 from tests.stubs import OPTIONS, Play, connect, create, refused
 from tickwire.v1 import outcome_pb2, tensor_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.options import to_message
 
 
 @pytest.fixture
@@ -182,7 +183,8 @@ def test_a_retry_returns_the_same_reply_and_steps_nothing(stub):
 
 def test_play_answers_other_agents_first_and_survives_a_refusal(stub):
     play = Play(stub)
-    created = play.ask(create_session={"env_id": "Pong-ram-v4", "num_agents": 2}).create_session
+    slow = {"env_id": "Pong-ram-v4", "num_agents": 2, "options": to_message({"emulator": "ale"})}
+    created = play.ask(create_session=slow).create_session
     session = {"session_id": created.session_id}
     play.ask(reset=session)
     play.send(tag=1, step={**session, "agents": [0], "actions": [0], "periods": [1000]})

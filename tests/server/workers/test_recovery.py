@@ -17,7 +17,9 @@ from tickwire.v1.options import to_message
     ("env_id", "agents", "options", "steps"),
     [
         ("Breakout-v0", 4, {"preset": "dqn", "decision_period_max": 40, "wire": "delta"}, 60),
-        ("CartPole-v1", 9000, {"stack": 2, "decision_period_max": 3}, 40),
+        pytest.param(
+            "CartPole-v1", 9000, {"stack": 2, "decision_period_max": 3}, 40, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_clients_see_only_a_pause_when_workers_die_or_hang(
