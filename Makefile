@@ -1,25 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CORE := $(wildcard core/*.[ch] core/*.py core/*/*.[ch])
-EXTRAS := bench,dm-env-rpc,minari,ray,sb3,sweep
-# The dev install leaves bytecode to the first import. Without it, each server would compile numpy anew.
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+C_SOURCES := $(wildcard core/*.[ch] core/*/*.[ch])
+# Installing compiles the C, so a change to any of these installs again.
+PACKAGE := pyproject.toml $(C_SOURCES) $(wildcard core/*.py)
+# The test installs leave bytecode to the first import. Without it, each server would compile numpy anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench browser stubs test-mlagents
+.PHONY: demo test test-all lint bench browser stubs test-mlagents test-trainers system-packages
 
 demo: .venv/.core
 	$(BIN)/tickwire demo
 
-test: .venv/.dev
-	scripts/setup_namespaces.sh
-	scripts/setup_clients.sh
+test: .venv/.test
+	$(PYTEST) --part quick
+
+test-all: test system-packages .venv/.dev
 	PYTHON=$(PYTHON) scripts/setup_mlagents.sh
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
+	$(PYTEST) --part rest
+	for kind in lowest conda newest; do $(BIN)/python scripts/test_versions.py $$kind || exit; done
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+	$(BIN)/python core/compile.py --strict
 	scripts/lint_clients.sh
 
 bench: .venv/.core
@@ -37,15 +43,27 @@ test-mlagents: .venv/.dev
 	scripts/setup_mlagents.sh --trainer
 	$(BIN)/pytest tests/client/mlagents/trainer_runs.py
 
+test-trainers: .venv/.core
+	scripts/setup_namespaces.sh
+	$(BIN)/python scripts/test_versions.py trainers
+
+system-packages:
+	scripts/setup_clients.sh
+	scripts/setup_namespaces.sh
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Tickwire needs Python 3.11 or later; try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml $(CORE) | $(BIN)/python
+.venv/.core: $(PACKAGE) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml $(CORE) | $(BIN)/python
+.venv/.test: $(PACKAGE) | $(BIN)/python
 	$(BIN)/pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --no-compile --editable ".[$(EXTRAS)]" --group dev
+	$(BIN)/pip install --quiet --no-compile --editable ".[dm-env-rpc,sweep]" --group test
 	@touch $@ .venv/.core
+
+.venv/.dev: .venv/.test
+	$(BIN)/pip install --quiet --no-compile --editable ".[bench,minari,ray,sb3]" --group dev
+	@touch $@

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs and builds what the clients in other languages and their tests need, or names what is
-# missing and fails. Running it again does only what is out of date.
+# Builds the clients in other languages. If the system lacks what `make test-all` needs, it names
+# that and fails; only with CI=true does it install it. Running it again does what is out of date.
 # Usage: setup_clients.sh [npm]    With `npm`, only the JavaScript packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,10 +15,13 @@ NEEDS=(
   "golang-go: command -v go"
   "golang-google-grpc-dev: test -d $GOCODE/google.golang.org/grpc"
   "golang-google-protobuf-dev: test -d $GOCODE/google.golang.org/protobuf"
+  "haproxy: test -x /usr/sbin/haproxy"
+  "iproute2: command -v ip"
   "jq: command -v jq"
   "libgrpc++-dev: pkg-config --exists grpc++"
   "libprotobuf-dev: pkg-config --exists protobuf"
   "libssl-dev: pkg-config --exists libcrypto"
+  "nginx-light: test -x /usr/sbin/nginx"
   "pkg-config: command -v pkg-config"
   "protobuf-compiler: command -v protoc"
   "protobuf-compiler-grpc: command -v grpc_cpp_plugin"
@@ -38,7 +41,7 @@ debian_packages() {
   absent=$(absent_packages)
   [[ $absent ]] || return 0
   [[ $EUID == 0 ]] || sudo="sudo -n"
-  if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
+  if [[ ${CI-} == true ]] && command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
     echo "installing $absent"
     $sudo apt-get update -qq || true
     # shellcheck disable=SC2086 # One word for each package.
@@ -84,7 +87,7 @@ if [[ ${1-} != npm ]]; then
   grpcurl_program
 fi
 if ((${#missing[@]})); then
-  echo "The clients in other languages still need:" >&2
+  echo "These tests still need:" >&2
   printf '  - %s\n' "${missing[@]}" >&2
   exit 1
 fi

@@ -2,10 +2,6 @@
 # The tests run Ray and ML-Agents in network namespaces, so that those can reach only loopback.
 set -euo pipefail
 
-if ! command -v ip >/dev/null && [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq iproute2 >/dev/null
-fi
 if ! unshare -rn ip link set lo up; then
   echo "The tests need Linux with user namespaces, and the packages util-linux and iproute2." >&2
   exit 1

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +17,41 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("TICKWIRE_")]:
     del os.environ[name]
+
+
+# These import what only `make test-all` installs, so `make test` must not even collect them.
+HEAVY_IMPORTS = [
+    Path(__file__).parent / name
+    for name in (
+        "client/recording/test_minari.py",
+        "client/test_envpool.py",
+        "client/test_ray.py",
+        "client/test_sb3.py",
+        "examples",
+        "languages",
+        "server/test_training_aids.py",
+        "trainers",
+    )
+]
+
+
+def pytest_addoption(parser):
+    text = "quick: what `make test` runs; rest: what `make test-all` adds"
+    parser.addoption("--part", choices=["quick", "rest"], help=text)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.getoption("part") == "quick" and collection_path in HEAVY_IMPORTS) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    def part_of(item):
+        is_marked = item.get_closest_marker("system") or item.get_closest_marker("slow")
+        return "rest" if is_marked or any(map(item.path.is_relative_to, HEAVY_IMPORTS)) else "quick"
+
+    if part := config.getoption("part"):
+        config.hook.pytest_deselected(items=[item for item in items if part_of(item) != part])
+        items[:] = [item for item in items if part_of(item) == part]
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,12 @@ def python_in(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
 
 
-@pytest.mark.parametrize("page", list(filter(python_in, PAGES)), ids=lambda page: page.name)
+def marked(page):
+    is_heavy = re.search("torch|stable_baselines3|sb3|envpool|minari|\\bray\\b", python_in(page))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.system] if is_heavy else [])
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if python_in(page)])
 def test_the_python_on_a_page_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(python_in(page))
     activated = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

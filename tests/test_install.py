@@ -13,8 +13,9 @@ from PIL import Image
 ROOT = Path(__file__).parent.parent
 
 
-def run(*command, cwd):
-    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "DISPLAY")}
+def run(*command, cwd, **variables):
+    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "DISPLAY", "CC")}
+    environment |= variables
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -26,8 +27,16 @@ def megabytes(folder):
     return sum(file.stat().st_size for file in files if file.suffix != ".pyc") / 1e6
 
 
-@pytest.mark.timeout(600)
-def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
+def path_without_compilers(folder):
+    folder.mkdir()
+    for program in ("git", "git-upload-pack", "sh"):
+        (folder / program).symlink_to(shutil.which(program))
+    return str(folder)
+
+
+@pytest.mark.system
+@pytest.mark.timeout(1200)
+def test_the_demo_runs_from_a_wheel_and_from_a_git_url_with_no_compiler(tmp_path):
     source, pip = tmp_path / "source", [tmp_path / "venv/bin/pip", "install", "-q", "--no-compile"]
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).is_file():
@@ -40,9 +49,10 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
 
     (wheel,) = tmp_path.glob("*.whl")
+    bare = path_without_compilers(tmp_path / "bin")
     empty = megabytes(tmp_path / "venv")
     for origin in ([wheel], ["--force-reinstall", "--no-deps", f"git+{source.as_uri()}"]):
-        run(*pip, *origin, cwd=tmp_path)
+        run(*pip, *origin, cwd=tmp_path, PATH=bare)
         output = run(tmp_path / "venv/bin/tickwire", "demo", cwd=tmp_path)
         assert int(re.search(r"balances for (\d+)", output)[1]) >= 450
         assert re.search(r"[\d,]+ decisions a second", output)

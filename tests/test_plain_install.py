@@ -37,7 +37,7 @@ def test_the_web_port_answers(start_server):
 
 def test_atari_runs_or_the_refusal_names_ale_py():
     if importlib.util.find_spec("ale_py") is None:
-        with pytest.raises(tickwire.InvalidRequest, match="need ale.py"):
+        with pytest.raises(tickwire.InvalidRequest, match=r"need ale.py"):
             tickwire.make("ALE/Pong-v5")
     else:
         with tickwire.make_vec("ALE/Pong-v5", 3, preset="dqn") as envs:

@@ -1,5 +1,6 @@
 """What earlier releases stored must still continue exactly. Never regenerate these samples."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -24,19 +25,32 @@ SNAPSHOTS = {
         10,
     ),
 }
+SNAPSHOTS |= {name.replace("v1", "v2"): sample for name, sample in SNAPSHOTS.items()}
+# ale-py cannot save this game's score, so format 1 holds the whole game's actions.
+SNAPSHOTS["v1-miniature-golf-ram.snapshot"] = (
+    "ALE/MiniatureGolf-v5",
+    {"observation": "ram"},
+    lambda: atari("MiniatureGolf", obs_type="ram"),
+    1500,
+)
+SNAPSHOTS["v2-seaquest-ram-on-ale.snapshot"] = SNAPSHOTS["v1-seaquest-ram.snapshot"]
+ON_EACH_EMULATOR = [
+    *((name, {}) for name in SNAPSHOTS),
+    *((name, {"emulator": "ale"}) for name in SNAPSHOTS if re.match("v1-[bs]|.*on-ale", name)),
+]
 
 
 def action_at(env, step):
     return step * step // 3 % env.action_space.n
 
 
-@pytest.mark.parametrize("name", SNAPSHOTS)
-def test_a_stored_snapshot_continues_as_gymnasium_does(address, name):
+@pytest.mark.parametrize(("name", "emulator"), ON_EACH_EMULATOR)
+def test_a_stored_snapshot_continues_as_gymnasium_does(address, name, emulator):
     env_id, options, make_reference, steps = SNAPSHOTS[name]
     reference = make_reference()
     reference.reset(seed=7)
     expected = [reference.step(action_at(reference, step))[0] for step in range(steps)][-1]
-    with tickwire.make(env_id, address=address, **options) as env:
+    with tickwire.make(env_id, address=address, **options, **emulator) as env:
         assert_same(env.restore((SAMPLES / "snapshots" / name).read_bytes())[0], expected)
         for step in range(steps, steps + 100):
             ours, theirs = (each.step(action_at(env, step)) for each in (env, reference))
@@ -56,3 +70,16 @@ def test_a_stored_session_goes_on_and_still_has_its_last_reply(start_server, tmp
             step.sequence = sequence
             observations = np.frombuffer(stub.Step(step).outcome.observations.data, "<f4")
             assert_same(observations, reference.step([0, 1])[0].ravel())
+
+
+def test_a_stored_atari_session_of_format_1_goes_on_as_gymnasium_does(start_server, tmp_path):
+    """It was stopped after 30 steps of `action_at`, from the seed 7."""
+    shutil.copy(SAMPLES / "state" / "v1-pong-dqn.session", tmp_path)
+    session_id, reference = "18261d307e682289a6d97b4be0ba91cb", dqn("Pong")
+    reference.reset(seed=7)
+    with connect(start_server("--state-dir", tmp_path).address) as stub:
+        for step in range(80):
+            expected = reference.step(action := action_at(reference, step))[0]
+            if step >= 30:
+                reply = stub.Step(pb.StepRequest(session_id=session_id, actions=[action]))
+                assert reply.outcome.observations.data == expected.tobytes()

@@ -1,8 +1,8 @@
 """The core against ale-py, tick by tick: `python -m tests.core.equality TICKS [GAME ...]`.
 
 Each game gets that many ticks of random play, spread over its difficulties and some of its modes.
-A fortieth as many each go to play with odd values put into RAM, to the rules alone on any RAM, and to
-a game played by a search.
+A fortieth as many each go to play with odd values put into RAM, to the rules alone on any RAM,
+and to a game played by a search.
 """
 
 import random
