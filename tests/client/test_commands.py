@@ -58,11 +58,13 @@ def test_bench_reports_medians_spreads_and_ratios():
     assert 50 < int(traffic[1]) <= 400
 
 
+@pytest.mark.slow
 def test_the_actor_learner_example_learns(address):
     done = run(sys.executable, EXAMPLES / "actor_learner.py", "--actors=2", f"--address={address}")
     assert int(re.search(r"final score (\d+)", done.stdout)[1]) >= 450, done.stderr
 
 
+@pytest.mark.slow
 def test_the_planning_example_outplays_chance(address):
     done = run(sys.executable, EXAMPLES / "planning.py", "--decisions=60", f"--address={address}")
     score, lives = map(int, re.match(r"score (\d+) with (\d)", done.stdout).groups())
