@@ -26,6 +26,8 @@ _NAMES = {rpc.method: name for name, rpc in RPCS.items()}
 # its own, and all but small messages are converted off the event loop.
 _MAX_JSON_BYTES = 4 << 20
 _SMALL_BYTES = 4096
+# An older protobuf lets the last two out of its JSON parser.
+_PARSING_ERRORS = (DecodeError, json_format.ParseError, UnicodeError, RecursionError, TypeError)
 
 T = TypeVar("T")
 
@@ -120,7 +122,7 @@ async def _parse(body: _Body, request_type: type[Message]) -> Message:
         if not body.is_json:
             return request_type.FromString(body.data)
         return await _convert(lambda text: json_format.Parse(text, request_type()), body.data)
-    except (DecodeError, json_format.ParseError, UnicodeError, RecursionError) as error:
+    except _PARSING_ERRORS as error:
         raise ConnectError(
             Code.INVALID_ARGUMENT,
             f"the body is not a valid {request_type.DESCRIPTOR.name}: {error!s:.1000}",
