@@ -199,10 +199,14 @@ def _transitions(outcome: Outcome) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
     return outcome.take(np.s_[:, 0])[:5]
 
 
-def make(env_id: str | EnvSpec, **arguments: Any) -> Env:
+def make(
+    env_id: str | EnvSpec | None = None, max_episode_steps: int | None = None, **arguments: Any
+) -> Env:
     """One agent as a `gymnasium.Env`. See `Env` for the arguments.
 
     With `render_mode="human"` or `"rgb_array_list"`, it comes inside Gymnasium's wrapper for that.
     """
+    if max_episode_steps is not None:
+        arguments["max_episode_steps"] = max_episode_steps
     env: Env = making.single(Env, env_id, arguments)
     return env

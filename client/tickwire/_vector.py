@@ -328,6 +328,7 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 def make_vec(
     env_id: str | Sequence[str] | EnvSpec | None = None,
     num_envs: int | None = None,
+    vectorization_mode: Any = None,
     **arguments: Any,
 ) -> VectorEnv:
     """A batch of agents as a `gymnasium.vector.VectorEnv`. See `VectorEnv` for the arguments.
@@ -335,5 +336,6 @@ def make_vec(
     It also takes those of `gymnasium.make_vec`. With `wrappers`, or a `render_mode` that needs
     one, the result is Gymnasium's own batch or wrapper.
     """
+    arguments["vectorization_mode"] = vectorization_mode
     envs: VectorEnv = making.batch(VectorEnv, make, env_id, num_envs, arguments)
     return envs

@@ -11,7 +11,10 @@ import tickwire
 import tickwire.envpool
 from tests.reference import assert_same
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
+pytestmark = [
+    pytest.mark.system,  # needs the extra `bench`
+    pytest.mark.filterwarnings("ignore:.*precision lowered"),
+]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import numpy as np
 from tickwire._compat.values import AgentValues
 from tickwire._errors import InvalidRequest
 
-_SHARED = ("action_names", "metadata", "render_mode")  # by all the agents of a batch
+_SHARED = ("metadata", "render_mode")  # by all the agents of a batch
 
 
 class Unavailable(InvalidRequest, AttributeError):
@@ -71,6 +71,11 @@ class AgentView:
     @property
     def env_id(self) -> str:
         return str(self._env._agents.settings_of(self._agent)["env_id"])
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        sessions, game = self._env._agents.sessions, self.env_id
+        return tuple(next(s.description.action_names for s in sessions if s.env_id == game))
 
     @property
     def options(self) -> dict[str, Any]:

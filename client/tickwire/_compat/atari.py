@@ -49,12 +49,12 @@ class AtariView(AgentView):
         return str(self.options["observation"])
 
     def get_action_meanings(self) -> list[str]:
-        return list(self._env.action_names)
+        return list(self.action_names)
 
     def get_keys_to_action(self) -> dict[tuple[str, ...], int]:
         return {
             tuple(key for word, key in _KEYS.items() if word in meaning): action
-            for action, meaning in enumerate(self._env.action_names)
+            for action, meaning in enumerate(self.action_names)
         }
 
     def clone_state(self, include_rng: bool = False) -> bytes:

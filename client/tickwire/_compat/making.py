@@ -32,7 +32,7 @@ def batch(
     num_envs: int | None,
     arguments: dict[str, Any],
 ) -> Any:
-    is_spec = isinstance(env_id, gymnasium.envs.registration.EnvSpec)
+    is_spec = isinstance(env_id or arguments.get("id"), gymnasium.envs.registration.EnvSpec)
     env_id, arguments = names.from_spec(env_id, arguments)
     in_spec = arguments.pop("num_envs", None)
     num_envs = in_spec if num_envs is None else num_envs

@@ -47,6 +47,10 @@ _FIXED: dict[str, tuple[tuple[Any, ...], str]] = {
     "render_width": ((0,), "render() gives the game's own size; resize the picture yourself"),
     "render_height": ((0,), "render() gives the game's own size; resize the picture yourself"),
     "render_camera_id": ((-1,), "these games have one view; leave it out"),
+    **dict.fromkeys(
+        ("num_envs", "autoreset_mode", "batch_size", "vectorization_mode"),
+        ((), "it is for a batch; use tickwire.make_vec, which also takes a batch's spec"),
+    ),
     "base_path": ((), "the server takes its ROMs from ale-py; leave it out"),
 }
 # These change no result in the tools that they come from, either.
@@ -80,9 +84,12 @@ def translate(env_id: Any, keywords: Options, catalogue: Catalogue) -> tuple[Any
 
 
 def from_spec(env_id: Any, keywords: Options) -> tuple[Any, Options]:
-    """Gymnasium takes an `EnvSpec` in place of an id."""
+    """Gymnasium calls the id `id`, and takes an `EnvSpec` in its place."""
+    keywords = dict(keywords)
+    if env_id is None:
+        env_id = keywords.pop("id", None)
     if not isinstance(env_id, EnvSpec):
-        return env_id, dict(keywords)
+        return env_id, keywords
     if env_id.additional_wrappers:
         names = ", ".join(wrapper.name for wrapper in env_id.additional_wrappers)
         raise InvalidRequest(f"the spec has wrappers ({names}); pass env.unwrapped.spec instead")

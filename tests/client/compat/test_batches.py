@@ -71,6 +71,12 @@ def test_atari_methods_are_called_for_each_agent(pair):
     assert_go_on_alike(ours, theirs, 10)
 
 
+def test_each_of_several_games_has_its_own_meanings(make_vec):
+    games = ["ALE/Pong-v5", "ALE/Qbert-v5"]
+    expected = tuple(gymnasium.make(game).unwrapped.get_action_meanings() for game in games)
+    assert make_vec(games).call("get_action_meanings") == expected
+
+
 def test_single_agents_are_reset_and_stepped_as_through_their_environments(pair):
     ours, theirs = pair()
     assert_same(*([each for each, _ in envs.call("reset", seed=2)] for envs in (ours, theirs)))

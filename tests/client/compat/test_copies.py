@@ -80,7 +80,7 @@ def test_a_copy_of_a_pipeline_keeps_the_steps_in_flight(make_vec, closing):
     assert play_batch(twin, 3) == play_batch(envs, 3)
 
 
-@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize("private", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_pickled_environment_goes_on_exactly_in_a_spawned_process(address, private):
     with tickwire.make("Pong-v0", stack=2, address=None if private else address) as env:
         env.reset(seed=0)

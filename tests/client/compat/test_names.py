@@ -39,6 +39,12 @@ def test_a_call_of_gymnasium_make_plays_the_same_here(make, env_id, keywords):
     assert_plays_like(make(env_id, **keywords), reference, seed=4, episodes=2)
 
 
+def test_gymnasiums_arguments_are_taken_by_position_and_by_name(make, make_vec):
+    assert make("CartPole-v1", 7).spec.max_episode_steps == 7
+    assert make(id="CartPole-v0").env_id == make_vec(id="CartPole-v0").env_id == "CartPole-v0"
+    assert make_vec("CartPole-v1", 2, "async").num_envs == 2
+
+
 def balance(env, most):
     observation, _ = env.reset(seed=0)
     for steps in range(1, most + 1):
@@ -117,6 +123,7 @@ def test_every_keyword_of_the_installed_environments_is_taken(make, make_vec):
         ({"frameskip": 2.5}, "2.5"),
         ({"gray_scale": "no"}, "gray_scale='no'"),
         ({"max_episode_steps": 0}, "max_episode_steps"),
+        ({"num_envs": 2}, "num_envs=2 .*make_vec"),
         ({"frameskp": 2}, "frameskp"),
         ({"render_mode": "ansi"}, "render_mode='ansi'"),
     ],
