@@ -76,7 +76,9 @@ def sixteen_agents(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
 
 def sixty_four_agents(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
     for game in games:
-        field = {"RAM": remote(f"ALE/{game}-v5", 64, preset=None, observation="ram")}
+        field: dict[str, Contender] = {
+            "RAM": remote(f"ALE/{game}-v5", 64, preset=None, observation="ram")
+        }
         for batch in (None, *_PIPELINE_BATCHES):
             field[_named("Tickwire", batch)] = remote(f"ALE/{game}-v5", 64, batch)
             field |= _peers(rules, game, 64, batch)
