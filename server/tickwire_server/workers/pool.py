@@ -1,7 +1,10 @@
 """The places where shards run: the front process, and workers that are replaced when they die."""
 
 import asyncio
+import contextlib
 import logging
+import os
+import socket
 from collections import Counter
 from typing import Protocol
 
@@ -27,6 +30,7 @@ class WorkerSlot:
     """A place for one worker, and the shards that live there whichever process fills it."""
 
     def __init__(self, timeout: float, runs_foreign_code: bool) -> None:
+        self.core: int | None = None
         self.shards: dict[int, Resident] = {}
         self.restarts = 0
         self._timeout, self._runs_foreign_code = timeout, runs_foreign_code
@@ -38,6 +42,9 @@ class WorkerSlot:
         if self._worker is None and not self._will_retry:
             try:
                 self._worker = Worker(self._replace)
+                if self.core is not None:
+                    with contextlib.suppress(OSError):  # it may have just died
+                        os.sched_setaffinity(self._worker.pid, {self.core})
                 self._watchdog = Watchdog(self._worker, self._timeout, self._runs_foreign_code)
             except (OSError, MemoryError) as error:
                 log.error("a worker could not be started: %r", error)
@@ -91,6 +98,17 @@ class Pool:
             for foreign in (False, True)
         }
         self.slots = self._slots[False] + self._slots[True]
+        self._claims: list[socket.socket] = []
+        self._pin_workers()
+
+    def _pin_workers(self) -> None:
+        """Linux tends to wake two workers on one core, and a step waits for the slower."""
+        cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+        for slot, core in zip(self._slots[False], cores * (len(cores) == self.size), strict=False):
+            self._claims.append(claim := socket.socket(socket.AF_UNIX))
+            with contextlib.suppress(OSError):  # another server has pinned a worker there
+                claim.bind(f"\0tickwire-core-{core}")
+                slot.core = core
 
     def least_loaded(self, count: int, foreign_code: bool) -> list[WorkerSlot]:
         return sorted(self._slots[foreign_code], key=WorkerSlot.load)[:count]
