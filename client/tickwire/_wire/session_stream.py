@@ -39,6 +39,7 @@ from tickwire.v1 import simulation_service_pb2 as pb
 _LARGEST_REQUEST = 256 * 1024 * 1024
 _PATIENCE = 10.0  # seconds for a connection to open, or for a silent one to show life
 _NEARBY_SECONDS, _TIMED_REQUESTS = 0.002, 4
+_SECONDS_FOR_A_SNAPSHOT = 0.002  # a restore of the most CartPoles takes minutes
 _SILENCE = "it sent no answer"
 _HTTP_TOO_LARGE = 413
 # A call that ends with one of these may do better on a new connection.
@@ -111,6 +112,8 @@ class SessionStream:
         """Send the request if need be, and wait until it has an answer."""
         if not request.is_sent:
             self.send(request)
+        if request.kind == "restore":
+            extra_seconds += _SECONDS_FOR_A_SNAPSHOT * len(request.body.snapshots)
         left = self.endpoint.timeout + extra_seconds
         while request.answer is None:
             if left <= 0:

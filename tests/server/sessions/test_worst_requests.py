@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 
 TIMEOUT = 60  # the Python client's default
 GIB = 1024**3
-MOST_RESTORED = 32_768  # the manual says that a restore of far more needs a longer timeout
+MOST_RESTORED = 32_768  # the Python client's timeout grows with a restore of more
 HUGE = {"screen_size": 512, "stack": 64, "stack_over": "ticks", "decision_period": 1000}
 NEVER_DECIDES = {"decision_step": 999, "max_episode_ticks": 900}
 WORST = {
