@@ -86,9 +86,6 @@ static void play_frame(Title *title, Console *console, Action action, bool draws
     }
     state->machine.controls = controls_for(game->controller, action, (int)state->difficulty,
                                            state->paddle, paddle_centre(game));
-    // After each frame ale-py reads all of RAM over the bus. A game that has crashed into the TIA
-    // takes its next opcode from what that left there.
-    state->machine.processor.data_bus = state->machine.ram[0xFF];
     run_frame(&title->hardware, display_of(console), draws);
     if (action != SELECT_SWITCH) {
         judge_frame(game, &state->progress, state->machine.ram, state->mode);
@@ -114,6 +111,9 @@ int32_t console_act(Title *title, Console *console, Stickiness stickiness, Actio
     if (state->progress.is_over) {
         return 0;
     }
+    // Between ticks ale-py reads all of RAM over the bus. A game that has crashed into the TIA
+    // takes its next opcode from what that left there.
+    state->machine.processor.data_bus = state->machine.ram[0xFF];
     bool is_ignored = title->game->ignores_fire && action_fires(state->held_action);
     play_frame(title, console, is_ignored ? NOOP : state->held_action, draws);
     count_frame(state);
