@@ -20,7 +20,7 @@ from tickwire.v1.stored_pb2 import SavedAgent
 from tickwire_server.workers.snapshots import ENVELOPE
 
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"}
-REFUSALS |= {"OUT_OF_RANGE", "ABORTED"}
+REFUSALS |= {"OUT_OF_RANGE", "ABORTED", "PERMISSION_DENIED"}
 NUMBERS = [0, 0, 1, 1, 2, 2, 3, 4, -1, 65, 1001, 2**31 - 1, -(2**31)]
 
 

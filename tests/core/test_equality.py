@@ -90,3 +90,13 @@ def test_whether_a_frame_was_drawn_changes_nothing(library, game):
             elif look == "snapshot":
                 assert_same(core.save(ONLY)["console"], always.save(ONLY)["console"])
                 load(core, core.save(ONLY))
+
+
+@pytest.mark.parametrize("library", ["best"], indirect=True)
+def test_a_reset_that_runs_in_the_video_chip_equals_ale_pys_whatever_ram_held(library):
+    """StarGunner's start-up ends a frame there, so what is left on the data bus matters."""
+    twins, dice = Twins(title_of("star_gunner", library), 0), random.Random(0)
+    for _ in range(25):
+        twins.set_ram(dict(enumerate(dice.randbytes(128))))
+        twins.reset()
+        twins.tick(1)

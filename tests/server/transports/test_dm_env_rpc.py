@@ -294,12 +294,12 @@ def test_a_hosted_environment_takes_continuous_actions(connect, start_server):
     env = join(connection, create(connection, env_id="Pendulum-v1", seed=0))
     reference = gymnasium.make("Pendulum-v1")
     env.reset(), reference.reset(seed=0)
-    torque = np.float32([1.5])
-    assert_array_equal(
-        env.step({"action": torque}).observation["observation"], reference.step(torque)[0]
-    )
+    for torque in np.float32([[1.5], [3.0]]):  # Gymnasium's Pendulum clips the second itself
+        assert_array_equal(
+            env.step({"action": torque}).observation["observation"], reference.step(torque)[0]
+        )
     with refused(grpc.StatusCode.INVALID_ARGUMENT, ""):
-        env.step({"action": 2 * torque})
+        env.step({"action": np.float32([np.nan])})
 
 
 def test_the_info_that_an_option_adds_is_an_observation(connect):
