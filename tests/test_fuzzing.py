@@ -21,6 +21,7 @@ from tickwire_server.workers.snapshots import ENVELOPE
 
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"}
 REFUSALS |= {"OUT_OF_RANGE", "ABORTED", "PERMISSION_DENIED"}
+DOUBLES = [0, 0.5, -1, float("nan"), float("inf")]
 NUMBERS = [0, 0, 1, 1, 2, 2, 3, 4, -1, 65, 1001, 2**31 - 1, -(2**31)]
 
 
@@ -60,6 +61,13 @@ def fill(message, dice, words):
         elif dice.random() < (0.15 if len(message.DESCRIPTOR.fields) > 10 else 0.4):
             holder = getattr(message, field.name)
             for _ in range(dice.choice([1, 1, 2, 3]) if field.is_repeated else 1):
+                if field.message_type and field.message_type.GetOptions().map_entry:
+                    key = dice.choice(["low", "high", "state", "ram", "generator", ""])
+                    if field.message_type.fields_by_name["value"].message_type:
+                        fill(holder[key], dice, words)
+                    else:
+                        holder[key] = dice.choice(DOUBLES)
+                    continue
                 if field.message_type:
                     fill(holder.add() if field.is_repeated else holder, dice, words)
                     continue
@@ -69,7 +77,7 @@ def fill(message, dice, words):
                     field.TYPE_BYTES: dice.randbytes(dice.choice([0, 3, 12, 24])),
                     field.TYPE_STRING: dice.choice(["", "*", "[", "Pong", "\0", "*a" * 40]),
                     field.TYPE_UINT64: number % 2**64,
-                    field.TYPE_DOUBLE: dice.choice([0, 0.5, -1, float("nan"), float("inf")]),
+                    field.TYPE_DOUBLE: dice.choice(DOUBLES),
                 }.get(field.type, number)
                 holder.append(value) if field.is_repeated else setattr(message, field.name, value)
     return message
