@@ -11,6 +11,7 @@ from tests.reference import ALE_KEYS, assert_plays_like, assert_same, atari, dqn
 GAMES = sorted(name[4:-3] for name in gymnasium.registry if name.startswith("ALE/"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["v0", "v4"])
 @pytest.mark.parametrize("suffix", ["", "Deterministic", "NoFrameskip"])
 @pytest.mark.parametrize("ram", ["", "-ram"])
@@ -40,6 +41,7 @@ def test_the_catalogue_has_the_games_that_ale_py_registers(address):
     assert set(tickwire.list_environments("ALE/*", address)) == {f"ALE/{g}-v5" for g in GAMES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", GAMES)
 def test_every_game_across_resets_and_through_a_snapshot(address, game):
     # The limit falls in mid-period, and leaves DoubleDunk time to work its menu.

@@ -139,6 +139,7 @@ def test_session_ids_are_long_and_stay_out_of_the_log(start_server):
     assert not any(each[:8] in server.log() for each in ids)
 
 
+@pytest.mark.slow
 def test_tls_carries_large_messages_both_ways_and_checks_the_certificate(start_server, tmp_path):
     authority, trusted, pem = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
     authority.cert_pem.write_to_path(trusted)

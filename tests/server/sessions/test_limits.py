@@ -55,6 +55,7 @@ def test_each_limit_is_refused_without_the_allocation(start_server):
         assert memory_of(server) - before < 20 * MIB
 
 
+@pytest.mark.slow
 def test_sessions_past_the_limit_on_memory_are_refused_before_the_allocation(start_server):
     server = start_server("--max-memory-mib", 2000)
     large = {"address": server.address, "screen_size": 512, "stack": 64}
