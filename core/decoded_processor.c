@@ -2,6 +2,7 @@
 // its own. Hardly any makes a call, so the 6502's registers stay in the host's.
 #include "decoded_processor.h"
 #include "operations.h"
+#include "successors.h"
 
 // The count of instructions starts from here, so that it reaches its limit by setting one bit.
 enum {
@@ -45,13 +46,13 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
 
 #define GO_ON(bytes) \
     now += (bytes); \
-    goto *now->handler;
+    goto next;
 
 #define JUMP_TO(address) \
     processor->pc = (uint16_t)(address); \
     now = &window->instructions[(address) % WINDOW_BYTES]; \
     LEAVE_UNLESS(!(count & AT_LIMIT)) \
-    goto *now->handler;
+    goto next;
 
 // Reading.
 
@@ -199,7 +200,7 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
             count += now->cost; \
             now = (const Decoded *)((const char *)now + now->jump); \
             LEAVE_UNLESS(!(count & AT_LIMIT)) \
-            goto *now->handler; \
+            goto next; \
         } \
         count += COST(2); \
         GO_ON(2))
@@ -308,7 +309,13 @@ INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_
     })
 
 #define LIST_HANDLER(access, operation, ...) [access][operation] = &&access##_##operation,
-#define DEFINE_HANDLER(access, operation, ...) access##_##operation: __VA_ARGS__
+#define DEFINE_HANDLER(access, operation, ...) access##_##operation: { \
+    __label__ next; \
+    __VA_ARGS__ \
+next: \
+    TRY_USUAL_SUCCESSORS(operation) \
+    goto *now->handler; \
+}
 
 // clang-format on
 
