@@ -68,6 +68,14 @@ def test_auto_compresses_over_a_slow_link_even_if_it_looks_local(address):
             assert relay.bytes_from_server - before < 10 * 84 * 84 / 5
 
 
+def test_auto_knows_a_busy_server_on_this_machine_from_a_tunnel(address, monkeypatch):
+    monkeypatch.setattr("tickwire._wire.session_stream._NEARBY_SECONDS", 0)  # no answer is in time
+    with Relay(address) as relay:
+        for target, is_nearby in ((address, True), (relay.address, False)):
+            with tickwire.make("ALE/Pong-v5", address=target, **DQN) as env:
+                assert env._agents.sessions[0].stream.is_nearby() is is_nearby
+
+
 def test_auto_compresses_a_crowd_even_on_this_machine(address, monkeypatch):
     monkeypatch.setattr("tickwire._opening._MANY_AGENTS", 2)
     with (

@@ -119,3 +119,11 @@ def is_on_this_machine(connection: socket.socket) -> bool:
         return True
     peer = connection.getpeername()[0]
     return peer == connection.getsockname()[0] or ipaddress.ip_address(peer).is_loopback
+
+
+def local_address(connection: socket.socket) -> str | None:
+    """Our end, as a server would write it. A Unix socket has none."""
+    if connection.family not in (socket.AF_INET, socket.AF_INET6):
+        return None
+    host, port = connection.getsockname()[:2]
+    return f"[{host}]:{port}" if connection.family == socket.AF_INET6 else f"{host}:{port}"

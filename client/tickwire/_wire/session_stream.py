@@ -29,7 +29,7 @@ from tickwire._errors import (
 )
 from tickwire._wire import keepalive
 from tickwire._wire.call import GrpcCall, explain, wait_for_any
-from tickwire._wire.endpoint import Endpoint, is_on_this_machine
+from tickwire._wire.endpoint import Endpoint, is_on_this_machine, local_address
 from tickwire._wire.http2 import CallEnded
 from tickwire._wire.layout import fields
 from tickwire._wire.reader import OutcomeReader
@@ -131,13 +131,18 @@ class SessionStream:
         """On this machine, and not behind the near end of a tunnel or proxy to another."""
         if self.endpoint.has_ended is not None:
             return True
+        own_address = None
         with self._lock, contextlib.suppress(OSError):
-            if self._call is not None and not is_on_this_machine(self._call.socket):
-                return False
+            if self._call is not None:
+                if not is_on_this_machine(self._call.socket):
+                    return False
+                own_address = local_address(self._call.socket)
         for _ in range(_TIMED_REQUESTS):  # not pings, which a proxy answers by itself
             began = time.perf_counter()
-            self.wait(Request("attach"))
-            if time.perf_counter() - began < _NEARBY_SECONDS:
+            self.wait(request := Request("attach"))
+            # Time alone would take a busy server for a distant one.
+            is_direct = isinstance(request.answer, Reply) and request.reply.body.peer == own_address
+            if is_direct or time.perf_counter() - began < _NEARBY_SECONDS:
                 return True
         return False
 

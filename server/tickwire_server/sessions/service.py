@@ -167,9 +167,9 @@ class Service:
         self.registry.end(request.session_id, "was closed")
         return b""
 
-    def _attach(self, request: pb.AttachRequest, _: str) -> bytes:
+    def _attach(self, request: pb.AttachRequest, peer: str) -> bytes:
         self.registry.entry(request.session_id)
-        return b""
+        return pb.AttachResponse(peer=peer).SerializeToString()
 
     def _evict_session(self, request: pb.EvictSessionRequest, _: str) -> bytes:
         self._check_operator(request.operator_token)
