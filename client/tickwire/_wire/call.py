@@ -14,9 +14,9 @@ from collections.abc import Sequence
 from google.protobuf.message import Message
 
 from tickwire._errors import ServerUnavailable, Status, TickwireError, error_for
-from tickwire._shared.waiting import Waiter
 from tickwire._wire.endpoint import Endpoint
 from tickwire._wire.http2 import CallEnded, Framer
+from tickwire._wire.waiting import Waiter
 
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _INBOX_BYTES = 2**16
@@ -60,15 +60,14 @@ class GrpcCall:
     def exchange(self, seconds: float, eager: bool = False) -> None:
         """Wait that long for the socket, take in what has come, and send what is due.
 
-        If `eager`, it spins while replies have been coming quickly, which took a fifth off a step
-        of one CartPole.
+        If `eager`, it spins while replies have been coming quickly.
         """
         framer = self._framer
         if framer.ending is not None:
             raise framer.ending
         # In mid-message it sleeps: a spinner gives way to busy workers, and a sleeper goes first.
         if eager and self._waiter and not (framer.unsent or framer.is_in_mid_message):
-            is_ready = self._waiter.watch(seconds)
+            is_ready = self._waiter.wait(seconds)
         else:
             is_ready = wait_for_any((self,), seconds)
         if is_ready:
