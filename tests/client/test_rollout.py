@@ -64,6 +64,7 @@ def test_a_batchs_rollout_equals_its_steps(
             envs.step(a, of_step(periods, t), of_step(delays, t)) for t, a in enumerate(actions)
         ]
         after = digest(*envs.step([0, 1, 0]))
+        envs.rollout(1 - actions)  # it leaves its results in a table that the next one reuses
         envs.reset(seed=seed)
         assert_equals_steps(envs.rollout(actions, periods, delays), steps)
         assert digest(*envs.step([0, 1, 0])) == after

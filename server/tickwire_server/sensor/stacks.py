@@ -46,6 +46,13 @@ class FrameRings:
             return self._rings[rows].copy()
         return self.frames.take(self.slots(rows, count), axis=0)
 
+    def copy_last(self, rows: Rows, source: "FrameRings", source_rows: Rows, count: int) -> None:
+        """Set each agent's last `count` frames to those in other rings, without turning these."""
+        if count == 1:
+            self.frames[self.newest_slots(rows)] = source.frames[source.newest_slots(source_rows)]
+        else:
+            self.frames[self.slots(rows, count)] = source.last(source_rows, count)
+
     def replace(self, rows: Rows, stacks: np.ndarray) -> None:
         """Set whole stacks, oldest frame first, without turning the rings."""
         self.frames[self.slots(rows, self.depth)] = stacks

@@ -12,7 +12,7 @@ import numpy as np
 from tickwire._shared import checks
 from tickwire._shared.rows import Rows, all_true, any_true
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_server.limits import check_reply_size, check_rollout_size
+from tickwire_server.limits import MIB, check_reply_size, check_rollout_size
 from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
 from tickwire_server.sessions import requests
 from tickwire_server.sessions.description import timing
@@ -30,6 +30,7 @@ from tickwire_server.workers.table import Table
 _DRAWN_SEED_BITS = 52
 _OUTCOME = pb.StepResponse.OUTCOME_FIELD_NUMBER  # the same in every response that has one
 _STEPPING = (pb.StepRequest, pb.RolloutRequest)
+_LARGEST_SPARE_TABLE = MIB
 
 Respond = Callable[[Results], tuple[Any, Parts]]
 """Gives a change's response without its outcome, and the outcome if it has one."""
@@ -63,6 +64,7 @@ class Session:
         self._has_finals = spec.autoreset == "same_step"
         self._entry_bytes = self._outcome_bytes(0)
         self._busy = np.zeros(spec.agents, bool)
+        self._spare_table: tuple[Table, OutcomeWriter] | None = None
 
     def reset(self, request: pb.ResetRequest) -> Reply:
         if earlier := self.replies.earlier_reply(request):
@@ -131,7 +133,6 @@ class Session:
         check_rollout_size(steps, count, usual, kind.max_agents)
         size = steps * count * self._outcome_bytes(longest)
         check_reply_size(size, "ask for fewer steps at a time")
-        joined = dataclasses.replace(self.spec, agents=steps * count)
 
         def command(own: Rows, at: Rows) -> commands.Rollout:
             def part(entries: Any) -> Any:
@@ -144,18 +145,23 @@ class Session:
 
         def respond(results: Results) -> tuple[Any, Parts]:
             taken = results[0][1].steps
-            writer = self._writer_of(joined, table)
             outcome = writer.outcome(slice(0, taken * count), wire, self._has_finals)
             return pb.RolloutResponse(steps=taken), outcome
 
         borrowed = self.room.borrow(size)
         try:
-            table = self.shards.new_table(joined)
+            table, writer = self._rollout_table(steps * count)
         except Exception:
             self.room.give_back(borrowed)
             raise
+
+        def release(_: object) -> None:
+            self.room.give_back(borrowed)
+            if self.shards.is_in_front and size <= _LARGEST_SPARE_TABLE:
+                self._spare_table = table, writer
+
         reply = self._change(request, rows, count, command, respond, size, table)
-        reply.when_done(lambda _: self.room.give_back(borrowed))
+        reply.when_done(release)
         return reply
 
     def set_periods(self, request: pb.SetPeriodsRequest) -> Reply:
@@ -248,6 +254,15 @@ class Session:
 
     def _outcome_bytes(self, period: int) -> int:
         return outcome_bytes(self.spec, self.request.plain_observations, period)
+
+    def _rollout_table(self, entries: int) -> tuple[Table, OutcomeWriter]:
+        """The last rollout's, if it fits: fresh pages make 16 steps of Pong a tenth slower."""
+        spare, self._spare_table = self._spare_table, None
+        if spare is not None and len(spare[0].rewards) == entries:
+            return spare
+        spec = dataclasses.replace(self.spec, agents=entries)
+        table = self.shards.new_table(spec)
+        return table, self._writer_of(spec, table)
 
     def _writer_of(self, spec: commands.SessionSpec, table: Table) -> OutcomeWriter:
         return OutcomeWriter(spec, table, self.request.tensors, self.request.plain_observations)

@@ -42,7 +42,7 @@ def roll_out(agents: Agents, autoreset: str, command: Rollout, own: Table, joine
             joined.blocks[at, :longest] = own.blocks[rows, :longest]
         else:
             fresh = max(own.counts[rows].tolist()) if wire == WIRE_NEWEST else own.stacks.depth
-            joined.stacks.frames[joined.stacks.slots(at, fresh)] = own.stacks.last(rows, fresh)
+            joined.stacks.copy_last(at, own.stacks, rows, fresh)
         if own.tick_rewards.size:
             longest = max(own.info["ticks"][rows].max(), own.final_info["ticks"][rows].max())
             joined.tick_rewards[at, :longest] = own.tick_rewards[rows, :longest]

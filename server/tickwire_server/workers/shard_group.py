@@ -39,11 +39,11 @@ class ShardGroup:
         kind = spec.game.spec
         room = kind.agents_in_front - pool.agents_in_front[kind.family]
         fits = spec.agents <= max(room, kind.agents_in_front * _TINY_SHARE)
-        self._is_in_front = fits and spec.game.simulation.is_safe_in_front(spec.options)
+        self.is_in_front = fits and spec.game.simulation.is_safe_in_front(spec.options)
         self.table = self.new_table(spec)
         self.table.write_timing(spec.options)
         self._shards: list[Shard]
-        if self._is_in_front:
+        if self.is_in_front:
             self._shards = [FrontShard(range(spec.agents), pool.front)]
             pool.agents_in_front[kind.family] += spec.agents
         else:
@@ -59,7 +59,7 @@ class ShardGroup:
 
     def new_table(self, spec: commands.SessionSpec) -> Table:
         """One that these shards can write to."""
-        return Table(spec) if self._is_in_front else SharedTable(spec)
+        return Table(spec) if self.is_in_front else SharedTable(spec)
 
     async def open(self) -> None:
         def submit(on_done: OnDone) -> None:
@@ -93,7 +93,7 @@ class ShardGroup:
         if self._closed is not None:
             return
         self._closed = reason
-        if self._is_in_front:
+        if self.is_in_front:
             self._pool.agents_in_front[self._spec.game.spec.family] -= self._spec.agents
         for shard in self._shards:
             shard.close(reason)
