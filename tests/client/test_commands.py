@@ -3,9 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import ale_py
+import gymnasium
 import pytest
 
+import tickwire
 from tests.servers import TICKWIRE
+from tickwire._bench.contenders import rom_name
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -41,6 +45,12 @@ def test_a_terminal_with_only_ascii_gets_its_output(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     done = run(*TICKWIRE, "bench", "start", "--games=Pong", "--rounds=1")
     assert "least?most" in done.stdout, done.stderr
+
+
+def test_bench_knows_the_rom_of_every_game():
+    gymnasium.register_envs(ale_py)
+    for env_id in tickwire.list_environments("ALE/*-v5"):
+        assert rom_name(env_id[4:-3]) == gymnasium.spec(env_id).kwargs["game"]
 
 
 @pytest.mark.system  # for EnvPool

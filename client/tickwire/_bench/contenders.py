@@ -26,7 +26,7 @@ def random_actions(choices: int, agents: int) -> Iterator[np.ndarray]:
 
 
 def rom_name(game: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z]|3D)", "_", game).lower()
+    return re.sub(r"(?<=[a-z])(?=[A-Z]|3D)|(?<=[A-Z])(?=[A-Z][a-z])", "_", game).lower()
 
 
 def _lock_step(envs: Any, choices: int, agents: int) -> Lap:
