@@ -31,9 +31,9 @@ def report(tmp_path_factory):
 
 
 def test_every_score_is_on_the_screen_and_every_label_can_be_read(report):
-    from tests.languages.chromium import open_page
+    from tests.languages.chromium import chromium, open_page
 
-    with open_page() as page:
+    with chromium() as browser, open_page(browser) as page:
         for width in (390, 800, 1280):
             page.set_viewport_size({"width": width, "height": 800})
             page.goto(report.as_uri())
