@@ -1,8 +1,9 @@
 """What can go wrong, and which gRPC status means what."""
 
 from collections.abc import Sequence
-from enum import IntEnum
 from types import TracebackType
+
+from tickwire._shared.status import Code
 
 
 class TickwireError(Exception):
@@ -36,40 +37,20 @@ class SessionLost(TickwireError):
     """The server no longer has these agents, so their trajectories cannot continue."""
 
 
-class Status(IntEnum):
-    """The gRPC status codes that the client tells apart."""
-
-    OK = 0
-    CANCELLED = 1
-    UNKNOWN = 2
-    INVALID_ARGUMENT = 3
-    DEADLINE_EXCEEDED = 4
-    NOT_FOUND = 5
-    PERMISSION_DENIED = 7
-    RESOURCE_EXHAUSTED = 8
-    FAILED_PRECONDITION = 9
-    ABORTED = 10
-    OUT_OF_RANGE = 11
-    UNIMPLEMENTED = 12
-    INTERNAL = 13
-    UNAVAILABLE = 14
-    UNAUTHENTICATED = 16
-
-
 # The same table is in proto/conformance.json, for clients in every language.
 _ERRORS: dict[int, type[TickwireError]] = {
-    Status.CANCELLED: ServerUnavailable,
-    Status.INVALID_ARGUMENT: InvalidRequest,
-    Status.DEADLINE_EXCEEDED: ServerUnavailable,
-    Status.NOT_FOUND: SessionLost,
-    Status.PERMISSION_DENIED: InvalidRequest,
-    Status.RESOURCE_EXHAUSTED: InvalidRequest,
-    Status.FAILED_PRECONDITION: InvalidRequest,
-    Status.ABORTED: PartlyApplied,
-    Status.OUT_OF_RANGE: SessionLost,
-    Status.UNIMPLEMENTED: ServerUnavailable,
-    Status.UNAVAILABLE: ServerUnavailable,
-    Status.UNAUTHENTICATED: InvalidRequest,
+    Code.CANCELLED: ServerUnavailable,
+    Code.INVALID_ARGUMENT: InvalidRequest,
+    Code.DEADLINE_EXCEEDED: ServerUnavailable,
+    Code.NOT_FOUND: SessionLost,
+    Code.PERMISSION_DENIED: InvalidRequest,
+    Code.RESOURCE_EXHAUSTED: InvalidRequest,
+    Code.FAILED_PRECONDITION: InvalidRequest,
+    Code.ABORTED: PartlyApplied,
+    Code.OUT_OF_RANGE: SessionLost,
+    Code.UNIMPLEMENTED: ServerUnavailable,
+    Code.UNAVAILABLE: ServerUnavailable,
+    Code.UNAUTHENTICATED: InvalidRequest,
 }
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tickwire_server.refusal import Code, Refusal, invalid
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal, invalid
 
 MIB = 1024 * 1024
 MAX_NOOPS = 1000

@@ -2,7 +2,8 @@
 
 import errno
 import logging
-from enum import IntEnum
+
+from tickwire._shared.status import Code
 
 log = logging.getLogger(__name__)
 
@@ -12,22 +13,6 @@ _SHORTAGES = {
     errno.EMFILE: "file descriptors",
     errno.ENFILE: "file descriptors",
 }
-
-
-class Code(IntEnum):
-    """gRPC's status codes, which every transport uses."""
-
-    INVALID_ARGUMENT = 3
-    NOT_FOUND = 5
-    PERMISSION_DENIED = 7
-    RESOURCE_EXHAUSTED = 8
-    FAILED_PRECONDITION = 9
-    ABORTED = 10
-    OUT_OF_RANGE = 11
-    UNIMPLEMENTED = 12
-    INTERNAL = 13
-    UNAVAILABLE = 14
-    UNAUTHENTICATED = 16
 
 
 class Refusal(Exception):

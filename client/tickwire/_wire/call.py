@@ -13,7 +13,8 @@ from collections.abc import Sequence
 
 from google.protobuf.message import Message
 
-from tickwire._errors import ServerUnavailable, Status, TickwireError, error_for
+from tickwire._errors import ServerUnavailable, TickwireError, error_for
+from tickwire._shared.status import Code
 from tickwire._wire.endpoint import Endpoint
 from tickwire._wire.http2 import CallEnded, Framer
 from tickwire._wire.waiting import Waiter
@@ -140,9 +141,9 @@ def explain(endpoint: Endpoint, error: OSError) -> TickwireError:
             remedy = _HTTP_REMEDIES.get(error.http_status, "check that Tickwire runs behind it")
             cause = f"a proxy or web server at {endpoint.address} answered HTTP {error.http_status}"
             return error_for(error.status, f"{cause}; {remedy}")
-        if error.status == Status.UNIMPLEMENTED:
+        if error.status == Code.UNIMPLEMENTED:
             remedy = "it speaks gRPC, but it is not Tickwire, or is an older version"
-        elif error.status not in (Status.OK, Status.UNAVAILABLE):
+        elif error.status not in (Code.OK, Code.UNAVAILABLE):
             return error_for(error.status, str(error))
     elif isinstance(error, ConnectionRefusedError | FileNotFoundError):
         remedy = "start one with `tickwire serve`, or leave out the address for a private one"

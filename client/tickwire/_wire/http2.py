@@ -18,7 +18,7 @@ import h2.exceptions
 import numpy as np
 from h2.settings import SettingCodes
 
-from tickwire._errors import Status
+from tickwire._shared.status import Code
 
 _CONNECTION, _STREAM = 0, 1
 _DATA, _SETTINGS, _GOAWAY, _WINDOW_UPDATE = 0, 4, 7, 8
@@ -31,11 +31,11 @@ _WINDOW, _LARGEST_FRAME = 2**30, 2**22
 
 # For an answer with no gRPC status, from gRPC's "HTTP to gRPC Status Code Mapping".
 _STATUS_OF_HTTP = {
-    400: Status.INTERNAL,
-    401: Status.UNAUTHENTICATED,
-    403: Status.PERMISSION_DENIED,
-    404: Status.UNIMPLEMENTED,
-    **dict.fromkeys((429, 502, 503, 504), Status.UNAVAILABLE),
+    400: Code.INTERNAL,
+    401: Code.UNAUTHENTICATED,
+    403: Code.PERMISSION_DENIED,
+    404: Code.UNIMPLEMENTED,
+    **dict.fromkeys((429, 502, 503, 504), Code.UNAVAILABLE),
 }
 
 
@@ -43,7 +43,7 @@ class CallEnded(ConnectionError):
     """Why a call is over. `status` is gRPC's, and `http_status` is set if a proxy answered."""
 
     def __init__(
-        self, cause: str, status: int = Status.UNAVAILABLE, http_status: int | None = None
+        self, cause: str, status: int = Code.UNAVAILABLE, http_status: int | None = None
     ) -> None:
         super().__init__(cause)
         self.status, self.http_status = status, http_status
@@ -116,7 +116,7 @@ class Framer:
         self._note_filled(size)
 
     def end(
-        self, cause: str, status: int = Status.UNAVAILABLE, http_status: int | None = None
+        self, cause: str, status: int = Code.UNAVAILABLE, http_status: int | None = None
     ) -> None:
         self.ending = self.ending or CallEnded(cause, status, http_status)
 
@@ -177,7 +177,7 @@ class Framer:
                 self._partial_prefix = b""
                 is_compressed, size = _PREFIX.unpack(prefix)
                 if is_compressed:
-                    self.end("it compressed a message, which was not asked for", Status.INTERNAL)
+                    self.end("it compressed a message, which was not asked for", Code.INTERNAL)
                     return
                 self._message = self._unfilled = np.empty(size, np.uint8).data
             size = min(len(data), len(self._unfilled))
@@ -210,7 +210,7 @@ class Framer:
         elif http.isdecimal() and (
             http != "200" or not headers.get(b"content-type", "").startswith("application/grpc")
         ):
-            code = _STATUS_OF_HTTP.get(int(http), Status.UNKNOWN)
+            code = _STATUS_OF_HTTP.get(int(http), Code.UNKNOWN)
             self.end(f"it answered HTTP {http}, not gRPC", code, int(http))
 
     def _frame_outgoing(self) -> None:

@@ -23,10 +23,10 @@ from tickwire._errors import (
     PartlyApplied,
     ServerUnavailable,
     SessionLost,
-    Status,
     TickwireError,
     error_for,
 )
+from tickwire._shared.status import Code
 from tickwire._wire import keepalive
 from tickwire._wire.call import GrpcCall, explain, wait_for_any
 from tickwire._wire.endpoint import Endpoint, is_on_this_machine, local_address
@@ -43,8 +43,8 @@ _SECONDS_FOR_A_SNAPSHOT = 0.002  # a restore of the most CartPoles takes minutes
 _SILENCE = "it sent no answer"
 _HTTP_TOO_LARGE = 413
 # A call that ends with one of these may do better on a new connection.
-_PASSING = {Status.OK, Status.CANCELLED, Status.DEADLINE_EXCEEDED, Status.ABORTED}
-_PASSING |= {Status.UNAVAILABLE}
+_PASSING = {Code.OK, Code.CANCELLED, Code.DEADLINE_EXCEEDED, Code.ABORTED}
+_PASSING |= {Code.UNAVAILABLE}
 _TAG, _FAILURE = pb.PlayResponse.TAG_FIELD_NUMBER, pb.PlayResponse.FAILURE_FIELD_NUMBER
 _FIELDS = {field.name: field.number for field in pb.PlayResponse.DESCRIPTOR.fields}
 _OUTCOME_FIELDS = {
@@ -261,8 +261,8 @@ class SessionStream:
             parts = dict(fields(data, slice(0, len(data))))
             failure = _FAILURE in parts and pb.Failure.FromString(bytes(data[parts[_FAILURE]]))
         except (ValueError, LookupError, DecodeError) as error:
-            raise CallEnded("what it sent is not a PlayResponse", Status.INTERNAL) from error
-        if failure and failure.code == Status.UNAVAILABLE:
+            raise CallEnded("what it sent is not a PlayResponse", Code.INTERNAL) from error
+        if failure and failure.code == Code.UNAVAILABLE:
             raise ConnectionError(failure.message)
         self._backoff, self._trouble = 0.0, _SILENCE
         self._has_been_reached = self._call_has_replied = True
@@ -349,7 +349,7 @@ class SessionStream:
             return
         # A new connection was turned away before its first reply.
         refusal = explain(self.endpoint, error)
-        if ended.http_status == _HTTP_TOO_LARGE or ended.status == Status.RESOURCE_EXHAUSTED:
+        if ended.http_status == _HTTP_TOO_LARGE or ended.status == Code.RESOURCE_EXHAUSTED:
             if call.messages_sent == len(self._unanswered) == 1:  # or it may be their sum
                 self._fail(next(iter(self._unanswered)), refusal, None)
             return

@@ -9,7 +9,8 @@ import numpy as np
 from google.protobuf.message import Message
 
 from tickwire._shared.rows import Rows
-from tickwire_server.refusal import Code, Refusal
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal
 
 
 class Reply:

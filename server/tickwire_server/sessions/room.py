@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tickwire._shared.status import Code
 from tickwire_server.limits import FAMILIES_WITH_FLAGS, MIB, Limits
-from tickwire_server.refusal import Code, Refusal
+from tickwire_server.refusal import Refusal
 from tickwire_server.sessions.description import observation_shape
 from tickwire_server.simulations.simulation import Spec
 from tickwire_server.workers.commands import SessionSpec

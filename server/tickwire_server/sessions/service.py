@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 
+from tickwire._shared.status import Code
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import Limits, check_reply_size
-from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
+from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions import reading, requests
 from tickwire_server.sessions.description import creation_response
 from tickwire_server.sessions.encoding import HUGE

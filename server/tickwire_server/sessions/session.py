@@ -11,9 +11,10 @@ import numpy as np
 
 from tickwire._shared import checks
 from tickwire._shared.rows import Rows, all_true, any_true
+from tickwire._shared.status import Code
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.limits import MIB, check_reply_size, check_rollout_size
-from tickwire_server.refusal import Code, Refusal, as_refusal, invalid
+from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions import requests
 from tickwire_server.sessions.description import timing
 from tickwire_server.sessions.encoding import HUGE, Parts, field, join

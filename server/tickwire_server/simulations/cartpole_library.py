@@ -8,7 +8,8 @@ import functools
 from ctypes import c_bool, c_double, c_int, c_int32, c_void_p
 from pathlib import Path
 
-from tickwire_server.refusal import Code, Refusal
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal
 
 _ARRAYS = ("carts", "episode_ticks", "terminated", "truncated", "ended", "cos", "sin", "ticks_run")
 _SOME = (c_void_p, c_void_p, c_int)  # what to work on, which of its agents, and how many

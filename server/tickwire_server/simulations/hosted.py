@@ -11,9 +11,10 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from tickwire._shared.rows import Rows
+from tickwire._shared.status import Code
 from tickwire.v1.tensor import CODES
 from tickwire_server.options import LONGEST_EPISODE, EffectiveOptions
-from tickwire_server.refusal import Code, Refusal, invalid
+from tickwire_server.refusal import Refusal, invalid
 from tickwire_server.simulations.generators import Generators
 from tickwire_server.simulations.simulation import (
     IDLE,

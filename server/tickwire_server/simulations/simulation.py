@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tickwire._shared.rows import Rows
+from tickwire._shared.status import Code
 from tickwire_server.options import EffectiveOptions, resolve
-from tickwire_server.refusal import Code, Refusal, invalid
+from tickwire_server.refusal import Refusal, invalid
 
 IDLE = -1
 """In place of an action: do nothing on these ticks."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from tickwire_server.refusal import Code, Refusal
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tickwire._shared.rows import Rows, any_true, total
+from tickwire._shared.status import Code
 from tickwire.v1.outcome_pb2 import WIRE_DELTA
 from tickwire_server.decision.episodes import Episodes
 from tickwire_server.decision.opening import ResetOptions
 from tickwire_server.options import PER_AGENT
-from tickwire_server.refusal import Code, Refusal, invalid
+from tickwire_server.refusal import Refusal, invalid
 from tickwire_server.sensor.sensor import Sensor
 from tickwire_server.simulations.simulation import State
 from tickwire_server.workers.commands import SessionSpec

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from tickwire_server.refusal import Code, Refusal
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal
 from tickwire_server.workers import commands
 from tickwire_server.workers.commands import Command
 from tickwire_server.workers.pool import WorkerSlot

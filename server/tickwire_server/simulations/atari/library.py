@@ -6,7 +6,8 @@ from ctypes import c_bool, c_char_p, c_int, c_int32, c_size_t, c_uint8, c_uint32
 from pathlib import Path
 from typing import Any
 
-from tickwire_server.refusal import Code, Refusal
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal
 
 SCREEN_WIDTH, RAM_BYTES = 160, 128
 STOP_ON = {"reward": 1, "life": 2}

@@ -7,7 +7,8 @@ import json
 import os
 from pathlib import Path
 
-from tickwire_server.refusal import Code, Refusal
+from tickwire._shared.status import Code
+from tickwire_server.refusal import Refusal
 
 # ale-py ships these but cannot play them alone.
 _TWO_PLAYER_GAMES = {"combat", "joust", "maze_craze", "warlords"}
