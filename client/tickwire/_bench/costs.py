@@ -115,7 +115,9 @@ def processor(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
                 front, working, client = np.array(spent) / (rate * seconds) * 1e6
                 work = f"{agents} on {workers} workers, {wire}: µs a decision in the front process"
                 others = "the workers; the client", f"{working:.0f}; {client:.1f}"
-                yield Line(work, f"{front:.1f}", *others, f"{front / working:.3f}")
+                # A single agent runs in the front process, and leaves the workers idle.
+                share = f"{front / working:.3f}" if agents > 1 else ""
+                yield Line(work, f"{front:.1f}", *others, share)
 
 
 def promptness(rules: Rules, games: Sequence[str]) -> Iterator[Line]:

@@ -4,6 +4,8 @@ import argparse
 import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 
+import psutil
+
 import tickwire
 from tickwire._bench import costs, speed
 from tickwire._bench.race import Rules
@@ -67,7 +69,13 @@ def run(args: argparse.Namespace) -> int:
     if not importlib.util.find_spec("envpool"):
         print("EnvPool is not installed; the extra `bench` adds it.")
     print("\n| work | Tickwire | beside | theirs | ratio |\n|---|---|---|---|---|", flush=True)
+    began = psutil.cpu_times()
     for row in rows:
         for line in ROWS[row](rules, games):
             print(f"| {' | '.join(line)} |", flush=True)
+    if hasattr(began, "steal"):
+        ended = psutil.cpu_times()
+        withheld = (ended.steal - began.steal) / max(sum(ended) - sum(began), 0.01)
+        # A core that sleeps then waits for the host to wake it, which slows small batches most.
+        print(f"\nThe machine's host withheld {withheld:.1%} of the processor time.")
     return 0
