@@ -317,4 +317,6 @@ def _within(rows: Rows, part: slice) -> Rows:
 
 
 def _joined(states: list[State]) -> State:
+    if len(states) == 1:
+        return states[0]
     return {name: np.concatenate([state[name] for state in states]) for name in states[0]}

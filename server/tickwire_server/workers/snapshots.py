@@ -80,6 +80,8 @@ class SnapshotFormat:
                     f"is from the {label} {theirs[:80]}, and this session has {ours}; "
                     f"restore it into a session with the same {label}"
                 )
+        if saved.options == self._head.options:
+            return
         options = option_codec.from_message(saved.options)
         for name, ours in self._options.items():
             theirs = options.get(name, EffectiveOptions.model_fields[name].default)
