@@ -16,6 +16,10 @@ class Metrics:
         self._step_seconds = 0.0
         self._steps = [0] * (len(_STEP_SECONDS) + 1)
 
+    def note_reply(self, answer: object) -> None:
+        if isinstance(answer, bytes):
+            self.reply_bytes += len(answer)
+
     def note_step(self, decisions: int, ticks: int, seconds: float) -> None:
         self.decisions += decisions
         self.ticks += ticks

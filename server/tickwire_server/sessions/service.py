@@ -67,12 +67,14 @@ class Service:
         except Exception as error:
             return Reply(as_refusal(error))
         if isinstance(answer, Reply):
-            return answer
-        if isinstance(answer, bytes):
-            return Reply(answer)
-        reply = Reply()
-        task = self._tasks[reply] = asyncio.create_task(answer)
-        task.add_done_callback(lambda _: self._finish(reply))
+            reply = answer
+        elif isinstance(answer, bytes):
+            reply = Reply(answer)
+        else:
+            reply = Reply()
+            task = self._tasks[reply] = asyncio.create_task(answer)
+            task.add_done_callback(lambda _: self._finish(reply))
+        reply.when_done(self._metrics.note_reply)
         return reply
 
     def abandon_creation(self, reply: Reply) -> None:

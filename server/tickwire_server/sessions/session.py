@@ -308,10 +308,8 @@ class Session:
         def finish(answer: bytes | Refusal) -> None:
             self._busy[rows] = False
             self.in_flight -= 1
-            if isinstance(answer, bytes):
-                self._metrics.reply_bytes += len(answer)
-                if cached is not None:
-                    self.replies.charge(cached, len(answer))
+            if isinstance(answer, bytes) and cached is not None:
+                self.replies.charge(cached, len(answer))
             reply.finish(answer)
 
         self.shards.change(rows, make, on_done, table)

@@ -189,11 +189,14 @@ def test_closed_sessions_leave_no_file_or_mapping_open(start_server):
 def test_metrics_count_what_happened(start_server):
     server = start_server("--web-port", 0, "--workers", 1)
     options = {"decision_period": 4, "max_episode_ticks": 6, "autoreset_mode": "SameStep"}
+    options |= {"render_mode": "rgb_array"}
     with tickwire.make_vec("Pong-ram-v4", 3, address=server.address, **options) as envs:
         envs.reset(seed=0)
         server.workers()[0].kill()
         for _ in range(4):
             envs.step([0] * 3)
+        envs.render()
+        saved = envs.snapshot()
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         text = opener.open(f"{server.web_url.rstrip('/')}/metrics").read().decode()
     samples = {
@@ -204,4 +207,4 @@ def test_metrics_count_what_happened(start_server):
     expected = {("sessions",): 1, ("agents", "atari"): 3, ("decisions_total",): 12}
     expected |= {("ticks_total",): 36, ("step_seconds_count",): 4, ("worker_restarts_total",): 1}
     assert {key: samples[key] for key in expected} == expected
-    assert samples["reply_bytes_total",] > 5 * 3 * 128
+    assert samples["reply_bytes_total",] > 5 * 3 * 128 + 3 * 210 * 160 * 3 + len(b"".join(saved))
