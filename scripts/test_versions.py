@@ -19,7 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 FLOORS = [re.sub(r">=([\d.]+)[^;]*", r"==\1", each) for each in PROJECT["dependencies"]]
 TEST_TOOLS = ["hypothesis", "pytest", "pytest-timeout"]
-CORE_TOOLS = ["opencv-python-headless", "trustme"]
+OPENCV = "opencv-python-headless"  # tests/reference.py needs it
+CORE_TOOLS = [OPENCV, "trustme"]
 # Between them, these use every dependency.
 CORE_TESTS = [
     "tests/test_plain_install.py",
@@ -46,7 +47,9 @@ KINDS = {
     "conda": Kind("python<3.15", CORE_TOOLS, CORE_TESTS),
     "newest": Kind("python", [], ["tests/test_plain_install.py"]),
     "trainers": Kind(
-        None, ["torch==2.13.0", "ray[rllib]", "torchrl"], ["tests/trainers/trainer_runs.py"]
+        None,
+        ["torch==2.13.0", "ray[rllib]", "torchrl", OPENCV],
+        ["tests/trainers/trainer_runs.py"],
     ),
 }
 
