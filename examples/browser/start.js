@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { context } from "esbuild";
+import { context, stop } from "esbuild";
 
 // The port is the same each time if it can be, since a saved model belongs to the page's origin.
 const USUAL_PORTS = [8000, 8001, 8002, 8003, 8004, 8005, 8006, 8007, 8008, 8009, 0];
@@ -39,6 +39,8 @@ async function listen([port, ...others]) {
 }
 
 async function serveFiles() {
+  // esbuild does not always notice that this program has ended.
+  process.on("exit", stop);
   const bundler = await context({
     absWorkingDir: here,
     entryPoints: ["page/main.js"],

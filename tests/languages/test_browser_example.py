@@ -166,3 +166,21 @@ def test_training_waits_for_a_stopped_server_and_goes_on_exactly_with_the_next(b
             press(page, "Save", until="is saved")
         done = re.search(r"\d+", page.locator("#score").text_content())[0]
         assert saved_weights(page) == weights_after(browser, url, SMALL | {"Iterations": done})
+
+
+def test_a_slow_exit_leaves_no_process_behind(tmp_path, monkeypatch):
+    # esbuild pings Node each second, and waits for ever if Node exits without answering.
+    slow_exit = tmp_path / "slow_exit.mjs"
+    pause = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500)"
+    slow_exit.write_text(f'process.on("exit", () => {pause});')
+    build("js")
+    monkeypatch.setenv("NODE_OPTIONS", f"--import={slow_exit.as_uri()}")
+    with example() as (starter, _):
+        children = psutil.Process(starter.pid).children()
+        assert "esbuild" in [child.name() for child in children]
+
+    _, remaining = psutil.wait_procs(children, timeout=10)
+    running = [child for child in remaining if child.status() != psutil.STATUS_ZOMBIE]
+    for child in running:
+        child.kill()
+    assert not running
