@@ -13,6 +13,7 @@ import pytest
 from tests.languages.chromium import PHONE, asked, expect, open_page, reload
 from tests.languages.conformance import ROOT
 from tests.languages.programs import EXAMPLES, build, find
+from tests.servers import eventually, is_alive
 
 pytestmark = pytest.mark.system
 
@@ -173,14 +174,14 @@ def test_a_slow_exit_leaves_no_process_behind(tmp_path, monkeypatch):
     slow_exit = tmp_path / "slow_exit.mjs"
     pause = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500)"
     slow_exit.write_text(f'process.on("exit", () => {pause});')
-    build("js")
+    build("js")  # now, so that npm does not get the slow exit too
     monkeypatch.setenv("NODE_OPTIONS", f"--import={slow_exit.as_uri()}")
     with example() as (starter, _):
         children = psutil.Process(starter.pid).children()
         assert "esbuild" in [child.name() for child in children]
 
-    _, remaining = psutil.wait_procs(children, timeout=10)
-    running = [child for child in remaining if child.status() != psutil.STATUS_ZOMBIE]
-    for child in running:
-        child.kill()
-    assert not running
+    try:
+        eventually(lambda: not any(map(is_alive, children)), seconds=10)
+    finally:
+        for child in filter(is_alive, children):
+            child.kill()
