@@ -166,6 +166,9 @@ class Worker:
             return
         except OSError:
             size = 0
+        # A worker that dies with a command unread leaves an error on the socket. uvloop then calls
+        # this only once more, and that call may read a last answer instead of the end.
+        has_ended = not size or self._link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) != 0
         for number, message in self._decoder.feed(self._inbox[:size]):
             if (sent := self._sent.get(number)) is None:
                 continue
@@ -178,7 +181,7 @@ class Worker:
                 message = None, as_refusal(message), 0.0
             result, refusal, seconds = message
             sent.on_result(sent.pieces or result, refusal, seconds)
-        if not size:
+        if has_ended:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(0.2)  # let it report its own status
             status = self.stop()
