@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal
-C_SOURCES := $(wildcard core/*.[ch] core/*/*.[ch])
+C_SOURCES := $(wildcard engine/core/*.[ch] engine/core/*/*.[ch])
 # Installing compiles the C, so a change to any of these installs again.
-PACKAGE := pyproject.toml $(C_SOURCES) $(wildcard core/*.py)
+PACKAGE := pyproject.toml $(C_SOURCES) $(wildcard engine/core/*.py)
 # The test installs leave bytecode to the first import. Without it, each server would compile numpy anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -25,7 +25,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
-	$(BIN)/python core/compile.py --strict
+	$(BIN)/python engine/core/compile.py --strict
 	scripts/lint_clients.sh
 
 bench: .venv/.core

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 import tickwire
 from tests.reference import play
 from tests.stubs import OPTIONS, connect, create
-from tickwire._shared.frames import encode_deltas
-from tickwire._wire.stacks import Frames, StackMirror
+from tickwire._remote.stacks import Frames, StackMirror
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.frames import encode_deltas
 from tickwire.v1.stored_pb2 import SavedAgent
-from tickwire_server.workers.snapshots import ENVELOPE
+from tickwire_engine.snapshots.format import ENVELOPE
 
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"}
 REFUSALS |= {"OUT_OF_RANGE", "ABORTED", "PERMISSION_DENIED"}

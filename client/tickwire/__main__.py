@@ -1,6 +1,6 @@
 import sys
 
-from tickwire._cli import main
+from tickwire._cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

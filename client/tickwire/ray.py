@@ -5,9 +5,9 @@ import secrets
 from collections.abc import Iterable
 from typing import Any, Self
 
-from tickwire._connection import AddressWithToken
-from tickwire._errors import InvalidRequest, ServerUnavailable
-from tickwire._local import start_attached
+from tickwire._remote.connection import AddressWithToken
+from tickwire._remote.local_server import start_attached
+from tickwire_engine.errors import InvalidRequest, ServerUnavailable
 
 try:
     import ray

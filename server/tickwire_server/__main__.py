@@ -15,11 +15,11 @@ from urllib.parse import quote
 
 import uvloop
 
+from tickwire_engine.simulations.catalogue import Catalogue
 from tickwire_server.flags import access_from, build_parser, limits_from
 from tickwire_server.fronts import run_fronts, take_share
 from tickwire_server.sessions.service import Service
 from tickwire_server.sessions.storage import StateDirectory
-from tickwire_server.simulations.catalogue import Catalogue
 from tickwire_server.transports.access import Access
 from tickwire_server.transports.grpc_port import GrpcPort
 from tickwire_server.workers.pool import Pool

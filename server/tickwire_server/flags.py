@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from tickwire._shared.cores import cgroup_folders, usable_cores
+from tickwire_engine.cores import cgroup_folders, usable_cores
 from tickwire_server.limits import FAMILIES_WITH_FLAGS, MIB, Limits
 from tickwire_server.transports.access import Access
 

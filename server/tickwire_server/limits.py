@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tickwire._shared.status import Code
+from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal, invalid
 
 MIB = 1024 * 1024

@@ -3,7 +3,7 @@
 import errno
 import logging
 
-from tickwire._shared.status import Code
+from tickwire.v1.status import Code
 
 log = logging.getLogger(__name__)
 

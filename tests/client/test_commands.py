@@ -9,7 +9,7 @@ import pytest
 
 import tickwire
 from tests.servers import TICKWIRE
-from tickwire._bench.contenders import rom_name
+from tickwire._cli.benchmarks.contenders import rom_name
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -8,7 +8,7 @@ import h2.events
 import pytest
 from h2.settings import SettingCodes
 
-from tickwire._wire import http2
+from tickwire._remote import http2
 
 HEADERS = [(":method", "POST"), (":scheme", "http"), (":path", "/"), (":authority", "localhost")]
 

@@ -12,14 +12,14 @@ def output_of(code):
 
 def test_the_protocol_and_the_shared_code_load_neither_gymnasium_nor_the_transport():
     loaded = output_of("""
-import importlib, pkgutil, sys, tickwire.v1, tickwire._shared
-for package in (tickwire.v1, tickwire._shared):
+import importlib, pkgutil, sys, tickwire.v1
+for package in (tickwire.v1,):
     for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
 print(*sys.modules)
 """).split()
-    assert {"tickwire.v1.spaces", "tickwire._shared.frames"} <= set(loaded)
-    assert not {"gymnasium", "h2", "tickwire._wire"} & set(loaded)
+    assert {"tickwire.v1.spaces", "tickwire.v1.frames"} <= set(loaded)
+    assert not {"gymnasium", "h2", "tickwire._remote"} & set(loaded)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import tickwire
 from tests.reference import assert_same, atari
-from tickwire import _real_time
+from tickwire._wrappers import real_time as _real_time
 
 
 class Clock:

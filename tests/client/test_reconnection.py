@@ -69,7 +69,7 @@ def test_auto_compresses_over_a_slow_link_even_if_it_looks_local(address):
 
 
 def test_auto_knows_a_busy_server_on_this_machine_from_a_tunnel(address, monkeypatch):
-    monkeypatch.setattr("tickwire._wire.session_stream._NEARBY_SECONDS", 0)  # no answer is in time
+    monkeypatch.setattr("tickwire._remote.session_stream._NEARBY_SECONDS", 0)  # never in time
     with Relay(address) as relay:
         for target, is_nearby in ((address, True), (relay.address, False)):
             with tickwire.make("ALE/Pong-v5", address=target, **DQN) as env:
@@ -77,7 +77,7 @@ def test_auto_knows_a_busy_server_on_this_machine_from_a_tunnel(address, monkeyp
 
 
 def test_auto_compresses_a_crowd_even_on_this_machine(address, monkeypatch):
-    monkeypatch.setattr("tickwire._opening._MANY_AGENTS", 2)
+    monkeypatch.setattr("tickwire._batch.opening._MANY_AGENTS", 2)
     with (
         Relay(address) as relay,
         tickwire.make_vec("ALE/Pong-v5", 2, address=relay.address, **DQN) as envs,

@@ -8,7 +8,7 @@ import pytest
 
 import tickwire
 from tests.servers import eventually
-from tickwire._cli import main
+from tickwire._cli.main import main
 
 
 def test_an_operator_lists_sessions_and_closes_one(start_server, tmp_path, capsys):

@@ -7,7 +7,7 @@ import re
 
 import ale_py
 
-from tickwire_server.simulations.atari.title import Title
+from tickwire_engine.simulations.atari.game_info import GameInfo
 
 SIZES = {"2K": 2048, "4K": 4096, "F8": 8192, "F6": 16384, "F8SC": 8192, "F6SC": 16384, "DPC": 10240}
 HOTSPOTS = {"F8": (0xF8, 2), "F6": (0xF6, 4), "DPC": (0xF8, 2)}
@@ -96,7 +96,7 @@ def idle_cartridge(game, folder, library):
     frame = [LDA, 2, STA, VSYNC, *_wait(3), LDA, 0, STA, VSYNC]
     code = bytes([LDA, 0, STA, 0xE0, STA, 0xEE, *frame, JMP, 6, 0xF0])
     (path := folder / f"{game}.bin").write_bytes(code.ljust(4092, b"\xea") + b"\0\xf0" * 2)
-    return Title(library, game, path, "4K")
+    return GameInfo(library, game, path, "4K")
 
 
 def random_cartridge(dice, kind, folder, library):
@@ -112,4 +112,4 @@ def random_cartridge(dice, kind, folder, library):
     ale = ale_py.ALEInterface()
     ale.loadROM(str(path))
     guessed = re.search(rb"Cartridge([0-9A-Z]+)", ale.cloneState().serialize())[1].decode()
-    return Title(library, "amidar", path, kind) if guessed == kind else None
+    return GameInfo(library, "amidar", path, kind) if guessed == kind else None

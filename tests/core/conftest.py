@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tickwire_server.simulations.atari import library as core
+from tickwire_engine.simulations.atari import library as core
 
-PORTABLE = Path(core.__file__).with_name("core.so")
+PORTABLE = Path(core.__file__).parents[2] / "core.so"
 
 
 @pytest.fixture(scope="session", params=["best", "portable"])

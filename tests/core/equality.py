@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.core.cartridges import idle_cartridge
-from tests.core.twins import GAMES, ONLY, Twins, advance, load, one_console, title_of
+from tests.core.twins import GAMES, ONLY, Twins, advance, game_info_of, load, one_console
 
 # Halting takes a restore, which loses part of what these games' rules remember in ale-py.
 BROKEN_BY_RESTORING = {"chopper_command", "hangman", "miniature_golf"}
@@ -25,14 +25,14 @@ def held_actions(dice):
         yield from [dice.randrange(18)] * dice.choice([1, 1, 2, 4, 4, 20])
 
 
-def variations(title, count, dice):
+def variations(game_info, count, dice):
     """The last and the first mode, then others, each with the next difficulty."""
-    modes = [title.modes[-1], title.modes[0], *dice.choices(title.modes, k=count)]
+    modes = [game_info.modes[-1], game_info.modes[0], *dice.choices(game_info.modes, k=count)]
     first = dice.randrange(4)
     for number, mode in enumerate(modes[:count]):
         yield {
             "mode": mode,
-            "difficulty": title.difficulties[(first + number) % len(title.difficulties)],
+            "difficulty": game_info.difficulties[(first + number) % len(game_info.difficulties)],
             "stickiness": (0.25, 0.0, 0.25, 0.6)[number % 4],
             "shown_ticks": number % 2,  # at 0, a frame is drawn only after the fact
         }
@@ -51,15 +51,15 @@ def play_on(twins, ticks, dice):
     return endings
 
 
-def play_randomly(title, ticks, loads, dice):
+def play_randomly(game_info, ticks, loads, dice):
     return sum(
-        play_on(Twins(title, dice.getrandbits(32), **settings), ticks // loads, dice)
-        for settings in variations(title, loads, dice)
+        play_on(Twins(game_info, dice.getrandbits(32), **settings), ticks // loads, dice)
+        for settings in variations(game_info, loads, dice)
     )
 
 
-def play_comparing_whole_states(title, dice):
-    twins = Twins(title, dice.getrandbits(32), shown_ticks=dice.randrange(2))
+def play_comparing_whole_states(game_info, dice):
+    twins = Twins(game_info, dice.getrandbits(32), shown_ticks=dice.randrange(2))
     for tick in range(60):
         if tick == 40:
             twins.reset()
@@ -68,13 +68,13 @@ def play_comparing_whole_states(title, dice):
         twins.compare(screen=True)
 
 
-def judge_any_ram(title, ticks, dice, folder):
+def judge_any_ram(game_info, ticks, dice, folder):
     """With the processor halted, the rules see just the RAM given."""
-    if title.game in BROKEN_BY_RESTORING:
-        twins = Twins(idle_cartridge(title.game, folder, title.library), 0)
+    if game_info.game in BROKEN_BY_RESTORING:
+        twins = Twins(idle_cartridge(game_info.game, folder, game_info.library), 0)
         start_again = twins.reset
     else:
-        twins = Twins(title, 0, mode=dice.choice(title.modes))
+        twins = Twins(game_info, 0, mode=dice.choice(game_info.modes))
         start_again = partial(twins.restore, twins.halt())
     for tick in range(ticks):
         if twins.is_over:
@@ -106,8 +106,8 @@ def play_with_odd_ram(twins, ticks, dice):
 
 def play_by_search(twins, ticks, dice, *, futures=4, length=60):
     """Tries futures on the core and plays the best on both, to get far. Returns the score."""
-    scout, score = one_console(twins.title, **vars(twins.core.settings) | {"shown_ticks": 0}), 0
-    choices = twins.title.actions(False)
+    scout, score = one_console(twins.game_info, **vars(twins.core.settings) | {"shown_ticks": 0}), 0
+    choices = twins.game_info.actions(False)
 
     def worth(plan):
         load(scout, twins.core.save(ONLY))
@@ -126,12 +126,12 @@ def play_by_search(twins, ticks, dice, *, futures=4, length=60):
 
 def main(ticks, games):
     for game in games:
-        title, dice = title_of(game), random.Random(game)
-        endings = play_randomly(title, ticks, 8, dice)
-        forced = play_with_odd_ram(Twins(title, 1), ticks // 40, dice)
+        game_info, dice = game_info_of(game), random.Random(game)
+        endings = play_randomly(game_info, ticks, 8, dice)
+        forced = play_with_odd_ram(Twins(game_info, 1), ticks // 40, dice)
         with tempfile.TemporaryDirectory() as folder:
-            judge_any_ram(title, ticks // 40, dice, Path(folder))
-        score = play_by_search(Twins(title, 2), ticks // 40, dice)
+            judge_any_ram(game_info, ticks // 40, dice, Path(folder))
+        score = play_by_search(Twins(game_info, 2), ticks // 40, dice)
         print(f"{game}: equal; {endings} endings, {forced} with odd RAM; search scored {score}")
 
 

@@ -9,8 +9,8 @@ import random
 import numpy as np
 import pytest
 
-from tests.core.twins import ONLY, Twins, advance, load, one_console, title_of
-from tickwire_server.simulations.atari.pictures import Pictures
+from tests.core.twins import ONLY, Twins, advance, game_info_of, load, one_console
+from tickwire_engine.simulations.atari.pictures import Pictures
 
 pytestmark = pytest.mark.parametrize("library", ["best"], indirect=True)
 GAMES = ["pong", "asteroids", "klax", "tutankham", "robotank", "pitfall2", "video_cube"]
@@ -41,8 +41,11 @@ def use_in_every_way(core, pictures, dice):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_a_damaged_state_is_refused_or_runs(library, game):
-    title, dice = title_of(game, library), random.Random(game)
-    core, pictures = one_console(title, stickiness=0.25), Pictures(title, 1, False, (84, 84))
+    game_info, dice = game_info_of(game, library), random.Random(game)
+    core, pictures = (
+        one_console(game_info, stickiness=0.25),
+        Pictures(game_info, 1, False, (84, 84)),
+    )
     core.seed(ONLY, [0])
     core.reset(ONLY)
     sound, ticks = core.save(ONLY)["console"].tobytes(), core.status.episode_ticks.copy()
@@ -66,8 +69,8 @@ def test_a_damaged_state_is_refused_or_runs(library, game):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_a_damaged_state_of_ale_py_is_refused_or_runs(library, game):
-    title, dice = title_of(game, library), random.Random(game)
-    twins, pictures = Twins(title, 0), Pictures(title, 1, False, (84, 84))
+    game_info, dice = game_info_of(game, library), random.Random(game)
+    twins, pictures = Twins(game_info, 0), Pictures(game_info, 1, False, (84, 84))
     sound = twins.ale.cloneState(include_rng=True).serialize()
     places = [at for at, byte in enumerate(sound[:-4]) if byte not in b"0123456789 " or at < 80]
     accepted = 0

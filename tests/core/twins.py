@@ -6,10 +6,10 @@ import ale_py
 import numpy as np
 from ale_py import roms
 
-from tickwire_server.simulations.atari.emulator import Settings, Status
-from tickwire_server.simulations.atari.fast import FastEmulator
-from tickwire_server.simulations.atari.library import best_library
-from tickwire_server.simulations.atari.title import Title
+from tickwire_engine.simulations.atari.emulator import Settings, Status
+from tickwire_engine.simulations.atari.fast import FastEmulator
+from tickwire_engine.simulations.atari.game_info import GameInfo
+from tickwire_engine.simulations.atari.library import best_library
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
@@ -19,12 +19,12 @@ NO_EVENTS = frozenset()
 _ACTIONS = list(np.arange(18, dtype=np.uint8)[:, None])
 
 
-def title_of(game, library=None):
-    return Title(library or best_library(), game, Path(roms.get_rom_path(game)))
+def game_info_of(game, library=None):
+    return GameInfo(library or best_library(), game, Path(roms.get_rom_path(game)))
 
 
-def one_console(title, **settings):
-    return FastEmulator(title, Settings(**settings), Status.blank(1))
+def one_console(game_info, **settings):
+    return FastEmulator(game_info, Settings(**settings), Status.blank(1))
 
 
 def advance(core, action, ticks=1):
@@ -36,16 +36,18 @@ def load(core, state):
 
 
 class Twins:
-    def __init__(self, title, seed, *, stickiness=0.25, mode=None, difficulty=None, shown_ticks=1):
-        self.title, self.ticks = title, 0
-        self.about = f"{title.game}, {seed=}, {stickiness=}, {mode=}, {difficulty=}"
+    def __init__(
+        self, game_info, seed, *, stickiness=0.25, mode=None, difficulty=None, shown_ticks=1
+    ):
+        self.game_info, self.ticks = game_info, 0
+        self.about = f"{game_info.game}, {seed=}, {stickiness=}, {mode=}, {difficulty=}"
         settings = {"stickiness": stickiness, "mode": mode, "difficulty": difficulty}
-        self.core = one_console(title, shown_ticks=shown_ticks, **settings)
-        self._scratch = one_console(title, **settings)
+        self.core = one_console(game_info, shown_ticks=shown_ticks, **settings)
+        self._scratch = one_console(game_info, **settings)
         self.ale = ale_py.ALEInterface()
         self.ale.setFloat("repeat_action_probability", stickiness)
         self.ale.setInt("random_seed", int(np.uint32(seed).astype(np.int32)))
-        self.ale.loadROM(str(title.path))
+        self.ale.loadROM(str(game_info.path))
         if mode is not None:
             self.ale.setMode(mode)
         if difficulty is not None:

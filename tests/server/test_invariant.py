@@ -8,8 +8,8 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from hypothesis import given, settings
 
 import tickwire
+from tests.engine.decision.test_requester import seeds, timings, ways
 from tests.reference import TickByTick, assert_follows, atari, digest
-from tests.server.decision.test_requester import seeds, timings, ways
 
 STEPS, SEED = 60, 1000
 CASES = {

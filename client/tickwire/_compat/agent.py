@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from tickwire._compat.values import AgentValues
-from tickwire._errors import InvalidRequest
+from tickwire_engine.errors import InvalidRequest
 
 _SHARED = ("metadata", "render_mode")  # by all the agents of a batch
 

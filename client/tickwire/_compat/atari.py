@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tickwire._compat.agent import AgentView, Unavailable
-from tickwire._errors import InvalidRequest
+from tickwire_engine.errors import InvalidRequest
 
 # The console's actions, in ale-py's order.
 _ACTIONS = (  # noqa: SIM905

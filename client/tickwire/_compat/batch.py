@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from tickwire._batch.base import Remote
 from tickwire._compat.agent import AgentView, Unavailable
-from tickwire._errors import InvalidRequest
-from tickwire._remote import Remote
+from tickwire_engine.errors import InvalidRequest
 
 
 class EachAgent(Remote):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tickwire._compat.agent import AgentView
-from tickwire._errors import InvalidRequest
+from tickwire_engine.errors import InvalidRequest
 
 
 class CartPoleView(AgentView):

@@ -8,7 +8,7 @@ import gymnasium
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from tickwire._compat import names
-from tickwire._errors import InvalidRequest
+from tickwire_engine.errors import InvalidRequest
 
 # How Gymnasium's own batches pass data around, which changes no result.
 _PLUMBING = ("copy", "shared_memory", "context", "daemon", "worker", "observation_mode")

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from tickwire._errors import InvalidRequest
 from tickwire._registration import GYMNASIUM_ID
+from tickwire_engine.errors import InvalidRequest
 
 Options = dict[str, Any]
 Catalogue = Callable[[str], Mapping[str, Options]]  # the server's ids that match a pattern

@@ -12,8 +12,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from tickwire._compat import names
-from tickwire._connection import AddressWithToken
 from tickwire._registration import GYMNASIUM_ID
+from tickwire._remote.connection import AddressWithToken
 
 
 class AddressWithSecrets(str):

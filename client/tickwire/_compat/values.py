@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tickwire import _arguments as arguments
-from tickwire._agents import Chosen, RemoteAgents
+from tickwire._batch import arguments
+from tickwire._batch.agents import Chosen, RemoteAgents
 from tickwire._compat import names
-from tickwire._errors import InvalidRequest
-from tickwire._outcome import Outcome
+from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.outcome import Outcome
 
 T = TypeVar("T")
 _GENERATOR = "generator"

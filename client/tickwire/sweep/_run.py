@@ -12,7 +12,6 @@ from typing import Any
 from tqdm import tqdm
 
 import tickwire
-from tickwire._shared.cores import usable_cores
 from tickwire.sweep import _cluster, _exports, _manifest
 from tickwire.sweep._comparison import compare
 from tickwire.sweep._findings import all_findings
@@ -24,6 +23,7 @@ from tickwire.sweep._processes import run_in_processes
 from tickwire.sweep._sweep import Sweep
 from tickwire.sweep._trial import Result, Trial, TrialServer, list_trials
 from tickwire.sweep._validation import Count, checked, require_known
+from tickwire_engine.cores import usable_cores
 
 
 @dataclass(frozen=True)

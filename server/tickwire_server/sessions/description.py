@@ -7,7 +7,7 @@ from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.options_pb2 import Options
 from tickwire.v1.tensor import CODES, pack
 from tickwire.v1.tensor_pb2 import Box
-from tickwire_server.simulations.simulation import Bounds
+from tickwire_engine.simulations.simulation import Bounds
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import Table
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tickwire._shared.rows import Rows, all_ones, any_true
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST, Final, Frames, Info, Outcome
 from tickwire.v1.tensor import pack
 from tickwire.v1.tensor_pb2 import Tensor
+from tickwire_engine.rows import Rows, all_ones, any_true
 from tickwire_server.sessions.encoding import LARGE, Parts, field, raw, tensor, tensor_head
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import Table

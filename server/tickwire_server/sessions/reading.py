@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tickwire._shared.rows import Rows
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_engine.rows import Rows
 from tickwire_server.limits import check_reply_size
 from tickwire_server.refusal import invalid
 from tickwire_server.sessions import encoding, requests

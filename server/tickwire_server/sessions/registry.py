@@ -7,8 +7,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from tickwire._shared.status import Code
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal, invalid
 from tickwire_server.sessions.description import present_options, timing
 from tickwire_server.sessions.room import Claim, Room

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import Message
 
-from tickwire._shared.rows import Rows
-from tickwire._shared.status import Code
+from tickwire.v1.status import Code
+from tickwire_engine.rows import Rows
 from tickwire_server.refusal import Refusal
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from tickwire._shared import checks
-from tickwire._shared.rows import Rows
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Wire
 from tickwire.v1.tensor import DTYPES, unpack
 from tickwire.v1.tensor_pb2 import Space, Tensor
+from tickwire_engine import checks
+from tickwire_engine.rows import Rows
+from tickwire_engine.simulations.simulation import blobs
 from tickwire_server.refusal import invalid
-from tickwire_server.simulations.simulation import blobs
 
 _SEED_LIMIT = 2**64
 _MOST_SEED_DIGITS = 1000

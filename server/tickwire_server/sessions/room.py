@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tickwire._shared.status import Code
+from tickwire.v1.status import Code
+from tickwire_engine.simulations.simulation import Spec
 from tickwire_server.limits import FAMILIES_WITH_FLAGS, MIB, Limits
 from tickwire_server.refusal import Refusal
 from tickwire_server.sessions.description import observation_shape
-from tickwire_server.simulations.simulation import Spec
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import memory_needed
 

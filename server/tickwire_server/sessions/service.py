@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 
-from tickwire._shared.status import Code
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.status import Code
+from tickwire_engine.simulations.catalogue import Catalogue
 from tickwire_server.limits import Limits, check_reply_size
 from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions import reading, requests
@@ -20,7 +21,6 @@ from tickwire_server.sessions.registry import Registry, new_id
 from tickwire_server.sessions.replies import Reply, ReplyBudget
 from tickwire_server.sessions.room import Claim, Room, outcome_bytes, session_bytes
 from tickwire_server.sessions.session import Session, moved_without_reply
-from tickwire_server.simulations.catalogue import Catalogue
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.pool import Pool
 from tickwire_server.workers.shard_group import ShardGroup

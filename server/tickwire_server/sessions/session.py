@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tickwire._shared import checks
-from tickwire._shared.rows import Rows, all_true, any_true
-from tickwire._shared.status import Code
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.status import Code
+from tickwire_engine import checks
+from tickwire_engine.rows import Rows, all_true, any_true
 from tickwire_server.limits import MIB, check_reply_size, check_rollout_size
 from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions import requests

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from tickwire._shared.status import Code
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.status import Code
 from tickwire.v1.stored_pb2 import SavedReply, SavedSession
-from tickwire_server.envelope import Envelope
+from tickwire_engine.snapshots.envelope import Envelope
 from tickwire_server.refusal import Refusal, as_refusal
 from tickwire_server.sessions.reading import one_for_each
 from tickwire_server.sessions.registry import Registration

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from tickwire._shared.status import Code
+from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal
 
 

@@ -8,9 +8,9 @@ import grpc
 from dm_env_rpc.v1 import dm_env_rpc_pb2 as dm
 from dm_env_rpc.v1 import dm_env_rpc_pb2_grpc
 
-from tickwire._shared.status import Code
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Outcome
+from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal
 from tickwire_server.sessions.service import Service
 from tickwire_server.transports import dm_env_rpc_settings as settings

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tickwire._shared.rows import Rows, any_true, total
-from tickwire._shared.status import Code
 from tickwire.v1.outcome_pb2 import WIRE_DELTA
-from tickwire_server.decision.episodes import Episodes
-from tickwire_server.decision.opening import ResetOptions
-from tickwire_server.options import PER_AGENT
+from tickwire.v1.status import Code
+from tickwire_engine.decision.episodes import Episodes
+from tickwire_engine.decision.opening import ResetOptions
+from tickwire_engine.options import PER_AGENT
+from tickwire_engine.rows import Rows, any_true, total
+from tickwire_engine.sensor.sensor import Sensor
+from tickwire_engine.simulations.simulation import State
+from tickwire_engine.snapshots.format import SnapshotFormat
 from tickwire_server.refusal import Refusal, invalid
-from tickwire_server.sensor.sensor import Sensor
-from tickwire_server.simulations.simulation import State
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.results import ResultWriter
-from tickwire_server.workers.snapshots import SnapshotFormat
 from tickwire_server.workers.table import Table
 
 Work = Generator[None, None, Any]

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tickwire._shared.rows import Rows
-from tickwire_server.options import EffectiveOptions
-from tickwire_server.simulations.simulation import Description, Game
+from tickwire_engine.options import EffectiveOptions
+from tickwire_engine.rows import Rows
+from tickwire_engine.simulations.simulation import Description, Game
 
 
 @dataclass(frozen=True)

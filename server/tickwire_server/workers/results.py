@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tickwire._shared.frames import encode_deltas
-from tickwire._shared.rows import Rows
+from tickwire.v1.frames import encode_deltas
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST
-from tickwire_server.decision.episodes import Episodes
-from tickwire_server.decision.timing import SETTINGS
-from tickwire_server.simulations.simulation import Simulation
+from tickwire_engine.decision.episodes import Episodes
+from tickwire_engine.decision.timing import SETTINGS
+from tickwire_engine.rows import Rows
+from tickwire_engine.simulations.simulation import Simulation
 from tickwire_server.workers.table import Table
 
 

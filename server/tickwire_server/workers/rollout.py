@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tickwire._shared.rows import Rows, any_true
 from tickwire.v1.outcome_pb2 import WIRE_DELTA, WIRE_NEWEST
+from tickwire_engine.rows import Rows, any_true
 from tickwire_server.workers.agents import Agents, Work
 from tickwire_server.workers.commands import Rollout
 from tickwire_server.workers.table import Table

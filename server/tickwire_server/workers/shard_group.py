@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tickwire._shared.rows import Rows
+from tickwire_engine.rows import Rows
 from tickwire_server.refusal import Refusal, as_refusal
 from tickwire_server.workers import commands
 from tickwire_server.workers.pool import Pool

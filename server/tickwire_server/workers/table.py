@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from tickwire._shared.checks import MAX_PERIOD
-from tickwire._shared.frames import longest_delta
-from tickwire_server.decision.timing import SETTINGS
-from tickwire_server.options import EffectiveOptions
-from tickwire_server.sensor.stacks import FrameRings
+from tickwire.v1.frames import longest_delta
+from tickwire_engine.checks import MAX_PERIOD
+from tickwire_engine.decision.timing import SETTINGS
+from tickwire_engine.options import EffectiveOptions
+from tickwire_engine.sensor.stacks import FrameRings
 from tickwire_server.workers.commands import SessionSpec
 
 _ALIGNMENT = 64

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from tickwire._shared.status import Code
+from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal
 from tickwire_server.workers import commands
 from tickwire_server.workers.commands import Command

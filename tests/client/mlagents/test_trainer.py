@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from tickwire._cli import main
+from tickwire._cli.main import main
 from tickwire.mlagents import _protocol_pb2 as protocol
 from tickwire.mlagents import _trainer
 

@@ -9,7 +9,7 @@ import pytest
 
 import tickwire
 from tickwire import recording
-from tickwire._cli import main
+from tickwire._cli.main import main
 from tickwire.v1 import recording_pb2
 
 ROOT = Path(__file__).parents[3]

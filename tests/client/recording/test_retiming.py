@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import tickwire
 from tests.reference import atari
 from tickwire import recording
-from tickwire._cli import main
+from tickwire._cli.main import main
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "recording-v1.tickwire"
 

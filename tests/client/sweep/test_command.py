@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tickwire import InvalidRequest
-from tickwire._cli import main
-from tickwire._commands import sweep as command
-from tickwire._commands.environment_flags import add_environment_flags, environment_arguments
+from tickwire._cli import sweep as command
+from tickwire._cli.environment_flags import add_environment_flags, environment_arguments
+from tickwire._cli.main import main
 from tickwire.sweep import Sweep
 from tickwire.v1.options import FIELDS
 

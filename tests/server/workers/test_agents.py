@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.engine.decision.test_requester import seeds, timings
 from tests.reference import digest
-from tests.server.decision.test_requester import seeds, timings
 from tickwire.v1.outcome_pb2 import WIRE_NEWEST
-from tickwire_server.simulations.catalogue import Catalogue
+from tickwire_engine.simulations.catalogue import Catalogue
 from tickwire_server.workers.agents import Agents
 from tickwire_server.workers.commands import SessionSpec
 from tickwire_server.workers.table import Table

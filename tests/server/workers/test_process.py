@@ -22,9 +22,9 @@ def test_only_a_worker_that_hosts_a_gymnasium_environment_loads_gymnasium(start_
             envs.reset(seed=0)
             play_batch(envs, 2)
     games, hosting = map(loaded_by, sorted(server.workers(), key=lambda w: w.create_time()))
-    assert "tickwire_server.simulations.cartpole" in games
+    assert "tickwire_engine.simulations.cartpole" in games
     assert ("gymnasium" in games, "gymnasium" in hosting) == (False, True)
-    assert not (games | hosting) & {"grpc", "h2", "tickwire._wire", "tickwire_server.sessions"}
+    assert not (games | hosting) & {"grpc", "h2", "tickwire._remote", "tickwire_server.sessions"}
 
 
 def test_memory_is_shared_on_a_python_without_memfd_create(monkeypatch):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import tickwire
 from tests.reference import assert_same, digest, play, play_batch
 from tickwire.v1.stored_pb2 import SavedAgent
-from tickwire_server.workers.snapshots import ENVELOPE
+from tickwire_engine.snapshots.format import ENVELOPE
 
 
 @pytest.fixture(scope="module")

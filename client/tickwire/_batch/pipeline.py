@@ -1,0 +1,154 @@
+"""Pipelining: some agents step on the server while the caller thinks about others."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from tickwire._batch.agents import Chosen, Part, RemoteAgents
+from tickwire._remote.request import Request
+from tickwire._remote.session_stream import SessionStream, advance_any
+from tickwire_engine.errors import InvalidRequest, TickwireError
+from tickwire_engine.outcome import Outcome, join
+from tickwire_engine.rows import any_true
+
+Arrivals = dict[Request, tuple[np.ndarray, Outcome]]
+
+
+class Pipeline:
+    """The calls that a `VectorEnv` has sent and not yet handed over.
+
+    Agents are handed over in the order in which their replies came, so none can starve.
+    """
+
+    def __init__(self, agents: RemoteAgents, batch_size: int) -> None:
+        # `take` replaces this whole, so whoever is interrupted after that can put the old one back.
+        self.ready: Arrivals = {}
+        self._agents, self._size = agents, batch_size
+        self._in_flight: dict[Request, tuple[Part, list[Part]]] = {}  # each with its whole call
+        self._timeout = agents.sessions[0].stream.endpoint.timeout
+
+    def is_idle(self) -> bool:
+        return not (self._in_flight or self.ready)
+
+    def check_received(self, chosen: Chosen) -> None:
+        if self.is_idle():
+            return
+        is_out = np.zeros(self._agents.count, bool)
+        for part, _ in self._in_flight.values():
+            is_out[part.agents] = True
+        for agents, _ in self.ready.values():
+            is_out[agents] = True
+        if chosen is None or any_true(is_out[chosen]):
+            early = np.flatnonzero(is_out) if chosen is None else chosen[is_out[chosen]]
+            raise InvalidRequest(
+                f"agent {early[0]} has not been received yet; call recv() until it has, or drain()"
+            )
+
+    def async_reset(self, seeds: Any) -> None:
+        agents = self._agents
+        agents.reset_parts(seeds, None)  # a bad seed must not cost the pending steps
+        has_one_each = not (seeds is None or isinstance(seeds, int | np.integer))
+        calls = []
+        for start in range(0, agents.count, self._size):
+            group = np.arange(start, min(start + self._size, agents.count))
+            own = seeds[start : start + self._size] if has_one_each else seeds
+            calls.append(agents.reset_parts(own, group))
+        agents.settle()
+        self.discard()
+        self._start(calls)
+
+    def send(self, actions: Any, periods: Any, delays: Any, chosen: Chosen) -> None:
+        self._agents.check_not_interrupted()
+        self.check_received(chosen)
+        self._start([self._agents.step_parts(actions, periods, delays, chosen, is_pipelined=True)])
+
+    def wait_for_batch(self) -> None:
+        self._agents.check_usable()
+        left = self._timeout
+        if (ready := self._collect()) < self._size:
+            coming = sum(len(part.agents) for part, _ in self._in_flight.values())
+            if ready + coming < self._size:
+                raise InvalidRequest(
+                    f"recv() waits for {self._size} agent(s), but only {ready + coming} are on "
+                    "their way; call async_reset() first, and send() for those that you received "
+                    "or restored"
+                )
+        while ready < self._size:
+            left, ready = self._wait(left), self._collect()
+
+    def wait_for_all(self) -> int:
+        """Returns how many agents are ready."""
+        self._agents.check_usable()
+        left, ready = self._timeout, self._collect()
+        while self._in_flight:
+            left, ready = self._wait(left), self._collect()
+        return ready
+
+    def take(self, count: int) -> Outcome:
+        """The agents that have been ready longest, in the order of their numbers."""
+        waiting, taken, missing = deque(self.ready.items()), [], count
+        while missing:
+            request, (agents, outcome) = waiting.popleft()
+            if len(agents) > missing:
+                rest = slice(missing, None)
+                waiting.appendleft((request, (agents[rest], outcome.take(rest))))
+                agents, outcome = agents[:missing], outcome.take(slice(missing))
+            taken.append((agents, outcome))
+            missing -= len(agents)
+        agents, outcome = taken[0]
+        env_ids = np.concatenate([agents for agents, _ in taken])
+        env_ids.sort()
+        if len(taken) > 1 or any_true(agents != env_ids):
+            outcome = join([(env_ids.searchsorted(each), part) for each, part in taken], count)
+        self.ready = dict(waiting)
+        return outcome.with_env_ids(env_ids)
+
+    def discard(self) -> None:
+        """Let what is on its way arrive, and drop it."""
+        while waiting_for := len(self._in_flight):
+            try:
+                self.wait_for_all()
+            except InvalidRequest:
+                if len(self._in_flight) == waiting_for:  # no request's own refusal
+                    raise
+        self.ready = {}
+
+    def _start(self, calls: list[list[Part]]) -> None:
+        started = {part.request: (part, call) for call in calls for part in call}
+        self._in_flight |= started
+        for part, _ in started.values():
+            part.session.stream.send(part.request)
+
+    def _wait(self, seconds: float) -> float:
+        """Wait for news, and return the seconds that are left."""
+        streams: dict[SessionStream, None] = {}
+        for request, (part, _) in self._in_flight.items():
+            if not request.is_sent:  # its send() was interrupted
+                part.session.stream.send(request)
+            if request.answer is not None:
+                return seconds
+            streams[part.session.stream] = None
+        if seconds <= 0:
+            raise next(iter(streams)).timed_out()
+        return seconds - advance_any(list(streams), seconds)
+
+    def _collect(self) -> int:
+        """Take in the answers that have come, and return how many agents are ready."""
+        for request, (part, call) in list(self._in_flight.items()):
+            if isinstance(request.answer, TickwireError):
+                self._raise_failure(call)
+            if request.answer is not None:
+                self.ready[request] = part.agents, self._agents.take_outcome(part)
+                del self._in_flight[request]
+        return sum(len(agents) for agents, _ in self.ready.values())
+
+    def _raise_failure(self, call: list[Part]) -> None:
+        for session, request, _ in call:
+            session.stream.wait(request)
+        failure = self._agents.failure_of(call)
+        assert failure is not None
+        if isinstance(failure, InvalidRequest):  # the agents without an outcome are the caller's
+            failed = {p.request for p in call if isinstance(p.request.answer, TickwireError)}
+            self._in_flight = {k: v for k, v in self._in_flight.items() if k not in failed}
+        raise failure

@@ -1,0 +1,120 @@
+"""Record a policy's episodes, or replay a recording and export it."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import tickwire
+from tickwire import recording, sweep
+from tickwire._cli.environment_flags import add_environment_flags, environment_arguments
+from tickwire.recording._retiming import RULES
+from tickwire.sweep._evaluation import decide
+from tickwire.v1.options import FIELDS
+
+_DEFAULTS = {"policy": "random", "episodes": 10, "seed": 0}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("to record").add_argument
+    add("env", nargs="?", metavar="ENV", help="an environment id")
+    add("--out", metavar="FILE", help="the new recording, such as pong.tickwire")
+    add(
+        "--policy",
+        help="random (the default), constant:ACTION, a policy that a sweep saved, "
+        "or FILE.py:FUNCTION",
+    )
+    add("--episodes", type=int, metavar="N", help=f"how many (default {_DEFAULTS['episodes']})")
+    add("--seed", type=int, metavar="N", help="episode i gets the seed N + i (default 0)")
+
+    add = parser.add_argument_group("to replay and export").add_argument
+    add(
+        "--replay",
+        metavar="FILE",
+        help="play a recording again, and check it; flags may change the observation, the stack, "
+        "the period and the emulator, or take a preset's view",
+    )
+    add(
+        "--merge",
+        choices=RULES,
+        help="with another --decision-period: which action stands for a step that had several",
+    )
+    add("--minari", metavar="ID", help="export as a Minari dataset, such as pong/scripted-v0")
+    add("--demo", metavar="FILE", help="export as an ML-Agents demonstration, such as pong.demo")
+    add_environment_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    arguments = environment_arguments(args)
+    if args.replay:
+        for name in ("env", "out", *_DEFAULTS):
+            if getattr(args, name) is not None:
+                flag = "ENV" if name == "env" else f"--{name}"
+                raise tickwire.InvalidRequest(f"{flag} is for recording; leave it out of --replay")
+        path, arguments["merge"] = args.replay, args.merge
+        if not (args.minari or args.demo):
+            _replay(path, arguments)
+    elif args.merge:
+        raise tickwire.InvalidRequest("--merge is for --replay FILE; leave it out of a recording")
+    elif args.env and args.out:
+        path = args.out
+        given = {name: getattr(args, name) for name in _DEFAULTS if getattr(args, name) is not None}
+        try:
+            _record(args.env, path, arguments, **_DEFAULTS | given)
+        except KeyboardInterrupt:
+            print(f"Stopped. {path} has the episodes that finished.", file=sys.stderr)
+            return 130
+        arguments = {name: arguments[name] for name in arguments.keys() - FIELDS.keys()}
+    else:
+        raise tickwire.InvalidRequest("give ENV and --out FILE to record, or --replay FILE")
+    if args.minari:
+        folder = recording.write_minari(path, args.minari, **arguments)
+        print(f"Wrote the Minari dataset {args.minari} to {folder}")
+    if args.demo:
+        from tickwire.mlagents import write_demo
+
+        write_demo(path, args.demo, **arguments)
+        print(f"Wrote {args.demo}")
+    return 0
+
+
+def _record(
+    env_id: str, path: str, arguments: dict[str, Any], policy: Any, episodes: Any, seed: Any
+) -> None:
+    if episodes < 1:
+        raise tickwire.InvalidRequest(f"--episodes {episodes} must be at least 1")
+    if not 0 <= seed <= 2**64 - episodes:
+        raise tickwire.InvalidRequest(f"--seed {seed} must be from 0 to {2**64 - episodes}")
+    with tickwire.make(env_id, **arguments) as env:
+        choose = sweep.load_policy(policy, env, seed)
+        with recording.Recorder(env, path, f"policy {Path(policy).name}") as recorder:
+            for index in range(episodes):
+                observation, _ = recorder.reset(seed=seed + index)
+                rewards, ended = [], False
+                while not ended:
+                    actions, *timing = decide(choose, observation[None])
+                    ticks = [None if each is None else each.item() for each in timing]
+                    observation, reward, *flags, _ = recorder.step(actions[0], *ticks)
+                    rewards.append(float(reward))
+                    ended = any(flags)
+                _announce(index, seed + index, np.array(rewards))
+    print(f"Wrote {path}")
+
+
+def _replay(path: str, arguments: dict[str, Any]) -> None:
+    with recording.Replay(path, **arguments) as replay:
+        for index, trajectory in enumerate(replay):
+            _announce(index, trajectory.seed, trajectory.rewards)
+            if merged := trajectory.merged.sum():
+                print(f"  {merged} steps had several actions, of which the {replay.merge} was kept")
+        shape = replay.env.observation_space.shape
+        print(f"{replay.env.env_id} replays exactly, with observations of shape {shape}")
+
+
+def _announce(index: int, seed: int, rewards: np.ndarray) -> None:
+    print(
+        f"episode {index}: seed {seed}, {len(rewards)} decisions, score {rewards.sum():g}",
+        flush=True,
+    )

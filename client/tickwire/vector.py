@@ -1,0 +1,341 @@
+"""A batch of remote agents as a `gymnasium.vector.VectorEnv`."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from tickwire._batch.agents import Chosen
+from tickwire._batch.arguments import seeds as checked_seeds
+from tickwire._batch.pipeline import Pipeline
+from tickwire._compat import making, names
+from tickwire._compat.batch import EachAgent
+from tickwire._remote.connection import DEFAULT_TIMEOUT, Address
+from tickwire._remote.endpoint import Tls
+from tickwire._remote.request import Request
+from tickwire.env import make
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1 import spaces
+from tickwire_engine import checks
+from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.outcome import Info, Outcome, gymnasium_info, join
+
+Seeds = int | Sequence[int | None] | None
+Ticks = int | Sequence[int] | np.ndarray | None
+Transition = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
+_AUTORESET = {
+    AutoresetMode.NEXT_STEP: pb.AUTORESET_NEXT_STEP,
+    AutoresetMode.SAME_STEP: pb.AUTORESET_SAME_STEP,
+    AutoresetMode.DISABLED: pb.AUTORESET_DISABLED,
+}
+
+
+class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
+    """A batch of agents. It takes the arguments of `Env`, and these:
+
+    Args:
+        env_id: may be a list of games with equal spaces. Agent i plays `env_id[i % len(env_id)]`.
+        num_envs: how many agents; by default, one for each game.
+        autoreset_mode: one of Gymnasium's three, with the same default.
+        batch_size: how many agents `recv` returns; all by default.
+        address: may be a list, to spread the agents over those servers.
+
+    A method that takes `env_ids` then deals with only those agents, in that order.
+    """
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+    def __init__(
+        self,
+        env_id: str | Sequence[str] | None = None,
+        num_envs: int | None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        batch_size: int | None = None,
+        render_mode: str | None = None,
+        address: Address = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        token: str | None = None,
+        tls: Tls = False,
+        wire: str = "auto",
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.autoreset_mode = mode = _autoreset_mode(autoreset_mode)
+        games = len(env_id) if isinstance(env_id, list | tuple) else 1
+        if not games:
+            raise InvalidRequest("env_id is an empty list; name at least one game")
+        count = games if num_envs is None else num_envs
+        self.batch_size = _batch_size(batch_size, count)
+        self._open(
+            env_id,
+            options,
+            _AUTORESET[mode],
+            render_mode=render_mode,
+            address=address,
+            timeout=timeout,
+            token=token,
+            tls=tls,
+            wire=wire,
+            name=name,
+            num_envs=count,
+            autoreset_mode=mode,
+            **({"batch_size": batch_size} if batch_size else {}),
+        )
+        agents = self._agents
+        self.num_envs = agents.count
+        self.single_observation_space = spaces.from_message(agents.description.observation_space)
+        self.single_action_space = spaces.from_message(agents.description.action_space)
+        vars(self).update(  # an assignment would be taken for one to the agents' own spaces
+            observation_space=batch_space(self.single_observation_space, self.num_envs),
+            action_space=batch_space(self.single_action_space, self.num_envs),
+        )
+        self.metadata = self.metadata | self._frame_rates() | {"autoreset_mode": mode}
+
+    def settings_of(self, agent: int) -> dict[str, Any]:
+        """One agent's `env_id` and effective options. `make(**settings)` makes its like."""
+        return self._agents.settings_of(self._agents.choose([agent])[0])  # type: ignore[index]
+
+    def reset(
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None, env_ids: Any = None
+    ) -> tuple[np.ndarray, Info]:
+        """`seed=s` gives agent i the seed s + i, and a list gives each agent its own.
+
+        `options={"reset_mask": mask}` resets some, and returns every agent's observation.
+        """
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
+        numbers = names.reset_options(options)
+        if mask is not None:
+            if env_ids is not None:
+                raise InvalidRequest("both env_ids and reset_mask name agents; use one of them")
+            return self._reset_masked(seed, mask, numbers)
+        if (chosen := self._agents.choose(env_ids)) is not None:
+            self._pipeline.check_received(chosen)
+        elif not self._pipeline.is_idle():
+            self._agents.reset_parts(seed, None)  # a bad seed must not cost the pending steps
+            self._pipeline.discard()
+        seeds = self._values.before_reset(seed, chosen)
+        present = self._values.following(partial(_opening, env_ids=chosen), chosen)
+        return self._agents.reset(seeds, chosen, present, numbers)
+
+    def step(
+        self, actions: Any, periods: Ticks = None, delays: Ticks = None, *, env_ids: Any = None
+    ) -> Transition:
+        """Run every agent to its next decision.
+
+        For this one step, `periods` sets its length, and `delays` the ticks until the actions take
+        effect.
+        """
+        chosen = None if env_ids is None else self._agents.choose(env_ids)
+        self._pipeline.check_received(chosen)
+        present: Any = _transition if chosen is None else partial(_transition, env_ids=chosen)
+        if self._values.loans:
+            self._values.give_back(chosen)
+            present = self._values.following(present, chosen, is_step=True)
+        try:
+            return self._agents.step(actions, periods, delays, chosen, present)
+        except InvalidRequest as refusal:
+            meant = self._actions_meant(actions, refusal)
+        return self._agents.step(meant, periods, delays, chosen, present)
+
+    def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> Transition:
+        """Take several steps in one round trip. `actions` has the steps on its first axis.
+
+        Returns what `step` returns, with the steps on a new first axis. `periods` and `delays`
+        have one value, one for each step, or a row for each step with one for each agent.
+        """
+        if self.autoreset_mode == AutoresetMode.DISABLED:
+            raise InvalidRequest(
+                "a batch's rollout has to go on past an episode's end; "
+                "make it with autoreset_mode='NextStep' or 'SameStep'"
+            )
+        self._pipeline.check_received(None)
+        self._values.give_back()
+        present = self._values.following(_transition, None)
+        try:
+            return self._agents.rollout(actions, periods, delays, present)
+        except InvalidRequest as refusal:
+            meant = self._actions_meant(actions, refusal).reshape(np.shape(actions))
+        return self._agents.rollout(meant, periods, delays, present)
+
+    def async_reset(self, seed: Seeds = None) -> None:
+        """Start resetting every agent. `recv` returns them as they are ready."""
+        self._pipeline.async_reset(self._values.before_reset(seed, None))
+
+    def send(
+        self, actions: Any, env_ids: Any = None, periods: Ticks = None, delays: Ticks = None
+    ) -> None:
+        """Start a step for agents that have been received; by default, for all."""
+        chosen = self._agents.choose(env_ids)
+        if self._values.loans:
+            self._values.give_back(chosen)
+        try:
+            return self._pipeline.send(actions, periods, delays, chosen)
+        except InvalidRequest as refusal:
+            meant = self._actions_meant(actions, refusal)
+        return self._pipeline.send(meant, periods, delays, chosen)
+
+    def recv(self) -> Transition:
+        """Wait for `batch_size` agents, sorted by and named in `info["env_id"]`."""
+        self._pipeline.wait_for_batch()
+        ready = self._pipeline.ready
+        try:
+            return self._take(self.batch_size)
+        except BaseException:  # such as Ctrl-C; nothing may run between this block and the caller
+            self._pipeline.ready = ready
+            raise
+
+    def drain(self) -> Transition:
+        """Like `recv`, for all the agents that are on their way, which may be none.
+
+        After it, a `snapshot` hides no result.
+        """
+        if not (count := self._pipeline.wait_for_all()):
+            space, flags = self.single_observation_space, np.zeros(0, bool)
+            nobody = Outcome(
+                np.zeros((0, *(space.shape or ())), space.dtype), np.zeros(0), flags, flags, {}
+            )
+            return _transition(nobody, np.zeros(0, np.intp))
+        ready = self._pipeline.ready
+        try:
+            return self._take(count)
+        except BaseException:  # as in recv
+            self._pipeline.ready = ready
+            raise
+
+    def observe(self, *, env_ids: Any = None) -> np.ndarray:
+        """The current observations. Nothing advances."""
+        self._values.give_back()
+        return self._agents.observe(self._agents.choose(env_ids))
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() needs render_mode='rgb_array' in tickwire.make_vec")
+            return None
+        self._values.give_back()
+        return tuple(self._agents.render())
+
+    def snapshot(self, *, env_ids: Any = None) -> list[bytes]:
+        """Each agent's whole state, after any step that is on its way: see `drain`."""
+        self._values.give_back()
+        return self._agents.snapshot(self._agents.choose(env_ids))
+
+    def restore(
+        self, snapshots: bytes | Sequence[bytes], *, env_ids: Any = None
+    ) -> tuple[np.ndarray, Info]:
+        """Go on from a snapshot for each agent, or one for all.
+
+        Restoring the whole batch drops the steps that have not been received.
+        """
+        if (chosen := self._agents.choose(env_ids)) is not None:
+            self._pipeline.check_received(chosen)
+            present = self._values.following(partial(_opening, env_ids=chosen), chosen)
+            return self._agents.restore(snapshots, chosen, present)
+        self._pipeline.wait_for_all()
+        opening = self._agents.restore(snapshots, None, self._values.following(_opening, None))
+        self._pipeline.discard()
+        return opening
+
+    def close_extras(self, **_: Any) -> None:
+        self._agents.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._pipeline.wait_for_all()
+        state = super().__getstate__()
+        del state["attributes"]["_pipeline"]
+        return state | {"ready": list(self._pipeline.ready.values())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._pipeline.ready = {Request("step"): each for each in state["ready"]}
+
+    def _connect(self, arguments: dict[str, Any]) -> None:
+        super()._connect(arguments)
+        self._pipeline = Pipeline(self._agents, self.batch_size)
+        self._values.check_received = self._pipeline.check_received
+
+    def _take(self, count: int) -> Transition:
+        outcome = self._pipeline.take(count)
+        if self._values.loans:
+            self._values.moved(outcome, outcome.info["env_id"], is_step=True)
+        return _transition(outcome)
+
+    def _set_periods(self, periods: Any) -> None:
+        self._pipeline.wait_for_all()
+        super()._set_periods(periods)
+
+    def _reset_masked(
+        self, seed: Any, mask: Any, options: dict[str, float]
+    ) -> tuple[np.ndarray, Info]:
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
+            raise InvalidRequest(
+                f"reset_mask must be {self.num_envs} booleans, of which at least one is True"
+            )
+        if not (ready := mask | self._agents.started).all():
+            raise InvalidRequest(checks.not_reset(np.flatnonzero(~ready)[0]) + ", with no mask")
+        chosen = np.flatnonzero(mask)
+        self._pipeline.check_received(chosen)
+        seeds = checked_seeds(names.reset_seed(seed), self.num_envs)
+        seeds = seeds[chosen] if isinstance(seeds, np.ndarray) else seeds
+        seeds = self._values.before_reset(seeds, chosen)
+        present = self._values.following(lambda part: join([(chosen, part)], self.num_envs), chosen)
+        outcome = self._agents.reset(seeds, chosen, present, options)
+        return self.observe(), gymnasium_info(outcome, mask)
+
+
+def _opening(outcome: Outcome, env_ids: Chosen = None) -> tuple[np.ndarray, Info]:
+    observations, _, _, _, info = _transition(outcome, env_ids)
+    return observations, info
+
+
+def _transition(outcome: Outcome, env_ids: Chosen = None) -> Transition:
+    if env_ids is not None:
+        outcome = outcome.with_env_ids(env_ids)
+    observations, rewards, terminated, truncated, _, _ = outcome
+    return observations, rewards, terminated, truncated, gymnasium_info(outcome)
+
+
+def _batch_size(given: Any, count: Any) -> Any:
+    """EnvPool and ale-py write 0 for all. A bad `count` is refused later, by its own name."""
+    if given is None or not isinstance(count, int | np.integer):
+        return count
+    if not (isinstance(given, int | np.integer) and 0 <= given <= count):
+        raise InvalidRequest(f"batch_size={given!r} must be from 1 to num_envs={count}")
+    return given or count
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode in (known, known.value, known.name, known.name.lower()):
+            return known
+    names = ", ".join(repr(known.value) for known in AutoresetMode)
+    raise InvalidRequest(f"autoreset_mode={mode!r} is not known; use one of {names}")
+
+
+def make_vec(
+    env_id: str | Sequence[str] | EnvSpec | None = None,
+    num_envs: int | None = None,
+    vectorization_mode: Any = None,
+    **arguments: Any,
+) -> VectorEnv:
+    """A batch of agents as a `gymnasium.vector.VectorEnv`. See `VectorEnv` for the arguments.
+
+    It also takes those of `gymnasium.make_vec`. With `wrappers`, or a `render_mode` that needs
+    one, the result is Gymnasium's own batch or wrapper.
+    """
+    arguments["vectorization_mode"] = vectorization_mode
+    envs: VectorEnv = making.batch(VectorEnv, make, env_id, num_envs, arguments)
+    return envs

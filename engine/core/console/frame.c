@@ -1,0 +1,130 @@
+#include "frame.h"
+#include "processor/decoded_processor.h"
+#include "processor/processor.h"
+
+#include <stdlib.h>
+
+enum {
+    LAST_NTSC_LINE = 290,
+    LONGEST_WRITE_CYCLES = 6
+};
+
+typedef enum {
+    QUICK,    // through the log, which leaves out the accesses that only move the beam
+    THOROUGH, // the beam follows every access, and overshoots as ale-py's does
+} Care;
+
+static const DecodedWindow *window_at_pc(Hardware *hardware, const Machine *machine) {
+    unsigned pc = machine->processor.pc;
+    if (!(pc & CARTRIDGE_LINE)) {
+        return NULL;
+    }
+    unsigned layout = cartridge_layout(&machine->cartridge, &hardware->rom, pc);
+    DecodedWindow **window = &hardware->windows[layout];
+    // Without the memory for it, the plain processor does all the work.
+    if (!*window && (*window = malloc(sizeof **window))) {
+        decode_window(*window, &hardware->rom, layout, decoded_handlers());
+    }
+    return *window;
+}
+
+// Returns whether a quick run is sure to have given what a thorough one would.
+static bool run_call(Hardware *hardware, Machine *machine, uint8_t *screen, Care care) {
+    const Television *television = &hardware->television;
+    Bus bus; // too large to clear for every frame
+    bus.machine = machine;
+    bus.rom = &hardware->rom;
+    bus.instructions = 0;
+    bus.late_cycle = ((television->is_pal ? LAST_PAL_LINE : LAST_NTSC_LINE) + 1) * CYCLES_A_LINE;
+    bus.log_until = care == QUICK ? bus.late_cycle - LONGEST_WRITE_CYCLES : 0;
+    bus.frame_ended = false;
+    bus.just_wrote = false;
+    video_begin(&bus.video, &machine->tia, television, screen, care == THOROUGH);
+
+    while (!bus.frame_ended && !machine->processor.halted && bus.instructions < MOST_INSTRUCTIONS) {
+        bus.window = window_at_pc(hardware, machine);
+        if (bus.window && bus.instructions < MOST_DECODED_INSTRUCTIONS) {
+            run_decoded(&bus);
+        } else if (care == QUICK && bus.instructions >= MOST_DECODED_INSTRUCTIONS) {
+            return false; // it is all but sure to be partial
+        }
+        processor_step(&bus);
+    }
+
+    machine->tia = bus.video.tia;
+    uint32_t line = machine->cycle / CYCLES_A_LINE;
+    if (bus.frame_ended) {
+        machine->tia.last_frame_was_odd = line % 2;
+    } else if (care == THOROUGH && machine->frame_state == FRAME_FINISHED) {
+        video_fade_from(&bus.video, line);
+    }
+    machine->frame_state = bus.frame_ended ? FRAME_FINISHED : FRAME_PARTIAL;
+    return bus.frame_ended && !video_may_have_overshot(&bus.video);
+}
+
+const uint8_t *draw_screen(Hardware *hardware, Display display, unsigned which) {
+    uint8_t *screen = display.screens->pixels[which];
+    if (display.undrawn->frames[which].extent) {
+        run_call(hardware, &display.undrawn->frames[which].start, screen, QUICK);
+        display.undrawn->frames[which].extent = 0;
+    }
+    return screen;
+}
+
+const uint8_t *current_screen(Hardware *hardware, Display display) {
+    return draw_screen(hardware, display, (unsigned)display.screens->current);
+}
+
+const uint8_t *screen_of_call_before(Hardware *hardware, Display display) {
+    if (display.undrawn->continued) {
+        return display.undrawn->before_continuing;
+    }
+    return draw_screen(hardware, display, !display.screens->current);
+}
+
+void forget_undrawn(Undrawn *undrawn) {
+    undrawn->frames[0].extent = 0;
+    undrawn->frames[1].extent = 0;
+    undrawn->continued = false;
+}
+
+// The line on which the last frame ended becomes line 0, and remembered times move to match.
+static void start_frame(const Hardware *hardware, Machine *machine) {
+    uint32_t whole_lines = machine->cycle - machine->cycle % CYCLES_A_LINE;
+    tia_start_frame(&machine->tia, &hardware->television, machine->cycle);
+    machine->riot.loaded_at -= whole_lines;
+    if (hardware->rom.type == CART_DPC) {
+        machine->cartridge.dpc.music_read_at -= whole_lines;
+    }
+    machine->cycle -= whole_lines;
+}
+
+static void run_new_frame(Hardware *hardware, Display display, bool draws) {
+    Machine *machine = display.machine;
+    unsigned which = display.screens->current ^= 1;
+    uint8_t *screen = display.screens->pixels[which];
+    start_frame(hardware, machine);
+
+    Machine start = *machine;
+    bool is_exact = run_call(hardware, machine, draws ? screen : NULL, QUICK);
+    if (is_exact && machine->tia.beam >= display.undrawn->frames[which].extent) {
+        display.undrawn->frames[which].start = start;
+        display.undrawn->frames[which].extent = draws ? 0 : machine->tia.beam;
+        return;
+    }
+    // It ended oddly, or so early that an undrawn frame shows beneath it.
+    draw_screen(hardware, display, which);
+    *machine = start;
+    run_call(hardware, machine, screen, is_exact ? QUICK : THOROUGH);
+}
+
+void run_frame(Hardware *hardware, Display display, bool draws) {
+    display.undrawn->continued = display.machine->frame_state != FRAME_FINISHED;
+    if (display.undrawn->continued) {
+        uint8_t *screen = display.screens->pixels[display.screens->current];
+        memcpy(display.undrawn->before_continuing, screen, SCREEN_BYTES);
+        run_call(hardware, display.machine, screen, THOROUGH);
+    } else {
+        run_new_frame(hardware, display, draws);
+    }
+}

@@ -1,0 +1,82 @@
+// What the library exports. `library.py` in the server declares the same.
+//
+// Arrays of arguments have an entry for each console named. Nothing here is thread-safe.
+#pragma once
+
+#include "console/console.h"
+#include "pictures/pictures.h"
+
+typedef struct {
+    int32_t console_bytes; // a caller provides that much memory for each, zeroed and aligned to 8
+    int32_t state_bytes;   // so many of those, from the start, are its snapshot
+    int32_t ram_offset;    // where its 128 bytes of RAM are among them
+    int32_t height;
+    int32_t is_pal;
+    uint32_t actions;       // a bit for each that the game uses
+    uint32_t legal_actions; // and for each that it takes
+    uint32_t difficulties;
+    Palette palette;
+} Facts;
+
+// Some consoles of one game, and the arrays in which their status is kept up to date.
+typedef struct {
+    GameInfo *info;
+    Console *consoles;
+    Stickiness stickiness;
+    int32_t mode;        // or -1 for the game's own
+    int32_t difficulty;  // likewise
+    int32_t max_ticks;   // an episode is truncated there
+    int32_t drawn_ticks; // the last so many of each advance are expected to be looked at
+    int32_t *episode_ticks, *frame_numbers, *lives;
+    double *scores; // the sum of the episode's rewards
+    bool *terminated, *truncated, *ended, *had_event;
+} Batch;
+
+enum {
+    STOP_ON_REWARD = 1,
+    STOP_ON_LOST_LIFE = 2
+};
+
+// Whether this processor can run the build of the library that uses AVX2.
+EXPORTED bool tw_has_avx2(void);
+
+// NULL if the game is unknown, the ROM too short, or memory short. For a ROM that is not the game's
+// own, name its type of cartridge.
+EXPORTED GameInfo *tw_open(const char *game, const uint8_t *rom, size_t size,
+                           const char *cartridge);
+EXPORTED void tw_close(GameInfo *info);
+EXPORTED void tw_describe(const GameInfo *info, Facts *facts);
+EXPORTED int tw_next_mode(const GameInfo *info, int after); // -1 if there is none
+
+// Loads the game afresh, as Gymnasium does for a seeded reset. A reset must follow.
+EXPORTED void tw_seed(const Batch *batch, const intptr_t *which, int count, const uint32_t *seeds);
+EXPORTED void tw_reset(const Batch *batch, const intptr_t *which, int count);
+// Holds each action for its ticks, or until the episode ends or an event in `stop_on` happens.
+EXPORTED void tw_advance(const Batch *batch, const intptr_t *which, int count,
+                         const uint8_t *actions, const int32_t *ticks, int stop_on,
+                         double *rewards);
+// Makes the sticky draws of ticks that are not played.
+EXPORTED void tw_spend_draws(const Batch *batch, const intptr_t *which, int count,
+                             const int32_t *ticks);
+
+// The colour numbers on a console's screen. They hold until it next runs.
+EXPORTED const uint8_t *tw_screen(const Batch *batch, int console);
+// Writes each picture to its slot of `out`, pooled with the tick before where `pooled` is set.
+EXPORTED void tw_write_pictures(const Batch *batch, const intptr_t *which, int count,
+                                Pictures *pictures, const bool *pooled, uint8_t *out,
+                                const intptr_t *slots);
+
+// Call the first before copying states out. Call the last after copying valid ones in.
+EXPORTED void tw_complete_states(const Batch *batch, const intptr_t *which, int count);
+EXPORTED bool tw_state_is_valid(const Batch *batch, const State *state, int32_t episode_ticks);
+EXPORTED void tw_adopt_states(const Batch *batch, const intptr_t *which, int count);
+// See `read_ale_state`. A negative `held_action` leaves the console's as it is.
+EXPORTED bool tw_read_ale_state(const Batch *batch, int console, const uint8_t *bytes, size_t size,
+                                int held_action);
+
+EXPORTED Pictures *tw_new_pictures(int consoles, int rows, bool is_pal, int channels, int width,
+                                   int height);
+EXPORTED void tw_free_pictures(Pictures *pictures);
+// For screens from another emulator.
+EXPORTED void tw_write_picture(Pictures *pictures, int console, const uint8_t *screen,
+                               const uint8_t *other, uint8_t *out);

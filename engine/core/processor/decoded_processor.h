@@ -1,0 +1,20 @@
+// The decoded processor: the usual instructions, several times faster than the plain one.
+#pragma once
+
+#include "console/bus.h"
+#include "decoder.h"
+
+// It counts instructions exactly, but looks at the count only when it jumps. So it must stop early
+// enough that no straight run of code, with a counted loop in it, could reach the call's limit.
+enum {
+    MOST_SKIPPED_TURNS = 512
+};
+enum {
+    MOST_DECODED_INSTRUCTIONS = MOST_INSTRUCTIONS - WINDOW_BYTES - 3 * MOST_SKIPPED_TURNS
+};
+
+const Handlers *decoded_handlers(void);
+
+// Runs from the program counter, which must be in the bus's window, and stops before the first
+// instruction that it leaves to the plain processor.
+void run_decoded(Bus *bus);

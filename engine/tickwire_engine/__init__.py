@@ -1,0 +1,1 @@
+"""The simulations, the DecisionRequester and the sensor. The engine knows no wire."""

@@ -1,0 +1,50 @@
+"""The core alone beside `ale.act`, for `tickwire bench core`, which runs this as a program.
+
+It takes the seconds for each game, and then the games. For each it prints the ticks a second of the
+core, which draws two frames in four, and of ale-py. They take turns, and resets are not timed.
+"""
+
+import sys
+import time
+
+import ale_py
+import numpy as np
+
+from tickwire_engine.simulations.atari.emulator import Settings, Status
+from tickwire_engine.simulations.atari.fast import FastEmulator
+from tickwire_engine.simulations.atari.game_info import game_info_of
+
+_CONSOLES, _PERIOD, _STICKINESS = 8, 4, 0.25
+
+
+def race(game: str, seconds: float) -> tuple[float, float]:
+    game_info, consoles = game_info_of(game), np.arange(_CONSOLES)
+    core = FastEmulator(game_info, Settings(_STICKINESS, shown_ticks=2), Status.blank(_CONSOLES))
+    core.seed(consoles, consoles.tolist())
+    core.reset(consoles)
+    ale = ale_py.ALEInterface()
+    ale.setInt("random_seed", 0)
+    ale.loadROM(str(game_info.path))
+    random, periods = np.random.default_rng(0), np.full(_CONSOLES, _PERIOD, np.int32)
+    spent, ticks = np.zeros(2), np.zeros(2)
+    while spent.sum() < seconds:
+        actions = random.choice(game_info.actions(False), (16, _CONSOLES)).astype(np.uint8)
+        before = np.array([core.status.frame_numbers.sum(), ale.getFrameNumber()])
+        began = time.perf_counter()
+        for row in actions:
+            core.advance(consoles, row, periods, frozenset())
+        between = time.perf_counter()
+        for action in actions[:, 0].repeat(_PERIOD).tolist():
+            ale.act(action)
+        spent += between - began, time.perf_counter() - between
+        ticks += np.array([core.status.frame_numbers.sum(), ale.getFrameNumber()]) - before
+        core.reset(consoles[core.status.ended])
+        if ale.game_over():
+            ale.reset_game()
+    return ticks[0] / spent[0], ticks[1] / spent[1]
+
+
+if __name__ == "__main__":
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    for name in sys.argv[2:]:
+        print(*race(name, float(sys.argv[1])), flush=True)

@@ -1,0 +1,122 @@
+"""The emulator "fast": Tickwire's own core."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tickwire_engine.simulations.atari.emulator import Emulator, Settings, Status
+from tickwire_engine.simulations.atari.game_info import GameInfo
+from tickwire_engine.simulations.atari.library import RAM_BYTES, SCREEN_WIDTH, STOP_ON, Batch
+from tickwire_engine.simulations.atari.pictures import Pictures
+from tickwire_engine.simulations.simulation import State
+
+
+class FastEmulator(Emulator):
+    """Consoles as rows of bytes, which the core works on. Each method is one call for all of them.
+
+    Small arguments go as `tobytes()`, which costs a tenth of taking an array's address.
+    """
+
+    NAME = "Tickwire core 1"
+    TICKS_PER_SLICE = 512
+    RESETS_PER_SLICE = 4
+
+    def __init__(self, game_info: GameInfo, settings: Settings, status: Status) -> None:
+        super().__init__(game_info, settings, status)
+        facts, count = game_info.facts, len(status.ended)
+        self._core = game_info.library
+        memory = np.zeros((count, facts.console_bytes), np.uint8)
+        self._states = memory[:, : facts.state_bytes]
+        self._ram_columns = slice(facts.ram_offset, facts.ram_offset + RAM_BYTES)
+        self._ram = memory[:, self._ram_columns]
+        self._rewards = np.zeros(count)
+        self._rewards_address = self._rewards.ctypes.data
+        self._description = Batch(
+            game_info=game_info.pointer,
+            consoles=memory.ctypes.data,
+            # ale-py compares each draw, over 2**32, with the probability in single precision.
+            stickiness=math.ceil(float(np.float32(settings.stickiness)) * 2**32),
+            mode=-1 if settings.mode is None else settings.mode,
+            difficulty=-1 if settings.difficulty is None else settings.difficulty,
+            max_ticks=settings.max_ticks,
+            drawn_ticks=settings.shown_ticks,
+            **{name: array.ctypes.data for name, array in status._asdict().items()},
+        )
+        self._batch = ctypes.addressof(self._description)
+
+    def seed(self, consoles: np.ndarray, seeds: list[int]) -> None:
+        self._core.tw_seed(*self._some(consoles), np.array(seeds, np.uint32).tobytes())
+
+    def reset(self, consoles: np.ndarray) -> None:
+        self._core.tw_reset(*self._some(consoles))
+
+    def advance(
+        self, consoles: np.ndarray, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
+    ) -> np.ndarray:
+        self._core.tw_advance(
+            *self._some(consoles),
+            actions.tobytes(),
+            _as_int32(ticks),
+            sum(STOP_ON[event] for event in stop_on) if stop_on else 0,
+            self._rewards_address,
+        )
+        return self._rewards[: len(consoles)].copy()
+
+    def spend_draws(self, consoles: np.ndarray, ticks: np.ndarray) -> None:
+        self._core.tw_spend_draws(*self._some(consoles), _as_int32(ticks))
+
+    def ram(self, consoles: np.ndarray) -> np.ndarray:
+        return self._ram[consoles]
+
+    def screen(self, console: int) -> np.ndarray:
+        screen = np.empty((self.game_info.facts.height, SCREEN_WIDTH), np.uint8)
+        ctypes.memmove(screen.ctypes.data, self._core.tw_screen(self._batch, console), screen.size)
+        return screen
+
+    def write_pictures(
+        self,
+        consoles: np.ndarray,
+        pictures: Pictures,
+        pooled: np.ndarray | None,
+        out: np.ndarray,
+        slots: np.ndarray,
+    ) -> None:
+        self._core.tw_write_pictures(
+            *self._some(consoles),
+            pictures.pointer,
+            None if pooled is None else pooled.tobytes(),
+            ctypes.byref(ctypes.c_char.from_buffer(out.data)),
+            slots.tobytes(),
+        )
+
+    def save(self, consoles: np.ndarray) -> State:
+        self._core.tw_complete_states(*self._some(consoles))
+        return {"console": self._states[consoles]}
+
+    def check(self, state: State) -> None:
+        for console, ticks in zip(state["console"], state["episode_ticks"].tolist(), strict=True):
+            if not self._core.tw_state_is_valid(self._batch, console.tobytes(), ticks):
+                raise ValueError("its console is in an impossible state")
+
+    def load(self, consoles: np.ndarray, state: State) -> Iterator[None]:
+        self._states[consoles] = state["console"]
+        self._core.tw_adopt_states(*self._some(consoles))
+        return iter(())
+
+    def assign_ram(self, state: State, ram: np.ndarray) -> None:
+        state["console"][:, self._ram_columns] = ram
+
+    def read_ale_state(self, console: int, serialized: bytes, held_action: int = -1) -> None:
+        """Take whatever a state of ale-py holds, and keep the rest. Raises ValueError."""
+        size = len(serialized)
+        if not self._core.tw_read_ale_state(self._batch, console, serialized, size, held_action):
+            raise ValueError("its emulator state is malformed")
+
+    def _some(self, consoles: np.ndarray) -> tuple[int, bytes, int]:
+        return self._batch, consoles.tobytes(), len(consoles)
+
+
+def _as_int32(numbers: np.ndarray) -> bytes:
+    return numbers.astype(np.int32, copy=False).tobytes()

@@ -1,5 +1,0 @@
-"""Put on a server's PYTHONPATH, this stands for the one line that a new game adds."""
-
-from tickwire_server.simulations import catalogue
-
-catalogue.SIMULATIONS.append("corridor:Corridor")
