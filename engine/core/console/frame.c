@@ -14,18 +14,31 @@ typedef enum {
     THOROUGH, // the beam follows every access, and overshoots as ale-py's does
 } Care;
 
+// Threads may decode the same window at once. The first to finish publishes its copy, and the
+// others free theirs. Unlike a lock, this cannot be left held by a fork.
+static const DecodedWindow *add_window(Hardware *hardware, unsigned layout) {
+    DecodedWindow *window = malloc(sizeof *window);
+    if (!window) {
+        return NULL; // the plain processor does all the work
+    }
+    decode_window(window, &hardware->rom, layout, decoded_handlers());
+    DecodedWindow *published = NULL;
+    if (atomic_compare_exchange_strong(&hardware->windows[layout], &published, window)) {
+        return window;
+    }
+    free(window);
+    return published;
+}
+
 static const DecodedWindow *window_at_pc(Hardware *hardware, const Machine *machine) {
     unsigned pc = machine->processor.pc;
     if (!(pc & CARTRIDGE_LINE)) {
         return NULL;
     }
     unsigned layout = cartridge_layout(&machine->cartridge, &hardware->rom, pc);
-    DecodedWindow **window = &hardware->windows[layout];
-    // Without the memory for it, the plain processor does all the work.
-    if (!*window && (*window = malloc(sizeof **window))) {
-        decode_window(*window, &hardware->rom, layout, decoded_handlers());
-    }
-    return *window;
+    const DecodedWindow *window =
+        atomic_load_explicit(&hardware->windows[layout], memory_order_acquire);
+    return window ? window : add_window(hardware, layout);
 }
 
 // Returns whether a quick run is sure to have given what a thorough one would.

@@ -7,15 +7,17 @@
 
 #include "processor/decoder.h"
 
+#include <stdatomic.h>
+
 enum {
     SCREEN_BYTES = TALLEST_SCREEN * SCREEN_WIDTH
 };
 
-// What is fixed about a cartridge in a console. Consoles of one game share it, on one thread.
+// What is fixed about a cartridge in a console. Consoles of one game share it, on any threads.
 typedef struct {
     Rom rom;
     Television television;
-    DecodedWindow *windows[MOST_LAYOUTS]; // each made when it is first needed
+    _Atomic(DecodedWindow *) windows[MOST_LAYOUTS]; // each is decoded when it is first needed
 } Hardware;
 
 typedef struct {

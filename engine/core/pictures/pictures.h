@@ -22,5 +22,6 @@ typedef struct {
 Pictures *new_pictures(int consoles, int rows, bool is_pal, int channels, int width, int height);
 
 // Writes the brighter of two screens at each pixel. For one screen alone, give it twice.
+// It changes only that console's cache, so threads may write different consoles' pictures at once.
 void write_picture(Pictures *pictures, int console, const uint8_t *screen, const uint8_t *other,
                    uint8_t *out);
