@@ -16,7 +16,7 @@ import {
 } from "./options.js";
 import { RequestQueue } from "./request-queue.js";
 import { agentList, Session, type Subset } from "./session.js";
-import { present, type Tensor, unpack } from "./tensor.js";
+import { required, type Tensor, unpack } from "./tensor.js";
 import { parse, type Rpc, type Transport } from "./transport.js";
 
 // Timers overflow past 2**31 ms, and gRPC-Web's deadline header holds eight digits.
@@ -99,7 +99,7 @@ export class Client {
     const { sessions } = await this.#transport.call("listSessions", {}, this.#timeoutMs);
     return sessions.map(({ $typeName, $unknown, options, ...summary }) => ({
       ...summary,
-      options: optionsFromMessage(present(options)),
+      options: optionsFromMessage(required(options)),
     }));
   }
 

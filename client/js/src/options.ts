@@ -58,8 +58,7 @@ export function optionsFromMessage(message: pb.Options): Options {
 }
 
 /** The options with the periods and delays that the server now reports. */
-export function withTiming(options: pb.Options, timing: Timing | undefined): pb.Options {
-  if (!timing) return options;
+export function withTiming(options: pb.Options, timing: Timing): pb.Options {
   const { $typeName, $unknown, decisionPeriodMax: highs, ...lists } = timing;
   const lows = lists.decisionPeriod;
   const isRandom = highs.length !== lows.length || highs.some((high, i) => high !== lows[i]);

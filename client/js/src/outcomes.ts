@@ -6,7 +6,7 @@ import {
 import type { Box } from "./gen/tickwire/v1/tensor_pb.js";
 import type { Options } from "./options.js";
 import { Stacks } from "./stacks.js";
-import { blank, bytesOf, present, rowsOf, type Tensor, unpack } from "./tensor.js";
+import { blank, bytesOf, required, rowsOf, type Tensor, unpack } from "./tensor.js";
 
 export type Info = Omit<InfoMessage, "tensors" | `$${string}`> & {
   /** With `ramInInfo`: the console's memory, of shape [agents, 128]. */
@@ -51,9 +51,9 @@ export class OutcomeDecoder {
     agents: number[],
     target = this.blankObservations(agents.length),
   ): Outcome {
-    const { observations, frames, rewards, terminated, truncated, info, final } = present(message);
-    if (frames) present(this.#stacks).add(frames, agents, bytesOf(target));
-    else bytesOf(target).set(present(observations).data);
+    const { observations, frames, rewards, terminated, truncated, info, final } = required(message);
+    if (frames) required(this.#stacks).add(frames, agents, bytesOf(target));
+    else bytesOf(target).set(required(observations).data);
     return {
       agents,
       observations: target,
@@ -83,7 +83,7 @@ function automaticWire({ observation, stack }: Options): Wire {
 }
 
 function toInfo(message: InfoMessage | undefined): Info {
-  const { $typeName, $unknown, tensors, ...info } = present(message);
+  const { $typeName, $unknown, tensors, ...info } = required(message);
   return tensors.ram ? { ...info, ram: unpack(tensors.ram) } : info;
 }
 

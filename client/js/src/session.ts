@@ -6,7 +6,7 @@ import { type Box, Dtype, type Space as SpaceMessage } from "./gen/tickwire/v1/t
 import { type Options, optionsFromMessage, withTiming } from "./options.js";
 import { type Outcome, OutcomeDecoder } from "./outcomes.js";
 import type { RequestQueue } from "./request-queue.js";
-import { dtypeName, present, type Tensor, unpack } from "./tensor.js";
+import { dtypeName, required, type Tensor, unpack } from "./tensor.js";
 
 /** Arrays whose elements lie between two bounds, which broadcast to `shape`. */
 export interface BoxSpace {
@@ -75,7 +75,7 @@ export class Session {
     onClose: () => void,
   ) {
     this.numAgents = created.numAgents;
-    this.#createdOptions = present(created.options);
+    this.#createdOptions = required(created.options);
     this.options = optionsFromMessage(this.#createdOptions);
     this.observationSpace = toSpace(created.observationSpace) as BoxSpace;
     this.actionSpace = toSpace(created.actionSpace);
@@ -202,7 +202,7 @@ export class Session {
   }
 
   #noteTiming(timing: Timing | undefined): void {
-    this.options = optionsFromMessage(withTiming(this.#createdOptions, timing));
+    this.options = optionsFromMessage(withTiming(this.#createdOptions, required(timing)));
   }
 
   #actionFields(actions: number[], outerShape: number[]) {
@@ -256,7 +256,7 @@ function toSeed(seed: Seed | null | undefined): bigint | undefined {
 }
 
 function toSpace(space: SpaceMessage | undefined): number | BoxSpace {
-  const kind = present(space?.kind.value);
+  const kind = required(space?.kind.value);
   if (typeof kind === "number") return kind;
   const { dtype, shape, low, high } = kind;
   return { dtype: dtypeName(dtype), shape, low: unpack(low), high: unpack(high) };

@@ -51,7 +51,7 @@ export function rowsOf({ dtype, shape, data }: Tensor, start: number, end: numbe
 }
 
 export function unpack(message: TensorMessage | undefined): Tensor {
-  const { data, dtype, shape } = present(message);
+  const { data, dtype, shape } = required(message);
   const tensor = blank(dtype, shape);
   // The copy aligns the elements, which lie at any offset within a message.
   bytesOf(tensor).set(data);
@@ -59,7 +59,7 @@ export function unpack(message: TensorMessage | undefined): Tensor {
 }
 
 /** Unwraps a field that the protocol always sets. */
-export function present<T>(field: T | undefined): T {
+export function required<T>(field: T | undefined): T {
   if (field === undefined) throw new Error("the server's reply lacks a required field");
   return field;
 }

@@ -333,7 +333,7 @@ class ListSessionsResponse(_message.Message):
     def __init__(self, sessions: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ...) -> None: ...
 
 class SessionSummary(_message.Message):
-    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached", "name", "peer", "idle_seconds", "decisions_per_second", "timing", "memory_bytes")
+    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached", "name", "peer", "idle_seconds", "decisions_per_second", "timing", "memory_bytes", "step_period_range", "step_delay_range")
     WATCH_ID_FIELD_NUMBER: _ClassVar[int]
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
@@ -348,6 +348,8 @@ class SessionSummary(_message.Message):
     DECISIONS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     TIMING_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    STEP_PERIOD_RANGE_FIELD_NUMBER: _ClassVar[int]
+    STEP_DELAY_RANGE_FIELD_NUMBER: _ClassVar[int]
     watch_id: str
     env_id: str
     num_agents: int
@@ -362,7 +364,9 @@ class SessionSummary(_message.Message):
     decisions_per_second: float
     timing: Timing
     memory_bytes: int
-    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: bool = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ...) -> None: ...
+    step_period_range: _containers.RepeatedScalarFieldContainer[int]
+    step_delay_range: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: bool = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ..., step_period_range: _Optional[_Iterable[int]] = ..., step_delay_range: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class EvictSessionRequest(_message.Message):
     __slots__ = ("name_or_id", "operator_token")

@@ -54,6 +54,10 @@ def present_options(at_creation: Options, now: pb.Timing) -> Options:
     return options
 
 
+def value_range(values: np.ndarray | None) -> list[int]:
+    return [] if values is None else [int(values.min()), int(values.max())]
+
+
 def _one_or_each(column: np.ndarray) -> list[int]:
     values: list[int] = (column[:1] if (column == column[0]).all() else column).tolist()
     return values

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal, invalid
-from tickwire_server.sessions.description import present_options, timing
+from tickwire_server.sessions.description import present_options, timing, value_range
 from tickwire_server.sessions.room import Claim, Room
 from tickwire_server.sessions.session import Session
 
@@ -72,6 +72,8 @@ class Registration:
             idle_seconds=0 if session.in_flight else now - self.requested_at,
             decisions_per_second=(session.decisions - decisions_then) / max(now - then, 0.001),
             timing=present,
+            step_period_range=value_range(session.step_periods),
+            step_delay_range=value_range(session.step_delays),
             memory_bytes=self.claim.memory,
         )
 

@@ -60,6 +60,9 @@ class Session:
         self.agents = np.arange(spec.agents)
         self.started = np.zeros(spec.agents, bool)
         self.decisions = self.ticks = self.in_flight = 0
+        # The `periods` and `delays` of the latest step or rollout, for ListSessions.
+        self.step_periods: np.ndarray | None = None
+        self.step_delays: np.ndarray | None = None
         self._metrics = metrics
         self._action_space = created.action_space
         self._has_finals = spec.autoreset == "same_step"
@@ -248,6 +251,7 @@ class Session:
             periods = requests.periods_of(request.periods, count, self.spec.options.clock)
         if request.delays:
             delays = requests.delays_of(request.delays, count, self.spec.description.no_idle_action)
+        self.step_periods, self.step_delays = periods, delays
         return periods, delays
 
     def _longest_period(self, rows: Rows, periods: np.ndarray | None) -> int:
