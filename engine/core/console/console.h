@@ -1,4 +1,5 @@
 // A console with a game in it, driven as ale-py drives one: loaded, reset, and played by the tick.
+// A game for several players is driven as multi-agent-ale-py drives it, which PettingZoo uses.
 #pragma once
 
 #include "frame.h"
@@ -17,12 +18,23 @@ typedef struct {
     int32_t episode_frame_number;
     int32_t mode;
     uint32_t difficulty;
-    uint32_t held_action; // what sticky actions repeat
+    Input held_action; // what sticky actions repeat
     Screens screens;
 } State;
 
+// What a game for several players needs besides. It takes the place of the State's `paddle` and
+// `held_action`, and follows the State in a snapshot of such a game.
+typedef struct {
+    Standings standings;
+    int32_t paddles[MOST_PLAYERS];
+    Input held_actions[MOST_PLAYERS];
+    int32_t count;
+    int32_t unused;
+} Players;
+
 typedef struct {
     State state;
+    Players players;
     Undrawn undrawn;
 } Console;
 
@@ -30,7 +42,8 @@ typedef struct {
 typedef struct {
     const Game *game;
     Hardware hardware;
-    // Power-on does not depend on the seed, so it is run once, and every load starts from here.
+    Hardware before_detection; // the same as NTSC, on which a game runs until it is found to be PAL
+    // For one player, power-on does not depend on the seed, so it is run once for every load.
     Machine powered_on;
     Twister generator_after_power_on;
 } GameInfo;
@@ -53,17 +66,24 @@ INLINE Display display_of(Console *console) {
 // Finds out whether the game is PAL. The console is only borrowed.
 void power_on(GameInfo *info, Console *console, int difficulty);
 
-// ale-py's `loadROM`, `reset_game` and `act`, which returns the reward.
+// ale-py's `loadROM` and `reset_game`. Between them, set the state's mode and difficulty, and the
+// count of players if the game has several.
 void console_load(GameInfo *info, Console *console, Stickiness stickiness, uint32_t seed);
 void console_reset(GameInfo *info, Console *console, Stickiness stickiness);
-int32_t console_act(GameInfo *info, Console *console, Stickiness stickiness, Action action,
-                    bool draws);
 
-// The two draws of one tick, which ale-py makes even when the game is over.
-void draw_for_tick(State *state, Stickiness stickiness, Action action);
+// ale-py's `act` for one player, which returns the reward.
+int32_t console_act(GameInfo *info, Console *console, Stickiness stickiness, Input input,
+                    bool draws);
+// The same with an input for each of several players. Their rewards are in the standings.
+void world_act(GameInfo *info, Console *console, Stickiness stickiness, const Input *inputs,
+               bool draws);
+
+// The two draws of one player's tick, which ale-py makes even when the game is over.
+void draw_for_tick(State *state, Stickiness stickiness, Input input);
 
 // Whether the core can run from this state without leaving its own memory.
 bool state_is_valid(const GameInfo *info, const State *state);
+bool players_are_valid(const Players *players, int count);
 
 // For the irregular selections.
 void press_select(Resetting *resetting, int frames);

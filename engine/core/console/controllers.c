@@ -7,10 +7,8 @@ enum {
     PUSH_LEFT = 0x40,
     PUSH_RIGHT = 0x80
 };
-enum {
-    FIRST_PADDLE_BUTTON = 0x80,
-    SECOND_PADDLE_BUTTON = 0x40
-};
+// The bit of SWCHA that each paddle's button pulls low, from INPT0 to INPT3.
+static const uint8_t PADDLE_BUTTONS[MOST_PLAYERS] = {0x80, 0x40, 0x08, 0x04};
 // SWCHB: a colour television, and neither switch held. The difficulty is in the top two bits.
 enum {
     SWITCHES_AT_REST = 0x3F,
@@ -43,44 +41,47 @@ bool action_fires(Action action) {
     return action == FIRE || (action >= UPFIRE && action < ACTION_COUNT);
 }
 
-int32_t paddle_turned(int32_t resistance, int32_t most, Action action) {
-    if (pushes(action) & PUSH_LEFT) {
-        resistance += OHMS_A_FRAME;
-    } else if (pushes(action) & PUSH_RIGHT) {
-        resistance -= OHMS_A_FRAME;
+bool input_is_valid(Input input) {
+    return action_of(input) < ACTION_COUNT && input >> ACTION_BITS <= LONGEST_TURN + 1;
+}
+
+int32_t paddle_turned(int32_t resistance, int32_t most, Input input) {
+    int32_t turn = input >> ACTION_BITS ? (int32_t)(input >> ACTION_BITS) - 1 : OHMS_A_FRAME;
+    if (pushes(action_of(input)) & PUSH_LEFT) {
+        resistance += turn;
+    } else if (pushes(action_of(input)) & PUSH_RIGHT) {
+        resistance -= turn;
     }
     return larger(LEAST_RESISTANCE, smaller(resistance, most));
 }
 
 // A 10 nF capacitor at 1.19 million cycles a second. The order of the factors decides the rounding.
 static int32_t charge_cycles(int32_t resistance) {
-    return (int32_t)(1.6 * resistance * 1e-8 * 1.19e6);
+    return resistance == NO_PADDLE ? NEVER_CHARGED : (int32_t)(1.6 * resistance * 1e-8 * 1.19e6);
 }
 
-Controls controls_for(Controller controller, Action action, int difficulty, int32_t player_paddle,
-                      int32_t idle_paddle) {
+Controls controls_for(Controller controller, const Input inputs[MOST_PLAYERS],
+                      const int32_t paddles[MOST_PLAYERS], int difficulty) {
     Controls controls = {
         .charge_cycles = {NEVER_CHARGED, NEVER_CHARGED, NEVER_CHARGED, NEVER_CHARGED},
         .triggers = {TRIGGER_RELEASED, TRIGGER_RELEASED},
     };
-    int held = action == RESET_SWITCH ? RESET_BIT : action == SELECT_SWITCH ? SELECT_BIT : 0;
+    int held = inputs[0] == RESET_SWITCH ? RESET_BIT : inputs[0] == SELECT_SWITCH ? SELECT_BIT : 0;
     controls.switches = (uint8_t)((SWITCHES_AT_REST & ~held) | difficulty << 6);
 
     int pressed = 0;
     if (controller == JOYSTICK || controller == JOYSTICK_IN_RIGHT_PORT) {
-        int port = controller == JOYSTICK_IN_RIGHT_PORT;
-        pressed = pushes(action) >> 4 * port;
-        controls.triggers[port] = action_fires(action) ? 0 : TRIGGER_RELEASED;
-    } else {
-        int own = controller == SECOND_PADDLE;
-        controls.charge_cycles[own] = charge_cycles(player_paddle);
-        controls.charge_cycles[!own] = charge_cycles(idle_paddle);
-        if (controller == SECOND_PADDLE) {
-            controls.charge_cycles[2] = ALWAYS_CHARGED;
-            controls.charge_cycles[3] = ALWAYS_CHARGED;
+        for (int player = 0; player < 2; player++) {
+            int port = player ^ (controller == JOYSTICK_IN_RIGHT_PORT);
+            Action action = action_of(inputs[player]);
+            pressed |= pushes(action) >> 4 * port;
+            controls.triggers[port] = action_fires(action) ? 0 : TRIGGER_RELEASED;
         }
-        if (action_fires(action)) {
-            pressed = own ? SECOND_PADDLE_BUTTON : FIRST_PADDLE_BUTTON;
+    } else {
+        for (int player = 0; player < MOST_PLAYERS; player++) {
+            int paddle = player ^ (controller == SECOND_PADDLE);
+            controls.charge_cycles[paddle] = charge_cycles(paddles[player]);
+            pressed |= action_fires(action_of(inputs[player])) ? PADDLE_BUTTONS[paddle] : 0;
         }
     }
     controls.directions = (uint8_t)~pressed;

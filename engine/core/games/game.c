@@ -1,4 +1,4 @@
-// Reads the data of games.c.
+// Reads the data of games.c and world_games.c.
 #include "game.h"
 
 static int32_t value_of(const Number *number, const uint8_t *ram) {
@@ -57,22 +57,54 @@ static bool is_over(const Game *game, const Progress *progress, const uint8_t *r
     return all || any;
 }
 
-void judge_frame(const Game *game, Progress *progress, const uint8_t *ram, int mode) {
-    Progress before = *progress;
-    if (game->score.addresses[0]) {
-        int32_t lead = value_of(&game->score, ram) - value_of(&game->rival, ram);
-        progress->score = lead * (game->score_unit ? game->score_unit : 1);
-        progress->reward = progress->score - before.score;
-        if (progress->reward < 0) {
-            progress->reward = game->pays_only_gains ? 0 : progress->reward + game->score_wraps;
+static int32_t in_points(const Game *game, int32_t score) {
+    return score * (game->score_unit ? game->score_unit : 1);
+}
+
+static int32_t reward_for(const Game *game, int32_t gain) {
+    return gain >= 0 ? gain : game->pays_only_gains ? 0 : gain + game->score_wraps;
+}
+
+// `lead_gained` is the reward that the game's own score gives the first player.
+static void judge_players(const Game *game, Standings *standings, int32_t lead_gained,
+                          const uint8_t *ram) {
+    for (int player = 0; player < MOST_PLAYERS; player++) {
+        const PlayerRules *rules = &game->players[player];
+        if (rules->score.addresses[0]) {
+            int32_t score = in_points(game, value_of(&rules->score, ram));
+            standings->rewards[player] = reward_for(game, score - standings->scores[player]);
+            standings->scores[player] = score;
+        } else {
+            standings->rewards[player] = player % 2 ? -lead_gained : lead_gained;
         }
+        if (rules->lives.address) {
+            int unit = game->lives_unit ? game->lives_unit : 1;
+            standings->lives[player] = bits_at(rules->lives, ram) * unit + game->lives_plus;
+        }
+    }
+}
+
+void judge_frame(const Game *game, Progress *progress, Standings *standings, const uint8_t *ram,
+                 int mode) {
+    Judging judging = {ram, mode, *progress, progress};
+    if (game->score.addresses[0]) {
+        progress->score =
+            in_points(game, value_of(&game->score, ram) - value_of(&game->rival, ram));
+        progress->reward = reward_for(game, progress->score - judging.before.score);
     }
     if (game->lives.address) {
         progress->lives = bits_at(game->lives, ram) + game->lives_plus;
     }
     progress->is_over = is_over(game, progress, ram);
+    Standings standings_before;
+    if (game->has_several_players) {
+        standings_before = *standings;
+        judging.players_before = &standings_before;
+        judging.players = standings;
+        judge_players(game, standings, progress->reward, ram);
+    }
     if (game->irregular) {
-        game->irregular((Judging){ram, mode, before, progress});
+        game->irregular(judging);
     }
 }
 

@@ -1,15 +1,7 @@
 // The selections of modes that the data in games.c cannot express. Only that file includes this.
 #pragma once
 
-#include "console/console.h"
-
-static const uint8_t *ram_of(const Resetting *resetting) {
-    return resetting->console->state.machine.ram;
-}
-
-static int mode_of(const Resetting *resetting) {
-    return resetting->console->state.mode;
-}
+#include "both_tables.h"
 
 // The game seeds its maze from the time, so ale-py holds SELECT for a random while.
 static void adventure_menu(Resetting *resetting) {
@@ -27,32 +19,9 @@ static void berzerk_wait(Resetting *resetting) {
     }
 }
 
-static void tap(Resetting *resetting, Action action) {
-    act_in_reset(resetting, action);
-    act_in_reset(resetting, NOOP);
-}
-
-static void double_dunk_next_row(Resetting *resetting) {
-    uint8_t row = ram_of(resetting)[0xB0];
-    while (ram_of(resetting)[0xB0] == row && resetting->frames_left > 0) {
-        tap(resetting, DOWN);
-    }
-}
-
-// Each bit of the mode is one row of a menu, worked with the joystick.
 static void double_dunk_menu(Resetting *resetting) {
-    static const uint8_t SETTINGS[] = {0x08, 0x10, 0x04, 0x20};
     press_select(resetting, 1);
-    double_dunk_next_row(resetting);
-    for (int bit = 0; bit < COUNT_OF(SETTINGS); bit++) {
-        bool wanted = mode_of(resetting) >> bit & 1;
-        double_dunk_next_row(resetting);
-        while (((ram_of(resetting)[0x80] & SETTINGS[bit]) != 0) != wanted &&
-               resetting->frames_left > 0) {
-            tap(resetting, wanted ? RIGHT : LEFT);
-        }
-    }
-    press_reset(resetting);
+    double_dunk_choose_rules(resetting);
     tap(resetting, UPFIRE);
 }
 
@@ -74,10 +43,6 @@ static bool ms_pacman_shows(const uint8_t *ram, int mode) {
 
 static bool pacman_shows(const uint8_t *ram, int mode) {
     return ram[0xCC] == mode + 1 && ram[0xE6] == 0;
-}
-
-static bool space_war_shows(const uint8_t *ram, int mode) {
-    return from_decimal(ram[0xA7]) == mode;
 }
 
 static bool video_checkers_shows(const uint8_t *ram, int mode) {

@@ -3,21 +3,10 @@
 // Some are plainly not what the game meant. They are ale-py's, and so they are ours.
 #pragma once
 
-#include "game.h"
-
-static void set_score(Judging j, int32_t score) {
-    j.now->score = score;
-    j.now->reward = score - j.before.score;
-}
+#include "both_tables.h"
 
 static int32_t four_digits(Judging j, int high_address, int low_address) {
     return 100 * from_decimal(j.ram[high_address]) + from_decimal(j.ram[low_address]);
-}
-
-// Remembers a value in `other`, and returns what it was after the frame before.
-static int32_t remember(Judging j, int slot, int32_t value) {
-    j.now->other[slot] = value;
-    return j.before.other[slot];
 }
 
 // Whether the condition has held on any frame since the reset.
@@ -101,17 +90,6 @@ static void blackjack_rules(Judging j) {
     j.now->is_over = is_broke || j.now->score >= 1000;
 }
 
-static int boxing_points(int byte) {
-    return byte == 0xC0 ? 100 : from_decimal(byte); // 0xC0 spells KO
-}
-
-static void boxing_rules(Judging j) {
-    int own = boxing_points(j.ram[0x92]);
-    int rival = boxing_points(j.ram[0x93]);
-    set_score(j, own - rival);
-    j.now->is_over |= own == 100 || rival == 100;
-}
-
 static void breakout_rules(Judging j) {
     set_score(j, 100 * (j.ram[0xCC] & 0x0F) + from_decimal(j.ram[0xCD]));
     j.now->is_over = ever(j, j.now->lives == 5) && j.now->lives == 0;
@@ -155,10 +133,6 @@ static void demon_attack_rules(Judging j) {
     if (j.ram[0x81] == 0xAB && j.ram[0x83] == 0xCD && j.ram[0x85] == 0xEA) { // the info
         set_score(j, 0);
     }
-}
-
-static void double_dunk_rules(Judging j) {
-    j.now->is_over &= j.ram[0xFE] == 0xE7;
 }
 
 // Each day has more cars to pass, and the display counts them down.
@@ -310,19 +284,6 @@ static void superman_rules(Judging j) {
     j.now->reward = j.now->is_over ? 5999 - seconds : 0;
 }
 
-static void tennis_rules(Judging j) {
-    enum {
-        GAMES_AHEAD,
-        POINTS_AHEAD
-    };
-    int games = j.ram[0xC7] - j.ram[0xC8];
-    int points = j.ram[0xC5] - j.ram[0xC6];
-    int games_gained = games - remember(j, GAMES_AHEAD, games);
-    int points_gained = points - remember(j, POINTS_AHEAD, points);
-    j.now->reward = games_gained ? games_gained : points_gained;
-    j.now->is_over |= (j.ram[0xC7] >= 6 && games >= 2) || (j.ram[0xC8] >= 6 && games <= -2);
-}
-
 static void tetris_rules(Judging j) {
     j.now->score = j.now->is_over ? 0 : j.now->score;
 }
@@ -350,14 +311,7 @@ static void turmoil_rules(Judging j) {
 
 // In the modes above 10, the aim is to lose every piece.
 static void video_checkers_rules(Judging j) {
-    bool own_remain = false;
-    bool rivals_remain = false;
-    for (int square = 0; square < 32; square++) {
-        int piece = j.ram[0x80 + square + square / 8];
-        own_remain |= piece == 0x10 || piece == 0x20;
-        rivals_remain |= piece == 0x90 || piece == 0xA0;
-    }
-    int result = !own_remain ? -1 : !rivals_remain ? 1 : 0;
+    int result = !has_checkers(j.ram, true) ? -1 : !has_checkers(j.ram, false) ? 1 : 0;
     settle_result(j, j.mode > 10 ? -result : result);
 }
 
@@ -391,8 +345,7 @@ static void video_pinball_rules(Judging j) {
 }
 
 static void wizard_of_wor_rules(Judging j) {
-    int32_t hundreds = j.now->score;
-    set_score(j, 100 * (hundreds >= 8000 ? hundreds - 8000 : hundreds));
+    set_score(j, wizard_of_wor_points(j.now->score));
     j.now->lives = j.ram[0xD7] & 1 ? j.before.lives : j.now->lives;
 }
 
