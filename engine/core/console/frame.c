@@ -30,6 +30,12 @@ static const DecodedWindow *add_window(Hardware *hardware, unsigned layout) {
     return published;
 }
 
+void free_windows(Hardware *hardware) {
+    for (int layout = 0; layout < MOST_LAYOUTS; layout++) {
+        free(hardware->windows[layout]);
+    }
+}
+
 static const DecodedWindow *window_at_pc(Hardware *hardware, const Machine *machine) {
     unsigned pc = machine->processor.pc;
     if (!(pc & CARTRIDGE_LINE)) {

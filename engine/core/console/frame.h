@@ -41,6 +41,9 @@ typedef struct {
     Undrawn *undrawn;
 } Display;
 
+// Call this once no console uses the hardware any more.
+void free_windows(Hardware *hardware);
+
 // One call of a frame, with the machine's controls. `draws` only affects speed.
 void run_frame(Hardware *hardware, Display display, bool draws);
 
