@@ -8,8 +8,7 @@ _Static_assert(offsetof(Console, players) == sizeof(State) && sizeof(Players) ==
 enum {
     CONSOLE_SEED = 4753849,
     RESET_VECTOR = 0xFFFC,
-    NTSC_HEIGHT = 210,
-    PAL_HEIGHT = 250
+    NTSC_HEIGHT = 210
 };
 enum {
     SETTLING_FRAMES = 60,
@@ -31,6 +30,10 @@ static int32_t paddle_centre(const Game *game) {
     return (LEAST_RESISTANCE + most_resistance(game)) / 2;
 }
 
+static bool is_tall(const GameInfo *info) {
+    return info->hardware.television.height > PAL_HEIGHT;
+}
+
 // The console's RAM is left as it is, and a partial frame stays partial.
 static void reset_hardware(GameInfo *info, Console *console) {
     State *state = &console->state;
@@ -44,6 +47,9 @@ static void reset_hardware(GameInfo *info, Console *console) {
     tia_reset(&machine->tia);
     machine->cycle = 0;
     memset(&state->screens, 0, sizeof state->screens);
+    if ((console->players.is_tall = is_tall(info))) {
+        memset(console->tall_screen, 0, sizeof console->tall_screen);
+    }
     forget_undrawn(&console->undrawn);
 
     uint8_t low = cartridge_read(&machine->cartridge, rom, machine->ram, RESET_VECTOR, 0);
@@ -299,12 +305,19 @@ bool state_is_valid(const GameInfo *info, const State *state) {
            state->screens.current < 2;
 }
 
-bool players_are_valid(const Players *players, int count) {
+bool players_are_valid(const GameInfo *info, const Players *players, int count) {
     for (int player = 0; player < MOST_PLAYERS; player++) {
         Input held = players->held_actions[player];
         if (player < count ? !input_is_valid(held) : held != NOOP) {
             return false;
         }
     }
-    return players->count == count;
+    return players->count == count && players->is_tall == is_tall(info);
+}
+
+size_t snapshot_bytes(const GameInfo *info) {
+    if (!info->game->has_several_players) {
+        return sizeof(State);
+    }
+    return offsetof(Console, tall_screen) + (is_tall(info) ? SCREEN_BYTES : 0);
 }

@@ -29,12 +29,14 @@ typedef struct {
     int32_t paddles[MOST_PLAYERS];
     Input held_actions[MOST_PLAYERS];
     int32_t count;
-    int32_t unused;
+    int32_t is_tall; // the game has more than PAL_HEIGHT rows
 } Players;
 
 typedef struct {
     State state;
     Players players;
+    // A tall game's first screen takes the room of both in the State, so its second is here.
+    uint8_t tall_screen[SCREEN_BYTES];
     Undrawn undrawn;
 } Console;
 
@@ -60,7 +62,10 @@ typedef struct Resetting {
 } Resetting;
 
 INLINE Display display_of(Console *console) {
-    return (Display){&console->state.machine, &console->state.screens, &console->undrawn};
+    Screens *screens = &console->state.screens;
+    uint8_t *second = console->players.is_tall ? console->tall_screen : screens->pixels[1];
+    return (Display){
+        &console->state.machine, screens, &console->undrawn, {(uint8_t *)screens->pixels, second}};
 }
 
 // Finds out whether the game is PAL. The console is only borrowed.
@@ -83,7 +88,10 @@ void draw_for_tick(State *state, Stickiness stickiness, Input input);
 
 // Whether the core can run from this state without leaving its own memory.
 bool state_is_valid(const GameInfo *info, const State *state);
-bool players_are_valid(const Players *players, int count);
+bool players_are_valid(const GameInfo *info, const Players *players, int count);
+
+// How many bytes from the start of a Console are its snapshot.
+size_t snapshot_bytes(const GameInfo *info);
 
 // For the irregular selections.
 void press_select(Resetting *resetting, int frames);

@@ -82,7 +82,7 @@ static bool run_call(Hardware *hardware, Machine *machine, uint8_t *screen, Care
 }
 
 const uint8_t *draw_screen(Hardware *hardware, Display display, unsigned which) {
-    uint8_t *screen = display.screens->pixels[which];
+    uint8_t *screen = display.pixels[which];
     if (display.undrawn->frames[which].extent) {
         run_call(hardware, &display.undrawn->frames[which].start, screen, QUICK);
         display.undrawn->frames[which].extent = 0;
@@ -121,7 +121,7 @@ static void start_frame(const Hardware *hardware, Machine *machine) {
 static void run_new_frame(Hardware *hardware, Display display, bool draws) {
     Machine *machine = display.machine;
     unsigned which = display.screens->current ^= 1;
-    uint8_t *screen = display.screens->pixels[which];
+    uint8_t *screen = display.pixels[which];
     start_frame(hardware, machine);
 
     Machine start = *machine;
@@ -140,8 +140,9 @@ static void run_new_frame(Hardware *hardware, Display display, bool draws) {
 void run_frame(Hardware *hardware, Display display, bool draws) {
     display.undrawn->continued = display.machine->frame_state != FRAME_FINISHED;
     if (display.undrawn->continued) {
-        uint8_t *screen = display.screens->pixels[display.screens->current];
-        memcpy(display.undrawn->before_continuing, screen, SCREEN_BYTES);
+        uint8_t *screen = display.pixels[display.screens->current];
+        memcpy(display.undrawn->before_continuing, screen,
+               (size_t)hardware->television.height * SCREEN_WIDTH);
         run_call(hardware, display.machine, screen, THOROUGH);
     } else {
         run_new_frame(hardware, display, draws);

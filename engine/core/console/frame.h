@@ -10,7 +10,8 @@
 #include <stdatomic.h>
 
 enum {
-    SCREEN_BYTES = TALLEST_SCREEN * SCREEN_WIDTH
+    SCREEN_BYTES = TALLEST_SCREEN * SCREEN_WIDTH,
+    PAL_HEIGHT = 250 // only combat is taller
 };
 
 // What is fixed about a cartridge in a console. Consoles of one game share it, on any threads.
@@ -21,8 +22,8 @@ typedef struct {
 } Hardware;
 
 typedef struct {
-    uint8_t pixels[2][SCREEN_BYTES]; // the console's colour numbers
-    uint64_t current;                // 0 or 1
+    uint8_t pixels[2][PAL_HEIGHT * SCREEN_WIDTH]; // the console's colour numbers
+    uint64_t current;                             // 0 or 1
 } Screens;
 
 // What is needed to show screens later. None of it is saved: `draw_screen` makes it unnecessary.
@@ -39,6 +40,7 @@ typedef struct {
     Machine *machine;
     Screens *screens;
     Undrawn *undrawn;
+    uint8_t *pixels[2]; // of each screen; a tall game's do not both fit in `screens`
 } Display;
 
 // Call this once no console uses the hardware any more.

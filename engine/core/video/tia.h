@@ -15,7 +15,7 @@ enum {
 enum {
     BLANK_CLOCKS = 68,
     SCREEN_WIDTH = CLOCKS_A_LINE - BLANK_CLOCKS,
-    TALLEST_SCREEN = 250
+    TALLEST_SCREEN = 256
 };
 
 // clang-format off
