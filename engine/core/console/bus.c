@@ -1,16 +1,5 @@
 #include "bus.h"
 
-static uint8_t read_tia(Bus *bus, unsigned reg) {
-    Machine *machine = bus->machine;
-    if (reg < INPT0 || bus->video.paints_overshoot) { // an input's read only moves the beam
-        video_catch_up(&bus->video, machine->cycle);
-    }
-    if (reg >= INPT0) {
-        return tia_read_input(&bus->video.tia, &machine->controls, reg, machine->cycle);
-    }
-    return (uint8_t)(bus->video.tia.collisions >> 2 * reg << 6);
-}
-
 // Any address but the console's RAM.
 uint8_t bus_read_chip(Bus *bus, unsigned address) {
     Machine *machine = bus->machine;
@@ -19,7 +8,7 @@ uint8_t bus_read_chip(Bus *bus, unsigned address) {
         return cartridge_read(&machine->cartridge, bus->rom, machine->ram, address, machine->cycle);
     }
     if (is_tia(address)) {
-        uint8_t driven = read_tia(bus, address % TIA_READ_REGISTERS);
+        uint8_t driven = bus_read_tia(bus, address % TIA_READ_REGISTERS, machine->cycle);
         return driven | (machine->processor.data_bus & UNDRIVEN_BITS);
     }
     return riot_read(&machine->riot, &machine->controls, address, machine->cycle);

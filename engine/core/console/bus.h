@@ -26,6 +26,17 @@ enum {
     UNDRIVEN_BITS = 0x3F
 };
 
+// Returns the two bits that the TIA drives.
+INLINE uint8_t bus_read_tia(Bus *bus, unsigned reg, uint32_t cycle) {
+    if (reg < INPT0 || bus->video.paints_overshoot) { // an input's read only moves the beam
+        video_catch_up(&bus->video, cycle);
+    }
+    if (reg >= INPT0) {
+        return tia_read_input(&bus->video.tia, &bus->machine->controls, reg, cycle);
+    }
+    return (uint8_t)(bus->video.tia.collisions >> 2 * reg << 6);
+}
+
 uint8_t bus_read_chip(Bus *bus, unsigned address);
 
 INLINE uint8_t bus_read(Bus *bus, unsigned address) {

@@ -1,6 +1,7 @@
 #include "frame.h"
 #include "processor/decoded_processor.h"
 #include "processor/processor.h"
+#include "translator/translation.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,13 @@ typedef enum {
     THOROUGH, // the beam follows every access, and overshoots as ale-py's does
 } Care;
 
+static void free_window(DecodedWindow *window) {
+    if (window) {
+        free_translation(window->translation);
+        free(window);
+    }
+}
+
 // Threads may decode the same window at once. The first to finish publishes its copy, and the
 // others free theirs. Unlike a lock, this cannot be left held by a fork.
 static const DecodedWindow *add_window(Hardware *hardware, unsigned layout) {
@@ -22,17 +30,18 @@ static const DecodedWindow *add_window(Hardware *hardware, unsigned layout) {
         return NULL; // the plain processor does all the work
     }
     decode_window(window, &hardware->rom, layout, decoded_handlers());
+    window->translation = translate_window(window);
     DecodedWindow *published = NULL;
     if (atomic_compare_exchange_strong(&hardware->windows[layout], &published, window)) {
         return window;
     }
-    free(window);
+    free_window(window);
     return published;
 }
 
 void free_windows(Hardware *hardware) {
     for (int layout = 0; layout < MOST_LAYOUTS; layout++) {
-        free(hardware->windows[layout]);
+        free_window(hardware->windows[layout]);
     }
 }
 
@@ -62,7 +71,9 @@ static bool run_call(Hardware *hardware, Machine *machine, uint8_t *screen, Care
 
     while (!bus.frame_ended && !machine->processor.halted && bus.instructions < MOST_INSTRUCTIONS) {
         bus.window = window_at_pc(hardware, machine);
-        if (bus.window && bus.instructions < MOST_DECODED_INSTRUCTIONS) {
+        if (can_run_translated(&bus)) {
+            run_translated(&bus);
+        } else if (bus.window && bus.instructions < MOST_DECODED_INSTRUCTIONS) {
             run_decoded(&bus);
         } else if (care == QUICK && bus.instructions >= MOST_DECODED_INSTRUCTIONS) {
             return false; // it is all but sure to be partial

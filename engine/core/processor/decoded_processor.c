@@ -24,16 +24,6 @@ INLINE unsigned word_at(const uint8_t *ram, unsigned address) {
     return word;
 }
 
-// Turns of a timer loop that are sure to be taken, when its first read is at `cycle`.
-INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_t cycle) {
-    int32_t count = timer_count(riot, cycle);
-    if (count < loop->least || count > loop->most) {
-        return 0;
-    }
-    uint32_t turns = (timer_last_cycle_at(riot, loop->least) - cycle) / (loop->cost / ONE_CYCLE);
-    return turns < MOST_SKIPPED_TURNS ? turns : MOST_SKIPPED_TURNS;
-}
-
 // The macros use the variables of `run`. A handler may leave only before it has changed anything.
 // clang-format off
 

@@ -13,6 +13,16 @@ enum {
     MOST_DECODED_INSTRUCTIONS = MOST_INSTRUCTIONS - WINDOW_BYTES - 3 * MOST_SKIPPED_TURNS
 };
 
+// Turns of a timer loop that are sure to be taken, when its first read is at `cycle`.
+INLINE uint32_t turns_until_timer(const Riot *riot, const Decoded *loop, uint32_t cycle) {
+    int32_t count = timer_count(riot, cycle);
+    if (count < loop->least || count > loop->most) {
+        return 0;
+    }
+    uint32_t turns = (timer_last_cycle_at(riot, loop->least) - cycle) / (loop->cost / ONE_CYCLE);
+    return turns < MOST_SKIPPED_TURNS ? turns : MOST_SKIPPED_TURNS;
+}
+
 const Handlers *decoded_handlers(void);
 
 // Runs from the program counter, which must be in the bus's window, and stops before the first

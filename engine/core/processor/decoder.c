@@ -2,16 +2,7 @@
 #include "operations.h"
 #include "video/write_log.h"
 
-typedef struct {
-    Operation operation;
-    AddressMode mode;
-    unsigned operand;
-    int cycles;
-    int next; // the offset after it
-} Instruction;
-
-// A halt stands for an instruction that is not wholly in plain ROM, or not followed by more.
-static Instruction instruction_at(const DecodedWindow *window, int offset) {
+Instruction instruction_at(const DecodedWindow *window, int offset) {
     int start = window->plain_start % WINDOW_BYTES;
     Opcode opcode = OPCODES[window->rom[offset]];
     Instruction found = {opcode.operation, opcode.mode, 0, opcode.cycles, offset};
@@ -24,10 +15,6 @@ static Instruction instruction_at(const DecodedWindow *window, int offset) {
         found.operand = found.operand << 8 | window->rom[at];
     }
     return found;
-}
-
-static int branch_target(Instruction branch) {
-    return branch.next + (int8_t)branch.operand;
 }
 
 static uint32_t cost_of(Instruction instruction) {
@@ -97,7 +84,7 @@ static bool decode_timer_loop(const DecodedWindow *window, int offset, Decoded *
     return true;
 }
 
-static Access decode_loop(const DecodedWindow *window, int offset, Decoded *decoded) {
+Access decode_loop(const DecodedWindow *window, int offset, Decoded *decoded) {
     Instruction first = instruction_at(window, offset);
     Operation operation = first.operation;
     if (first.mode == ABSOLUTE && is_riot(first.operand) && first.operand & INTIM) {

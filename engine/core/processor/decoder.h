@@ -79,6 +79,7 @@ typedef struct {
     // An address reads plain ROM of this layout if its `address_bits` are in this range.
     unsigned address_bits, plain_start, plain_bytes;
     bool has_ram, has_dpc;
+    struct Translation *translation; // the same instructions as the host's code, or NULL
     uint8_t rom[WINDOW_BYTES];
     Decoded instructions[WINDOW_BYTES];
 } DecodedWindow;
@@ -90,6 +91,25 @@ INLINE bool is_plain_rom(const DecodedWindow *window, unsigned address) {
 INLINE bool reads_cartridge_ram(const DecodedWindow *window, unsigned address) {
     return window->has_ram && (address & 0x1F80) == (CARTRIDGE_LINE | CARTRIDGE_RAM_BYTES);
 }
+
+typedef struct {
+    Operation operation;
+    AddressMode mode;
+    unsigned operand;
+    int cycles;
+    int next; // the offset after it
+} Instruction;
+
+INLINE int branch_target(Instruction branch) {
+    return branch.next + (int8_t)branch.operand;
+}
+
+// Returns HLT for an instruction that is not wholly in plain ROM, or that ends the window.
+Instruction instruction_at(const DecodedWindow *window, int offset);
+
+// Returns the kind of counted loop that starts at this offset, and completes `decoded` for it.
+// Returns LEFT_TO_PLAIN if there is none.
+Access decode_loop(const DecodedWindow *window, int offset, Decoded *decoded);
 
 void decode_window(DecodedWindow *window, const Rom *rom, unsigned layout,
                    const Handlers *handlers);

@@ -14,6 +14,7 @@ const uint8_t TIA_USED_BITS[TIA_REGISTERS] = {
 };
 
 const bool ALWAYS_KEPT[TIA_REGISTERS] = {
+    [VSYNC]  = true, [VBLANK] = true, [WSYNC]  = true,
     [NUSIZ0] = true, [NUSIZ1] = true, [CTRLPF] = true,
     [RESP0]  = true, [RESP1]  = true, [RESM0]  = true, [RESM1] = true,
     [RESBL]  = true, [HMOVE]  = true, [CXCLR]  = true,
