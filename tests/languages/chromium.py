@@ -11,6 +11,8 @@ from PIL import Image
 from tests.languages.programs import find
 
 PHONE = {"viewport": {"width": 390, "height": 740}}
+SMALL_PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+SIDEWAYS_PHONE = SMALL_PHONE | {"viewport": {"width": 740, "height": 360}}
 # What Chromium itself logs for a request to a server that has stopped, or that refuses an origin.
 NETWORK_NOISE = ("Failed to load resource", "Access to fetch")
 
@@ -73,7 +75,11 @@ def reload(page):
 
 
 def pixels(canvas):
-    png = base64.b64decode(canvas.evaluate("(canvas) => canvas.toDataURL()").partition(",")[2])
+    return decode_picture(canvas.evaluate("(canvas) => canvas.toDataURL()"))
+
+
+def decode_picture(data_url):
+    png = base64.b64decode(data_url.partition(",")[2])
     return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
 
 

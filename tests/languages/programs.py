@@ -1,10 +1,14 @@
 """Builds and runs the programs in other languages."""
 
+import contextlib
 import fcntl
 import functools
 import os
+import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 from tests.languages.conformance import ROOT
 
@@ -46,3 +50,16 @@ def build(language):
     with SETUP.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         run(SETUP, "npm") if language == "js" else run("make", "-C", EXAMPLES / language)
+
+
+@contextlib.contextmanager
+def browser_example(port=0):
+    """What `make browser` runs, and the address that it prints."""
+    build("js")
+    env = {**os.environ, "PATH": str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]}
+    command = [find("node"), EXAMPLES / "browser/start.js", str(port)]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as starter:
+        try:
+            yield starter, re.fullmatch(r"open (\S+)\n", starter.stdout.readline())[1]
+        finally:
+            starter.terminate()

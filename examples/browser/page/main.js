@@ -4,9 +4,11 @@ import { meanTicks, playGames } from "./games.js";
 import { Model } from "./model.js";
 import { Policy } from "./policy.js";
 import { client, withSession } from "./sessions.js";
+import { checkSettings, readSettings, showSettings } from "./settings.js";
+import { storedContent } from "./storage.js";
 
 /** @import { Session } from "tickwire" */
-/** @import { Settings } from "./model.js" */
+/** @import { Settings } from "./settings.js" */
 
 const DRAW_EVERY_MS = 35;
 // Tests take their seeds from far above those that training reaches.
@@ -17,7 +19,7 @@ const byId = (/** @type {string} */ id) =>
 const form = document.forms[0];
 const [cart, curve] = document.querySelectorAll("canvas");
 
-/** @type {Model | undefined} */
+/** A model that has learnt or was loaded; never a blank one. @type {Model | undefined} */
 let model;
 /** @type {AbortController | undefined} */
 let running;
@@ -26,17 +28,18 @@ let shown = [0, 0, 0, 0];
 
 /** @param {Settings} settings @param {AbortSignal} signal */
 async function train(settings, signal) {
-  model ??= new Model(Policy.create(settings.hiddenSize, settings.seed));
-  const learner = model;
+  const learner = model ?? new Model(Policy.create(settings.hiddenSize, settings.seed));
+  const onLearnt = showProgress.bind(null, "learnt");
   const goal = learner.history.means.length + settings.iterations;
   await withSession(sessionOptions(settings.games, settings), signal, async (session) => {
     while (learner.history.means.length < goal) {
       const seeds = learner.nextSeeds(settings);
       const games = await play(session, learner.policy, seeds, settings.steps, signal, 0);
-      await learner.learn(games, meanTicks(games), settings);
+      await learner.learn(games, meanTicks(games), settings, { signal, onLearnt });
+      model = learner;
       showCurve();
     }
-  });
+  }).finally(() => learner === model || learner.policy.dispose());
   return "Training has finished. Train goes on from here.";
 }
 
@@ -54,7 +57,7 @@ async function test(settings, signal) {
 
 async function save() {
   const question = "This browser already has a saved model. Replace it with this one?";
-  if ((await Model.isAnySaved()) && !confirm(question)) return "Nothing was saved.";
+  if (storedContent() && !model?.isSaved && !confirm(question)) return "Nothing was saved.";
   await model?.save();
   return "The model is saved in this browser.";
 }
@@ -63,8 +66,7 @@ async function load() {
   if (!mayDiscard()) return "Nothing was loaded.";
   const loaded = await Model.load();
   replaceModel(loaded);
-  const settings = { ...loaded.history.settings, hiddenSize: loaded.policy.hiddenSize };
-  for (const [name, value] of Object.entries(settings)) form[name].value = value;
+  showSettings({ ...loaded.history.settings, hiddenSize: loaded.policy.hiddenSize });
   return loaded.history.settings
     ? "The saved model is loaded, with its settings."
     : "The saved model is loaded. It has no settings, so check the decision period.";
@@ -76,14 +78,19 @@ async function startOver() {
   return "Train starts a new model.";
 }
 
+function hasUnsavedTraining() {
+  return model !== undefined && !model.isSaved;
+}
+
 function mayDiscard() {
-  return !model?.hasUnsavedTraining || confirm("This model's training is not saved. Discard it?");
+  return !hasUnsavedTraining() || confirm("This model's training is not saved. Discard it?");
 }
 
 /** @param {Model | undefined} next */
 function replaceModel(next) {
   model?.policy.dispose();
   model = next;
+  clearProgress();
   showCurve();
 }
 
@@ -97,6 +104,9 @@ function sessionOptions(numAgents, { decisionPeriod, steps }) {
  * @param {number} steps @param {AbortSignal} signal @param {number} stepMs The least time that a step takes.
  */
 function play(session, policy, seeds, steps, signal, stepMs) {
+  showProgress("games", 0, session.numAgents);
+  showProgress("steps", 0, steps);
+  showProgress("learnt", 0, 0);
   let drawnAt = performance.now();
   let due = drawnAt;
   return playGames(session, policy, {
@@ -120,8 +130,14 @@ function play(session, policy, seeds, steps, signal, stepMs) {
 
 /** @param {string} name @param {number} value @param {number} max */
 function showProgress(name, value, max) {
-  Object.assign(byId(`${name}-bar`), { max, value });
-  byId(`${name}-count`).textContent = `${value} of ${max}`;
+  Object.assign(byId(`${name}-bar`), { max: max || 1, value });
+  byId(`${name}-count`).textContent = max ? `${value} of ${max}` : "";
+}
+
+function clearProgress() {
+  for (const name of ["games", "steps", "learnt"]) showProgress(name, 0, 0);
+  shown = [0, 0, 0, 0];
+  drawCart(cart, shown);
 }
 
 function showCurve() {
@@ -133,13 +149,15 @@ function showCurve() {
   drawCurve(curve, means);
 }
 
-async function enableButtons() {
+function enableButtons() {
   const busy = Boolean(running);
   byId("settings").disabled = byId("train").disabled = busy;
   byId("stop").disabled = !busy;
   for (const id of ["test", "save", "forget"]) byId(id).disabled = busy || !model;
   form.hiddenSize.disabled = Boolean(model);
-  byId("load").disabled = busy || !(await Model.isAnySaved());
+  form.seed.disabled = Boolean(model?.history.settings);
+  byId("locked").hidden = !model;
+  byId("load").disabled = busy || !storedContent();
 }
 
 /** An error in words for the person at the page. @param {Error} error */
@@ -156,15 +174,14 @@ function inWords(error) {
  */
 function onClick(id, doing, task) {
   byId(id).addEventListener("click", async () => {
-    if (["train", "test"].includes(id) && !form.reportValidity()) return;
-    const inputs = [...form.querySelectorAll("input")];
-    const settings = Object.fromEntries(inputs.map((input) => [input.name, input.valueAsNumber]));
+    const problem = ["train", "test"].includes(id) && checkSettings();
+    byId("status").textContent = problem || doing;
+    if (problem) return;
     running = new AbortController();
-    byId("status").textContent = doing;
-    await enableButtons();
-    const status = await task(settings, running.signal).catch(inWords);
+    enableButtons();
+    const status = await task(readSettings(), running.signal).catch(inWords);
     running = undefined;
-    await enableButtons();
+    enableButtons();
     byId("status").textContent = status;
   });
 }
@@ -175,7 +192,8 @@ onClick("save", "Saving…", save);
 onClick("load", "Loading…", load);
 onClick("forget", "", startOver);
 byId("stop").addEventListener("click", () => running?.abort());
-addEventListener("beforeunload", (event) => model?.hasUnsavedTraining && event.preventDefault());
+addEventListener("beforeunload", (event) => hasUnsavedTraining() && event.preventDefault());
+addEventListener("storage", enableButtons);
 addEventListener("pagehide", () => client.close());
 addEventListener("pageshow", () =>
   client.monitor((isReachable) => {
@@ -187,6 +205,6 @@ addEventListener("resize", () => {
   showCurve();
 });
 
-drawCart(cart, shown);
+clearProgress();
 showCurve();
-await enableButtons();
+enableButtons();

@@ -1,10 +1,9 @@
-import * as tf from "@tensorflow/tfjs-core";
-import { loadLayersModel } from "@tensorflow/tfjs-layers";
 import { Policy } from "./policy.js";
+import { loadNetwork, saveNetwork, storedContent } from "./storage.js";
 
 /** @import { Game } from "./games.js" */
-/** @import { Moments } from "./policy.js" */
-/** @typedef {Record<string, number>} Settings */
+/** @import { Moments, Progress } from "./policy.js" */
+/** @import { Settings } from "./settings.js" */
 /**
  * @typedef {object} History
  * @property {number[]} means Mean ticks in each iteration.
@@ -13,7 +12,6 @@ import { Policy } from "./policy.js";
  * @property {Settings} [settings] Those of its last iteration.
  */
 
-const SAVED = "localstorage://tickwire-cartpole";
 // Version 1 is the network alone, with no metadata.
 const VERSION = 2;
 
@@ -22,7 +20,8 @@ const VERSION = 2;
  * iteration changes it, so tests, stops and lost connections leave the learning curve alone.
  */
 export class Model {
-  isSaved = false;
+  /** What storage held when this model was last saved or loaded, unless it has learnt since. */
+  #savedAs = "";
 
   /** @param {Policy} policy @param {History} history */
   constructor(policy, history = { means: [], games: 0, draws: 0 }) {
@@ -30,30 +29,29 @@ export class Model {
     this.history = history;
   }
 
-  static async isAnySaved() {
-    return SAVED in (await tf.io.listModels());
-  }
-
   static async load() {
-    const network = await loadLayersModel(SAVED);
+    const content = storedContent();
+    if (!content) throw new Error("this browser has no saved model.");
+    const network = await loadNetwork();
     const metadata = /** @type {{ version?: number, moments?: Moments, history?: History }} */ (
       network.getUserDefinedMetadata() ?? {}
     );
-    if ((metadata.version ?? 1) > VERSION) throw new Error("a newer page than this one saved it");
+    if ((metadata.version ?? 1) > VERSION) throw new Error("a newer page than this one saved it.");
     const model = new Model(new Policy(network, metadata.moments), metadata.history);
-    model.isSaved = true;
+    model.#savedAs = content;
     return model;
   }
 
-  get hasUnsavedTraining() {
-    return !this.isSaved && this.history.means.length > 0;
+  /** Whether storage holds this model now. Another tab may have saved over it. */
+  get isSaved() {
+    return this.#savedAs !== "" && this.#savedAs === storedContent();
   }
 
   async save() {
     const { network, moments } = this.policy;
     network.setUserDefinedMetadata({ version: VERSION, moments, history: this.history });
-    await network.save(SAVED);
-    this.isSaved = true;
+    await saveNetwork(network);
+    this.#savedAs = storedContent();
   }
 
   /** The seeds of the next iteration. No game's seed comes twice. @param {Settings} settings */
@@ -61,16 +59,19 @@ export class Model {
     return { seed: seed * 2 ** 32 + this.history.games, drawSeed: seed + this.history.draws };
   }
 
-  /** @param {Game[]} games @param {number} meanTicks @param {Settings} settings */
-  async learn(games, meanTicks, settings) {
+  /**
+   * @param {Game[]} games @param {number} meanTicks @param {Settings} settings
+   * @param {Progress} progress
+   */
+  async learn(games, meanTicks, settings, progress) {
     const { learningRate, discount } = settings;
-    await this.policy.learn(games, { learningRate, discount });
+    await this.policy.learn(games, { learningRate, discount }, progress);
     this.history = {
       means: [...this.history.means, meanTicks],
       games: this.history.games + games.length,
       draws: this.history.draws + Math.max(...games.map((game) => game.length)),
       settings,
     };
-    this.isSaved = false;
+    this.#savedAs = "";
   }
 }

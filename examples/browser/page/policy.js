@@ -7,10 +7,13 @@ import { initializers, layers, sequential } from "@tensorflow/tfjs-layers";
 /** @import { Game } from "./games.js" */
 
 /** @typedef {{ name: string, values: number[], shape: number[] }[]} Moments */
+/** @typedef {{ signal: AbortSignal, onLearnt: (steps: number, total: number) => void }} Progress */
 
 // Roughly how far position, velocity, angle and angular velocity range in a game.
 const RANGES = [1.2, 1, 0.1, 0.5];
 export const OBSERVATION_SIZE = RANGES.length;
+// The most hidden activations computed at once. It bounds memory, and how long the page is busy.
+const SLICE_ACTIVATIONS = 2 ** 18;
 
 /** A small network that gives the log-odds of pushing right, and learns by REINFORCE. */
 export class Policy {
@@ -50,11 +53,14 @@ export class Policy {
   }
 
   /**
-   * Makes actions likelier in proportion to their normalised return.
+   * Makes actions likelier in proportion to their normalised return. If it is aborted, the policy
+   * is unchanged.
    * @param {Game[]} games
    * @param {{ learningRate: number, discount: number }} settings
+   * @param {Progress} progress
    */
-  async learn(games, { learningRate, discount }) {
+  async learn(games, { learningRate, discount }, progress) {
+    const gradients = await this.#gradients(games, discount, progress);
     // Every update starts from the plain numbers, so a loaded policy learns exactly as it would have.
     const optimizer = tf.train.adam(learningRate);
     const before = this.moments.map(({ name, values, shape }) => ({
@@ -62,20 +68,8 @@ export class Policy {
       tensor: tf.tensor(values, shape),
     }));
     if (before.length) await optimizer.setWeights(before);
-    const steps = games.flat();
-    const observations = Float32Array.from(steps.flatMap((step) => step.observation));
-    const actions = steps.map((step) => step.action);
-    const returns = games.flatMap((game) => discountedReturns(game, discount));
-    const loss = () => {
-      const { mean, variance } = tf.moments(returns);
-      const advantages = tf.div(tf.sub(returns, mean), tf.add(tf.sqrt(variance), 1e-8));
-      const signs = tf.sub(tf.mul(actions, 2), 1);
-      // Minus the log of the chance of the action taken.
-      const surprises = tf.softplus(tf.neg(tf.mul(this.#logits(observations), signs)));
-      return /** @type {tf.Scalar} */ (tf.mean(tf.mul(surprises, advantages)));
-    };
-    const variables = this.network.trainableWeights.map((weight) => weight.read());
-    optimizer.minimize(loss, false, /** @type {tf.Variable[]} */ (variables));
+    optimizer.applyGradients(gradients);
+    tf.dispose(gradients.map(({ tensor }) => tensor));
     const after = await optimizer.getWeights();
     this.moments = after.map(({ name, tensor }) => ({
       name,
@@ -90,11 +84,70 @@ export class Policy {
     this.network.dispose();
   }
 
+  /**
+   * The gradient of the loss, summed over slices of the steps. Between slices the page can draw and
+   * hear Stop.
+   * @param {Game[]} games @param {number} discount @param {Progress} progress
+   */
+  async #gradients(games, discount, { signal, onLearnt }) {
+    signal.throwIfAborted();
+    const steps = games.flat();
+    const advantages = normalised(games.flatMap((game) => discountedReturns(game, discount)));
+    const variables = this.network.trainableWeights.map(
+      (weight) => /** @type {tf.Variable} */ (weight.read()),
+    );
+    const sums = variables.map(({ size }) => new Float32Array(size));
+    const sliceSteps = Math.ceil(SLICE_ACTIVATIONS / this.hiddenSize);
+    for (let start = 0; start < steps.length; start += sliceSteps) {
+      const end = Math.min(start + sliceSteps, steps.length);
+      tf.tidy(() => {
+        const loss = () => this.#loss(steps.slice(start, end), advantages.subarray(start, end));
+        const { grads } = tf.variableGrads(loss, variables);
+        variables.forEach(({ name }, i) => {
+          sums[i] = /** @type {Float32Array<ArrayBuffer>} */ (
+            tf.add(sums[i], tf.mul(grads[name].flatten(), (end - start) / steps.length)).dataSync()
+          );
+        });
+      });
+      onLearnt(end, steps.length);
+      await yieldToPage();
+      signal.throwIfAborted();
+    }
+    return variables.map(({ name, shape }, i) => ({ name, tensor: tf.tensor(sums[i], shape) }));
+  }
+
+  /** @param {Game} steps @param {Float32Array} advantages */
+  #loss(steps, advantages) {
+    const observations = Float32Array.from(steps.flatMap((step) => step.observation));
+    const signs = steps.map((step) => 2 * step.action - 1);
+    // Minus the log of the chance of the action taken.
+    const surprises = tf.softplus(tf.neg(tf.mul(this.#logits(observations), signs)));
+    return /** @type {tf.Scalar} */ (tf.mean(tf.mul(surprises, advantages)));
+  }
+
   /** @param {Float32Array} observations */
   #logits(observations) {
     const batch = tf.div(tf.reshape(observations, [-1, OBSERVATION_SIZE]), RANGES);
     return tf.reshape(/** @type {tf.Tensor} */ (this.network.apply(batch)), [-1]);
   }
+}
+
+/** Unlike a timer, a message is not delayed while the tab is in the background. */
+function yieldToPage() {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(null);
+  });
+}
+
+/** Shifts and scales the values to a mean of 0 and a deviation of 1. @param {number[]} values */
+function normalised(values) {
+  return tf.tidy(() => {
+    const { mean, variance } = tf.moments(values);
+    const scaled = tf.div(tf.sub(values, mean), tf.add(tf.sqrt(variance), 1e-8));
+    return /** @type {Float32Array} */ (scaled.dataSync());
+  });
 }
 
 /**
