@@ -4,8 +4,11 @@ import signal
 import numpy as np
 import pytest
 
+import tickwire
 from tests.languages.chromium import (
     PHONE,
+    SIDEWAYS_PHONE,
+    SMALL_PHONE,
     asked,
     expect,
     gray_stack,
@@ -56,6 +59,17 @@ def save(page, row, path):
         page.get_by_role("button", name="Save").nth(row).click()
     download.value.save_as(path)
     return recording.read(path)
+
+
+def pause(page):
+    page.keyboard.press("p")
+    # Only a paused game with no step under way asks for its observation.
+    page.wait_for_event("request", lambda request: request.url.endswith("/Observe"))
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
 
 
 def play_to_the_end(page):
@@ -152,9 +166,7 @@ def test_a_game_in_which_the_delay_changes_replays(browser, web_server, tmp_path
                 page.keyboard.down(key)
                 wait_until(page, lambda start: ticks(page) > start + 12, ticks(page))
                 page.keyboard.up(key)
-        page.keyboard.press("p")
-        # Only a paused game with no step in hand asks for its observation.
-        page.wait_for_event("request", lambda request: request.url.endswith("/Observe"))
+        pause(page)
         saved = save(page, 0, tmp_path / "pong.tickwire")
         last_stack = gray_stack(page, "#play-stack")
     assert set(saved.episodes[0].delays) == {0, 9, 2}
@@ -175,6 +187,8 @@ def test_cartpole_waits_for_the_first_key_and_a_held_key_counts(browser, web_ser
         expect(page.locator("#recordings")).to_contain_text("2 episodes")
         expect_state(page, "Game over")
         saved = save(page, 0, tmp_path / "cart.tickwire")
+        scores = ", ".join(f"{sum(episode.rewards):g}" for episode in saved.episodes)
+        expect(page.locator("#recordings small")).to_have_text(f"Scores: {scores}")
     assert [set(episode.actions) for episode in saved.episodes] == [{1}, {1}]
     with recording.Replay(saved, address=web_server.address) as replay:
         assert [trajectory.terminated for trajectory in replay] == [True, True]
@@ -215,6 +229,120 @@ def test_a_typed_name_offers_matches_and_then_keys_go_to_the_game(browser, web_s
         wait_until(page, lambda: paddle_row() < 40)
 
 
+@pytest.mark.parametrize("way", ["Play", "Fire", "Act between decisions"])
+def test_every_way_to_start_plays_the_game_that_is_typed(browser, web_server, tmp_path, way):
+    with open_page(browser) as page:
+        visit(page, web_server)
+        page.get_by_label("Game", exact=True).fill("ALE/Seaquest-v5")
+        control = page.get_by_role("button", name=way, exact=True)
+        control.or_(page.get_by_role("checkbox", name=way)).click()
+        expect(page.locator("#play-caption")).to_have_text("ALE/Seaquest-v5")
+        if way == "Act between decisions":
+            page.keyboard.press("Space")
+        wait_until(page, ticks, page)
+        expect(page.locator("#recordings li")).to_have_count(1)
+        assert save(page, 0, tmp_path / "typed.tickwire").env_id == "ALE/Seaquest-v5"
+
+
+def test_a_line_ties_a_press_to_the_tick_on_which_the_cart_is_pushed(browser, web_server, tmp_path):
+    """The delay is a multiple of the period, so the marks alone look as they do with no delay."""
+    with open_page(browser) as page:
+        visit(page, web_server, "CartPole")
+        page.get_by_label("Action delay").fill("20")
+        play_to_the_end(page)
+        marks = page.locator("#strip i")
+        labels = marks.all_text_contents()
+        line = page.locator("#strip-lines .press").evaluate(
+            """(line) => [["x1", "y1"], ["x2", "y2"]].map(([x, y]) =>
+                new DOMPoint(line[x].baseVal.value, line[y].baseVal.value)
+                    .matrixTransform(line.getScreenCTM()).x)"""
+        )
+        labelled = [tick for tick, label in enumerate(labels) if label == "→"]
+        assert line == pytest.approx([centre(marks.nth(tick))["x"] for tick in labelled], abs=1)
+        expect(page.locator("#last-press")).to_have_text("→ on tick 0 acts 20 ticks later")
+        saved = save(page, 0, tmp_path / "cart.tickwire")
+
+    with recording.Replay(saved, address=web_server.address, stack=4, stack_over="ticks") as replay:
+        (trajectory,) = replay
+    speeds = [trajectory.observations[0][-1, 1], *trajectory.observations[1:-1][:, :, 1].flat]
+    assert labelled == [0, np.flatnonzero(np.diff(speeds) > 0.1)[0]]
+
+
+@pytest.mark.parametrize("phone", [SMALL_PHONE, SIDEWAYS_PHONE], ids=["upright", "sideways"])
+def test_a_thumb_slides_between_buttons_with_the_picture_and_the_strip_in_view(
+    browser, web_server, phone
+):
+    with open_page(browser, **phone) as page:
+        visit(page, web_server)
+        left, right, fire = (
+            centre(page.get_by_role("button", name=name)) for name in ("Left", "Right", "Fire")
+        )
+        screen = page.context.new_cdp_session(page)
+
+        def touch(kind, *fingers):
+            points = [point | {"id": i} for i, point in enumerate(fingers)]
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+        touch("touchStart", left)
+        expect_state(page, "LEFT")
+        touch("touchMove", right)
+        expect_state(page, "RIGHT")
+        expect(page.locator("#pad .held")).to_have_text(["→"])
+        touch("touchStart", right, left)
+        expect_state(page, "LEFT")
+        touch("touchMove", right, fire)
+        expect(page.locator("#pad .held")).to_have_text(["→", "Fire"])
+        for part in ("#play-picture", "#strip", "#pad"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        touch("touchEnd")
+        expect_state(page, "NOOP")
+
+
+def test_of_two_keys_the_later_wins_and_the_other_stays_held(browser, web_server):
+    with open_page(browser) as page:
+        visit(page, web_server)
+        for key, action in [("ArrowRight", "RIGHT"), ("ArrowLeft", "LEFT"), ("d", "RIGHT")]:
+            page.keyboard.down(key)
+            expect_state(page, action)
+        page.keyboard.up("ArrowLeft")
+        page.keyboard.up("d")
+        wait_until(page, lambda start: ticks(page) > start + 12, ticks(page))
+        assert page.locator("#play-status").text_content().endswith("RIGHT")
+
+
+def test_a_game_that_waits_for_fire_says_so(browser, web_server):
+    with open_page(browser) as page:
+        visit(page, web_server)
+        prompt = page.locator("#play-prompt")
+        expect(prompt).to_contain_text("Fire (Space) serves the ball.")
+        page.get_by_role("button", name="Play", exact=True).click()
+        expect(prompt).to_have_text("Fire (Space) serves the ball.")
+        page.keyboard.down("Space")
+        expect(prompt).to_be_hidden()
+        page.keyboard.up("Space")
+        page.keyboard.down("ArrowRight")  # The paddle stays in a corner, so the ball is lost.
+        expect(prompt).to_have_text("Fire (Space) serves the ball.")
+        expect(page.locator("#recordings small")).to_contain_text("(unfinished)")
+        page.keyboard.up("ArrowRight")
+
+        choose(page, "Bowling")
+        expect(prompt).to_have_text("Press a key below to start.")
+        page.keyboard.press("p")
+        expect(prompt).to_have_text("Nothing is moving. Try Fire (Space).")
+        page.keyboard.press("Space")
+        expect(prompt).to_be_hidden()
+
+
+def test_a_page_that_found_the_server_full_starts_when_there_is_room(browser, start_server):
+    server = start_server("--web-port", "0", "--workers", "1", "--max-sessions", "1")
+    with open_page(browser) as page:
+        with tickwire.make("CartPole-v1", address=server.address):
+            page.goto(server.web_url + "/#play")
+            expect(page.locator("#play-error")).to_contain_text("The server is full")
+        expect_state(page, "Ready")
+        expect(page.locator(".notice:visible")).to_have_count(0)
+
+
 def test_unsaved_episodes_are_not_left_unasked_and_no_session_stays(
     browser, start_server, tmp_path
 ):
@@ -241,6 +369,8 @@ def test_a_full_server_and_a_slow_start_leave_the_controls_true(browser, start_s
         expect(page.get_by_text("The server is full")).to_be_in_viewport()
         expect(switch).to_be_checked()
         expect_state(page, "Paused")
+        page.get_by_role("button", name="Play", exact=True).click()
+        expect(page.locator("#play-error")).to_be_hidden()
 
         page.get_by_role("button", name="New game").click()
         expect_state(page, "Ready")

@@ -26,7 +26,7 @@ export class InvalidRequest extends TickwireError {
   }
 }
 
-/** The server has no room now. The same request may work later. */
+/** The server is at capacity. The same request may work later. */
 export class ServerFull extends InvalidRequest {
   override name = "ServerFull";
 

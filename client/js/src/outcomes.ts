@@ -40,12 +40,12 @@ export class OutcomeDecoder {
     if (wire !== Wire.FULL) this.#stacks = new Stacks(box, options.stack || 1, numAgents);
   }
 
-  /** Room for the observations of `count` agents: a new array, or the caller's. */
+  /** A buffer for the observations of `count` agents: a new array, or the caller's. */
   blankObservations(count: number, into?: Tensor["data"]): Tensor {
     return blank(this.#box.dtype, [count, ...this.#box.shape], into);
   }
 
-  /** Call it once for each reply, in order, as the stacks stand on those before. */
+  /** Call it once for each reply, in order, because each reply updates the stacks of the last. */
   decode(
     message: OutcomeMessage | undefined,
     agents: number[],

@@ -90,7 +90,7 @@ export class RequestQueue {
     });
   }
 
-  /** Does not wait its turn, as a page that is going away gets no second chance. */
+  /** Bypasses the queue, because a page that is unloading cannot wait for earlier requests. */
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
@@ -129,7 +129,7 @@ export class RequestQueue {
       } catch (error) {
         if (error instanceof TickwireError) onFailure?.(error);
         if (!(error instanceof ServerUnavailable) || error.delivery === "blocked") throw error;
-        // That the last attempt ran out of time says less than why the one before it failed.
+        // An earlier attempt's error explains more than the last attempt's timeout does.
         if (!cause || error.code !== Code.DeadlineExceeded) cause = error;
         if (performance.now() + pause >= deadline) throw cause;
       }

@@ -37,7 +37,7 @@ export interface StepOptions extends Subset {
   periods?: Ticks;
   /** The time until this one decision's action takes effect, in place of `actionDelay`. */
   delays?: Ticks;
-  /** An array to write the observations to, which spares the garbage collector a new one. */
+  /** An array to write the observations to, which saves allocating one for each step. */
   into?: Tensor["data"];
 }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { connect } from "tickwire";
+import { connect, InvalidRequest, PartlyApplied } from "tickwire";
 import { unpackBlock } from "../dist/lz4.js";
 import { PORTS } from "./servers.js";
 
@@ -44,7 +44,9 @@ test("stacks stay exact after a failure that took effect", async () => {
     stack: 3,
     wire: "delta",
   });
-  await assert.rejects(session.reset({ seed: 0 }), { name: "PartlyApplied", code: 10 });
+  const error = await session.reset({ seed: 0 }).catch((error) => error);
+  assert.ok(error instanceof PartlyApplied && !(error instanceof InvalidRequest));
+  assert.equal(error.code, 10);
   const { observations } = await session.step([1], { agents: [0] });
   assert.deepEqual(observations, await session.observe({ agents: [0] }));
 });

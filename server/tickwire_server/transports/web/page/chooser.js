@@ -3,7 +3,7 @@ import { byId, inputById, make } from "./elements.js";
 
 const MOST_MATCHES = 6;
 
-/** The box in which a game is named, and the matches that it offers. The PlayView owns it. */
+/** The box in which a game is named, and the matches that it offers. */
 export class Chooser {
   box = inputById("game");
   #client;

@@ -23,19 +23,24 @@ const DIGITS = 10;
 /** Pong's paddle moves up for RIGHT and down for LEFT. @type {Record<string, string>} */
 const PONG = { RIGHT: "UP", LEFT: "DOWN" };
 
-/** Turns the keyboard and the on-screen pad into actions. The PlayView owns it. */
+/** Turns the keyboard and the on-screen pad into actions. */
 export class Controls {
   #takesKeys;
   #onPress;
-  /** @type {Set<string>} */
-  #held = new Set();
-  /** A tap between two decisions counts at the second. @type {Set<string>} */
+  /** The control that each key or pointer holds. @type {Map<string | number, string>} */
+  #held = new Map();
+  /** Pressed since the last decision, so that a short tap still counts. @type {Set<string>} */
   #tapped = new Set();
+  /** When each control was last pressed, as a count of presses. @type {Map<string, number>} */
+  #pressedAt = new Map();
+  #presses = 0;
   /** @type {Map<string, HTMLElement>} */
   #buttons = new Map();
   /** The sets of controls that choose each action. @type {{ action: number, needs: string[] }[]} */
   #bindings = [];
-  #last = 0;
+  /** @type {{ action: number, needs: string[] }} */
+  #last = { action: 0, needs: [] };
+  #isPong = false;
 
   /**
    * @param {(event: KeyboardEvent) => boolean} takesKeys Whether a key is the game's or the page's.
@@ -47,8 +52,9 @@ export class Controls {
     addEventListener("keydown", (event) => this.#onKey(event, true));
     addEventListener("keyup", (event) => this.#onKey(event, false));
     addEventListener("blur", () => {
-      for (const control of this.#held) this.#set(control, false);
+      for (const source of this.#held.keys()) this.#hold(source, undefined);
     });
+    this.#listenToPad(byId("pad"));
   }
 
   /**
@@ -63,7 +69,8 @@ export class Controls {
       const others = isPong ? [needs.map((control) => PONG[control] ?? control)] : [];
       return [needs, ...others].map((needs) => ({ action, needs }));
     });
-    this.#last = 0;
+    this.#isPong = isPong;
+    this.#last = { action: 0, needs: [] };
     this.forgetTaps();
 
     const digits = actionNames.slice(0, DIGITS).map((name, digit) => ({
@@ -75,7 +82,7 @@ export class Controls {
     const shown = [...JOYSTICK, ...digits].filter(
       ({ control }) => this.#uses(control) && !(isPong && control in PONG),
     );
-    this.#buttons = new Map(shown.map((entry) => [entry.control, this.#makeButton(entry)]));
+    this.#buttons = new Map(shown.map((entry) => [entry.control, makeButton(entry)]));
     byId("pad").replaceChildren(...this.#buttons.values());
     const hints = [...shown.map(({ hint }) => hint), "P: pause"];
     const keys = hints.map((hint) => hint.replaceAll(" ", "\u00a0")).join(" · ");
@@ -90,26 +97,30 @@ export class Controls {
   }
 
   isAnyPressed() {
-    return [...this.#held, ...this.#tapped].some((control) => this.#uses(control));
+    return [...this.#held.values(), ...this.#tapped].some((control) => this.#uses(control));
   }
 
   forgetTaps() {
     this.#tapped.clear();
   }
 
-  /** The action that uses most of what is pressed. If none fits, as in CartPole, the last one. */
+  /**
+   * The action that uses most of the pressed controls, and the signs on their buttons. Between
+   * equals, such as Left and Right, the later press wins. If none fits, the last action repeats.
+   */
   decide() {
-    const isPressed = (/** @type {string} */ control) =>
-      this.#held.has(control) || this.#tapped.has(control);
-    let most = -1;
-    for (const { action, needs } of this.#bindings) {
-      if (needs.length > most && needs.every(isPressed)) {
-        most = needs.length;
-        this.#last = action;
-      }
-    }
+    const pressed = new Set([...this.#held.values(), ...this.#tapped]);
+    const recency = (/** @type {string[]} */ needs) =>
+      needs.reduce((sum, control) => sum + (this.#pressedAt.get(control) ?? 0), 0);
+    const [best] = this.#bindings
+      .filter(({ needs }) => needs.every((control) => pressed.has(control)))
+      .sort((a, b) => b.needs.length - a.needs.length || recency(b.needs) - recency(a.needs));
+    this.#last = best ?? this.#last;
     this.forgetTaps();
-    return this.#last;
+    const signs = this.#last.needs.map(
+      (control) => this.#buttons.get((this.#isPong && PONG[control]) || control)?.textContent,
+    );
+    return { action: this.#last.action, signs: signs.join("") };
   }
 
   /** @param {string} control */
@@ -117,14 +128,29 @@ export class Controls {
     return this.#bindings.some(({ needs }) => needs.includes(control));
   }
 
-  /** @param {{ control: string, sign: string, name: string }} entry */
-  #makeButton({ control, sign, name }) {
-    const button = Object.assign(make("button", sign), { ariaLabel: name, tabIndex: -1 });
-    button.addEventListener("pointerdown", () => this.#set(control, true));
-    for (const type of ["pointerup", "pointerleave", "pointercancel"]) {
-      button.addEventListener(type, () => this.#set(control, false));
-    }
-    return button;
+  /** A finger holds whichever button is under it, so it can slide between them. @param {HTMLElement} pad */
+  #listenToPad(pad) {
+    const follow = (/** @type {PointerEvent} */ { pointerId, clientX, clientY }) => {
+      const under = document.elementFromPoint(clientX, clientY);
+      if (under === pad) return; // It is in the gap between two buttons.
+      const [control] = [...this.#buttons].find(([, button]) => button === under) ?? [];
+      const before = this.#held.get(pointerId);
+      // A button that the finger only crossed was not tapped.
+      if (before && before !== control) this.#tapped.delete(before);
+      this.#hold(pointerId, control);
+    };
+    pad.addEventListener("pointerdown", (event) => {
+      pad.setPointerCapture(event.pointerId);
+      follow(event);
+    });
+    pad.addEventListener("pointermove", (event) => {
+      if (pad.hasPointerCapture(event.pointerId)) follow(event);
+    });
+    const release = (/** @type {PointerEvent} */ event) => this.#hold(event.pointerId, undefined);
+    pad.addEventListener("pointerup", release);
+    pad.addEventListener("pointercancel", release);
+    // A long press would otherwise open a menu.
+    pad.addEventListener("contextmenu", (event) => event.preventDefault());
   }
 
   /** @param {KeyboardEvent} event @param {boolean} down */
@@ -133,15 +159,27 @@ export class Controls {
     if (!control) return;
     const isOurs = this.#takesKeys(event);
     if (isOurs) event.preventDefault();
-    this.#set(control, down && isOurs);
+    this.#hold(event.code, down && isOurs ? control : undefined);
   }
 
-  /** @param {string} control @param {boolean} down */
-  #set(control, down) {
-    if (down && !this.#held.has(control)) this.#tapped.add(control);
-    if (down) this.#held.add(control);
-    else this.#held.delete(control);
-    this.#buttons.get(control)?.classList.toggle("held", down);
-    if (down && this.#uses(control)) this.#onPress();
+  /**
+   * @param {string | number} source A key's code or a pointer's id.
+   * @param {string | undefined} control What it holds from now on, if anything.
+   */
+  #hold(source, control) {
+    if (this.#held.get(source) === control) return;
+    if (control) {
+      this.#held.set(source, control);
+      this.#tapped.add(control);
+      this.#pressedAt.set(control, ++this.#presses);
+    } else this.#held.delete(source);
+    const held = new Set(this.#held.values());
+    for (const [each, button] of this.#buttons) button.classList.toggle("held", held.has(each));
+    if (control && this.#uses(control)) this.#onPress();
   }
+}
+
+/** @param {{ sign: string, name: string }} entry */
+function makeButton({ sign, name }) {
+  return Object.assign(make("button", sign), { ariaLabel: name, tabIndex: -1 });
 }

@@ -20,6 +20,9 @@ export function make(tag, ...children) {
   return element;
 }
 
+/** At most two decimals, since sums of rewards carry rounding errors. @param {number} value */
+export const numberText = (value) => `${Number(value.toFixed(2))}`;
+
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,12 +1,19 @@
 /** @import { Client, Options, Outcome, Session, Tensor } from "/tickwire.js" */
 import { byId, canvasById } from "./elements.js";
+import { FireHint } from "./fire-hint.js";
 import { drawPicture, drawStack } from "./pictures.js";
 import { Episode } from "./recordings.js";
 import { Strip } from "./strip.js";
 
 const STACK = 4;
 
-/** One episode that a person plays, and its place on the page. The PlayView owns it. */
+/** @type {Set<string>} */
+const ownNames = new Set();
+
+/** Whether this page created the session of that name. @param {string} name */
+export const isOwnSession = (name) => ownNames.has(name);
+
+/** One episode that a person plays, and its place on the page. */
 export class Game {
   /** The name of the latest action, once there is one. */
   action = "";
@@ -17,6 +24,7 @@ export class Game {
   constructor(session, seed) {
     this.session = session;
     this.episode = new Episode(BigInt(seed));
+    this.fireHint = new FireHint(session);
     this.strip = new Strip(Boolean(session.options.actBetweenDecisions));
   }
 
@@ -29,7 +37,11 @@ export class Game {
   static async createSession(client, { envId, defaults }, options) {
     /** @type {Options} */
     const screens = { observation: "grayscale", screenSize: 84, maxPool: true };
+    // A session replaces another of the same name, so each name must be unique.
+    const name = `play-${randomUint32().toString(36)}`;
+    ownNames.add(name);
     const settings = {
+      name,
       ...(defaults.observation === "rgb" && screens),
       // Atari's sticky actions would drop a quarter of the presses that last one tick.
       ...(defaults.observation && { repeatActionProbability: 0 }),
@@ -44,7 +56,7 @@ export class Game {
 
   /** Opens an episode, and shows it in place of the last. @param {Session} session */
   static async start(session) {
-    const [seed] = crypto.getRandomValues(new Uint32Array(1));
+    const seed = randomUint32();
     show(await session.reset({ seed }), await session.render());
     return new Game(session, seed);
   }
@@ -57,15 +69,20 @@ export class Game {
     return this.episode.actions.length > 0;
   }
 
-  /** Takes a step, and keeps it in the episode. @param {number} action @param {number} delay */
-  async step(action, delay) {
+  /**
+   * Takes a step, and keeps it in the episode.
+   * @param {{ action: number, signs: string }} choice @param {number} delay
+   */
+  async step({ action, signs }, delay) {
     const outcome = await this.session.step([action], delay ? { delays: delay } : {});
     this.episode.add(action, delay, outcome);
     this.action = this.session.actionNames[action];
-    this.strip.decide(delay);
+    this.strip.decide(delay, signs);
     return outcome;
   }
 }
+
+const randomUint32 = () => crypto.getRandomValues(new Uint32Array(1))[0];
 
 /** @param {Outcome} outcome @param {Tensor} picture */
 export function show({ observations }, picture) {

@@ -1,5 +1,6 @@
 import { connect } from "/tickwire.js";
 import { byId, setText } from "./elements.js";
+import { isOwnSession } from "./game.js";
 import { PlayView } from "./play.js";
 import { WatchView } from "./watch.js";
 
@@ -7,7 +8,7 @@ import { WatchView } from "./watch.js";
 const watcher = connect(location.origin, { timeout: 10 });
 // A game waits for its server for as long as the client can: a day.
 const player = connect(location.origin, { timeout: 86_400 });
-const views = { watch: new WatchView(watcher), play: new PlayView(player) };
+const views = { watch: new WatchView(watcher, isOwnSession), play: new PlayView(player) };
 let stopMonitor = () => {};
 
 function showCurrentView() {

@@ -2,7 +2,7 @@
 import { ServerFull, ServerUnavailable, SessionLost } from "/tickwire.js";
 import { Chooser } from "./chooser.js";
 import { Controls } from "./controls.js";
-import { byId, counted, inputById, setText, sleep } from "./elements.js";
+import { byId, counted, inputById, numberText, setText, sleep } from "./elements.js";
 import { Game, show } from "./game.js";
 import { inWords } from "./problems.js";
 import { Recordings } from "./recordings.js";
@@ -12,10 +12,11 @@ const START_AGAIN_MS = 500;
 const SLOW_START_MS = 700;
 // A slow server slows the game down; it is not made up for by rushing afterwards.
 const MOST_LAG_MS = 50;
+const WAITING_FOR_ROOM = "The server is full. Your game starts as soon as it has room.";
 
-/** @typedef {{ text: string, since: number }} Wish The name of a game, and when it was chosen. */
+/** @typedef {{ text: string, since: number }} Choice The name of a game, and when it was chosen. */
 
-/** Lets a person be the agent, in real time. main.js makes the one that a page has. */
+/** Lets a person be the agent, in real time. */
 export class PlayView {
   #client;
   #chooser;
@@ -29,7 +30,7 @@ export class PlayView {
   #actBetween = inputById("act-between");
   /** @type {Game | undefined} */
   #game;
-  /** The game to start, until it has started or been refused. @type {Wish | undefined} */
+  /** The game to start, until it has started or been refused. @type {Choice | undefined} */
   #wanted;
   /** The game whose steps are being taken. @type {Game | undefined} */
   #stepping;
@@ -73,8 +74,13 @@ export class PlayView {
     this.#show();
   }
 
+  /** The game that every way of starting one starts: the one that the box names. */
   #currentName() {
-    return this.#wanted?.text ?? this.#game?.session.envId ?? this.#chooser.box.value;
+    return this.#chooser.box.value.trim() || (this.#game?.session.envId ?? "");
+  }
+
+  #isOtherGameTyped() {
+    return this.#currentName() !== (this.#wanted?.text.trim() ?? this.#game?.session.envId);
   }
 
   /** @param {KeyboardEvent} event */
@@ -90,15 +96,24 @@ export class PlayView {
 
   #onPress() {
     const game = this.#game;
-    if (game && !game.hasBegun && !game.isOver && !this.#wanted) this.#setRunning(true);
+    if (game && !game.hasBegun && !game.isOver && !this.#wanted) this.#run();
   }
 
   #toggle() {
-    const isRunning = !this.#isRunning;
-    if (isRunning && !this.#wanted && (this.#game?.isOver ?? true))
-      this.#start(this.#currentName());
     this.#controls.forgetTaps();
-    this.#setRunning(isRunning);
+    if (this.#isRunning) this.#setRunning(false);
+    else this.#run();
+  }
+
+  #run() {
+    const needsNewGame = !this.#wanted && (this.#game?.isOver ?? true);
+    if (needsNewGame || this.#isOtherGameTyped()) this.#start(this.#currentName());
+    if (!this.#wanted) {
+      this.#chooser.box.value = this.#currentName();
+      setText(byId("play-error"), "");
+    }
+    this.#setRunning(true);
+    byId("pad").scrollIntoView({ block: "nearest" });
   }
 
   /** @param {boolean} isRunning */
@@ -109,24 +124,29 @@ export class PlayView {
     this.#show();
   }
 
-  /** Games start one at a time, and a later wish replaces one that still waits. @param {string} text */
+  /** Games start one at a time, and a later choice replaces one that still waits. @param {string} text */
   async #start(text) {
     const isStarting = Boolean(this.#wanted);
     this.#wanted = { text, since: performance.now() };
+    this.#chooser.box.value = text;
     setTimeout(() => this.#show(), SLOW_START_MS + 10);
     byId("play-picture").focus({ preventScroll: true });
     setText(byId("play-error"), "");
     this.#setRunning(false);
     while (this.#wanted && !isStarting) {
-      /** @type {Wish} */
+      /** @type {Choice} */
       const wanted = this.#wanted;
       try {
         const environment = await this.#chooser.find(wanted.text);
         if (environment) await this.#open(environment);
         else this.#isRunning = false;
+        setText(byId("play-error"), "");
       } catch (error) {
-        if (error instanceof ServerUnavailable) {
-          await sleep(START_AGAIN_MS);
+        const waitsForRoom = error instanceof ServerFull && (this.#game?.isLost ?? true);
+        if (waitsForRoom || error instanceof ServerUnavailable) {
+          setText(byId("play-error"), waitsForRoom ? WAITING_FOR_ROOM : "");
+          do await sleep(START_AGAIN_MS);
+          while (!this.#isVisible);
           continue;
         }
         this.#isRunning = false;
@@ -136,7 +156,7 @@ export class PlayView {
     }
   }
 
-  /** Whatever came of it, the controls show the game that is on the screen. */
+  /** Whether or not the start succeeded, sets the controls to the game that is on the screen. */
   #finishStart() {
     this.#wanted = undefined;
     const { box } = this.#chooser;
@@ -167,7 +187,7 @@ export class PlayView {
   }
 
   /**
-   * The present session if it fits, as that needs no room on the server, and otherwise a new one.
+   * Reuses the current session if its options match, which works on a full server too.
    * @param {{ envId: string, defaults: Options }} environment
    */
   async #sessionFor(environment) {
@@ -181,7 +201,7 @@ export class PlayView {
     try {
       return await Game.createSession(this.#client, environment, options);
     } catch (error) {
-      // A full server has room for the new game in place of the old, unless that is in mid-play.
+      // Closing the old session makes room on a full server, but a game in progress is kept.
       const canGiveWay = game && (game.isOver || !game.hasBegun);
       if (!(error instanceof ServerFull && canGiveWay)) throw error;
       game.isLost = true;
@@ -202,6 +222,7 @@ export class PlayView {
         const outcome = await game.step(this.#controls.decide(), this.#delay.valueAsNumber);
         this.#recordings.noteStep(game.session, game.episode);
         const picture = await game.session.render();
+        game.fireHint.noteStep(game.action, outcome, picture);
         if (isShown()) show(outcome, picture);
         this.#show();
         for (let tick = 0; tick < outcome.info.ticks[0] && isShown(); tick++) {
@@ -261,22 +282,25 @@ export class PlayView {
     if (!game) return ["No game", "Choose a game above."];
     if (game.episode.ended) return ["Game over", "Game over. Press P or Play again."];
     if (game.isLost) return ["Ended", "This game has ended. Press P or Play again."];
-    if (!game.hasBegun && !this.#stepping) return ["Ready", "Press a key below to start."];
+    if (!game.hasBegun && !this.#stepping)
+      return ["Ready", `Press a key below to start. ${game.fireHint.text}`.trim()];
     return this.#isRunning
-      ? [game.action || "Playing", ""]
+      ? [game.action || "Playing", game.fireHint.text]
       : ["Paused", "Paused. Press P or Play."];
   }
 
   #show() {
     const game = this.#game;
     const [state, prompt] = this.#state();
-    const score = game && `Score ${game.episode.score} · ${counted(game.episode.ticks, "tick")} · `;
+    const score =
+      game && `Score ${numberText(game.episode.score)} · ${counted(game.episode.ticks, "tick")} · `;
     setText(byId("play-caption"), game?.session.envId ?? "");
     setText(byId("play-status"), (score ?? "") + state);
     setText(byId("play-prompt"), prompt);
     // On a phone the picture may be out of sight.
     const isSlow = this.#wanted && performance.now() - this.#wanted.since > SLOW_START_MS;
-    setText(byId("play-wait"), isSlow && this.#isVisible && this.#isReachable ? prompt : "");
+    const isExplained = !this.#isReachable || byId("play-error").textContent;
+    setText(byId("play-wait"), isSlow && this.#isVisible && !isExplained ? prompt : "");
     const isOver = game?.isOver && !this.#wanted;
     setText(byId("run"), this.#isRunning ? "Pause" : isOver ? "Play again" : "Play");
     byId("sticky").hidden = game?.session.options.repeatActionProbability !== 0;

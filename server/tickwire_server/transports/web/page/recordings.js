@@ -1,8 +1,10 @@
 /** @import { Outcome, Session } from "/tickwire.js" */
 import { recordingFile } from "/tickwire.js";
-import { byId, counted, make, setText } from "./elements.js";
+import { byId, counted, make, numberText, setText } from "./elements.js";
 
-/** One game as it is played: enough to replay it alone. Its Game owns it. */
+const MOST_SCORES = 10;
+
+/** One game as it is played: enough to replay it alone. */
 export class Episode {
   /** @type {number[]} */ actions = [];
   /** @type {number[]} */ periods = [];
@@ -35,11 +37,11 @@ export class Episode {
   }
 }
 
-/** @typedef {{ episodes: Episode[], label: HTMLElement, isSaved: boolean }} Recording */
+/** @typedef {{ episodes: Episode[], label: HTMLElement, scores: HTMLElement, isSaved: boolean }} Recording */
 
 /**
- * The episodes played so far, which the PlayView owns. A file has one set of options, so each
- * setting gets its own. The browser asks before it leaves a page with any that are unsaved.
+ * The episodes played so far. A file holds one game with one set of options, so each combination
+ * has a row of its own. The browser asks before it leaves a page with unsaved episodes.
  */
 export class Recordings {
   /** @type {Map<string, Recording>} */
@@ -68,7 +70,7 @@ export class Recordings {
   #addRow(title, { envId, options }) {
     const name = envId.replace(/\W+/g, "-") + (options.actBetweenDecisions ? "" : "-idle");
     /** @type {Recording} */
-    const recording = { episodes: [], label: make("span"), isSaved: false };
+    const recording = { episodes: [], label: make("div"), scores: make("small"), isSaved: false };
     const save = make("button", "Save");
     save.addEventListener("click", () => {
       const episodes = recording.episodes.map((episode) => ({
@@ -78,7 +80,7 @@ export class Recordings {
       download(`${name}.tickwire`, recordingFile(envId, options, episodes));
       mark(title, recording, true);
     });
-    byId("recordings").append(make("li", recording.label, save));
+    byId("recordings").append(make("li", make("div", recording.label, recording.scores), save));
     this.#byTitle.set(title, recording);
     return recording;
   }
@@ -89,6 +91,17 @@ function mark(title, recording, isSaved) {
   recording.isSaved = isSaved;
   const episodes = counted(recording.episodes.length, "episode");
   setText(recording.label, `${title}: ${episodes}, ${isSaved ? "saved" : "not saved"}`);
+  setText(recording.scores, scoresText(recording.episodes));
+}
+
+/** @param {Episode[]} episodes */
+function scoresText(episodes) {
+  const latest = episodes
+    .slice(-MOST_SCORES)
+    .map(({ score, ended }) => numberText(score) + (ended ? "" : " (unfinished)"));
+  if (episodes.length <= MOST_SCORES) return `Scores: ${latest.join(", ")}`;
+  const best = episodes.reduce((most, { score }) => Math.max(most, score), -Infinity);
+  return `Scores: …, ${latest.join(", ")}. Best: ${numberText(best)}`;
 }
 
 /** @param {string} name @param {Uint8Array<ArrayBuffer>} bytes */

@@ -1,6 +1,7 @@
-/** @import { Client, Options, SessionSummary, Tensor } from "/tickwire.js" */
+/** @import { Client, SessionSummary, Tensor } from "/tickwire.js" */
 import { ServerUnavailable, SessionLost } from "/tickwire.js";
 import { byId, canvasById, inputById, make, setText, sleep } from "./elements.js";
+import { optionRows } from "./option-text.js";
 import { drawPicture, drawStack } from "./pictures.js";
 import { inWords } from "./problems.js";
 import { SessionTable } from "./session-table.js";
@@ -21,21 +22,26 @@ const FAILED_PRECONDITION = 9;
  * @property {string} problem Why there is no current picture, if there is none.
  */
 
-/** Lists the server's sessions, and follows one agent. main.js makes the one that a page has. */
+/** Lists the server's sessions, and follows one agent. */
 export class WatchView {
   #client;
   #isVisible = false;
   #isReachable = true;
-  #table = new SessionTable((summary) => this.#choose(summary));
+  #table;
+  #listedCount = 0;
   #agent = inputById("agent");
   #listProblem = "";
   #optionsShown = "";
   /** @type {Watched | undefined} */
   #watched;
 
-  /** @param {Client} client */
-  constructor(client) {
+  /**
+   * @param {Client} client
+   * @param {(name: string) => boolean} isOwnGame Whether this page plays the session of that name.
+   */
+  constructor(client, isOwnGame) {
     this.#client = client;
+    this.#table = new SessionTable((summary) => this.#choose(summary), isOwnGame);
     this.#agent.addEventListener("input", () => this.#chooseAgent());
     this.#repeat(() => this.#list());
     this.#repeat(() => this.#look());
@@ -65,10 +71,11 @@ export class WatchView {
     try {
       const summaries = await this.#client.listSessions();
       this.#listProblem = "";
+      this.#listedCount = summaries.length;
       this.#table.update(summaries);
       const watched = this.#watched;
       if (watched) {
-        // Only the person chooses another session, so that the end of this one stays in sight.
+        // The page never switches to another session by itself, so the viewer sees this one end.
         const summary = summaries.find(({ watchId }) => watchId === watched.summary.watchId);
         watched.summary = summary ?? watched.summary;
         watched.hasEnded = !summary;
@@ -138,14 +145,14 @@ export class WatchView {
 
   #show() {
     const watched = this.#watched;
-    const hasOthers = !byId("session-list").hidden;
+    const hasOthers = this.#listedCount > 0;
     const ended = `The session that you were watching has ended.${hasOthers ? " Choose another." : ""}`;
     setText(byId("watch-error"), this.#listProblem || (watched?.hasEnded ? ended : ""));
     byId("watched-screen").hidden = byId("watched-details").hidden = !watched;
     if (!watched) return;
 
-    const { envId, name, numAgents, options, watchId } = watched.summary;
-    const caption = [envId, name, `agent ${watched.agent}`, this.#table.absence(watchId)];
+    const { envId, name, numAgents, watchId } = watched.summary;
+    const caption = [envId, name, `agent ${watched.agent}`, this.#table.remark(watchId)];
     const status = this.#isReachable ? watched.problem : "Reconnecting…";
     const rule =
       numAgents > 1
@@ -156,18 +163,15 @@ export class WatchView {
     setText(byId("agent-problem"), watched.hasEnded || this.#isAgentValid() ? "" : rule);
     this.#agent.disabled = watched.hasEnded;
     this.#table.highlight(watchId);
-    this.#showOptions(options);
+    this.#showOptions(optionRows(watched.summary, watched.agent));
   }
 
-  /** @param {Options} options */
-  #showOptions(options) {
-    const text = JSON.stringify(options);
+  /** @param {string[][]} rows */
+  #showOptions(rows) {
+    const text = JSON.stringify(rows);
     if (text === this.#optionsShown) return;
     this.#optionsShown = text;
-    const terms = Object.entries(options).flatMap(([name, value]) => [
-      make("dt", name.replace(/[A-Z]/g, "_$&").toLowerCase()),
-      make("dd", Array.isArray(value) ? listText(value) : String(value)),
-    ]);
+    const terms = rows.flatMap(([name, value]) => [make("dt", name), make("dd", value)]);
     byId("watch-options").replaceChildren(...terms);
   }
 }
@@ -177,9 +181,4 @@ function pictureProblem(error, hasStack) {
   if (error instanceof ServerUnavailable || error instanceof SessionLost) return "Waiting…";
   if (!hasStack && Object(error).code === FAILED_PRECONDITION) return "This agent has not started.";
   return `There is no picture. ${inWords(error)}`;
-}
-
-/** @param {unknown[]} values */
-function listText(values) {
-  return values.slice(0, 8).join(", ") + (values.length > 8 ? ", …" : "");
 }
