@@ -10,6 +10,7 @@ GOCODE=/usr/share/gocode/src
 NEEDS=(
   "chromium: command -v chromium"
   "curl: command -v curl"
+  "firefox-esr: command -v firefox-esr"
   "g++: command -v c++"
   "golang-github-golang-protobuf-1-5-dev: test -f $GOCODE/github.com/golang/protobuf/proto/registry.go"
   "golang-go: command -v go"
