@@ -1,15 +1,15 @@
-"""Runs trials on a Ray cluster, each beside a server of its own."""
+"""Runs trials on a Ray cluster."""
 
 import contextlib
+import itertools
 import logging
-from collections import deque
 from collections.abc import Generator, Iterator
 from typing import Any
 
 import cloudpickle
 
 from tickwire import TickwireError
-from tickwire.sweep._trial import ONE_THREAD, Result, Trial, TrialServer, failure
+from tickwire.sweep._trial import ONE_THREAD, Result, Trial, failure, run_request
 
 
 @contextlib.contextmanager
@@ -37,18 +37,19 @@ def joined(address: str) -> Iterator[None]:
 
 
 def run_on_cluster(
-    trials: list[Trial], server: TrialServer, jobs: int | None
+    trials: Iterator[Trial], connection: dict[str, Any], jobs: int | None
 ) -> Generator[tuple[Trial, Result]]:
+    """Without `jobs`, every trial is submitted at once, so that a cluster can grow to fit."""
     import ray
 
     task = ray.remote(num_cpus=1, runtime_env={"env_vars": ONE_THREAD})(_run)
-    waiting = deque(trials)
     running: dict[Any, Trial] = {}
     try:
-        while waiting or running:
-            while waiting and len(running) < (jobs or len(trials)):
-                trial = waiting.popleft()
-                running[task.remote(cloudpickle.dumps((server, trial)))] = trial
+        while True:
+            for trial in itertools.islice(trials, jobs and jobs - len(running)):
+                running[task.remote(cloudpickle.dumps((connection, trial)))] = trial
+            if not running:
+                return
             (done,), _ = ray.wait(list(running))
             try:
                 result = ray.get(done)
@@ -61,6 +62,4 @@ def run_on_cluster(
 
 
 def _run(request: bytes) -> Result:
-    server, trial = cloudpickle.loads(request)
-    with server.open() as connection:
-        return trial.run(connection, lambda _: None)
+    return run_request(request, lambda _: None)

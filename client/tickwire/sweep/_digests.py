@@ -1,6 +1,7 @@
-"""Notices that a user's code has changed, so that two versions' results are never mixed.
+"""Digests of a user's learner or policy, by which a sweep's folder is recognised.
 
-A pickle will not do: the same function's differs from one run to the next.
+A pickle will not do, as the same function's pickle differs from one run to the next. Stored
+manifests hold these digests, so the way of computing one must not change.
 """
 
 import argparse
@@ -12,30 +13,39 @@ import functools
 import hashlib
 import importlib.util
 import inspect
+import io
 import numbers
+import os
 import site
 import sys
 import sysconfig
 import types
 from collections import deque
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path, PurePath
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 import tickwire
+import tickwire_engine
 
-# Code under these folders is a library's, and is known by its name alone.
+OWN_FOLDERS = [*tickwire.__path__, *tickwire_engine.__path__]
+_STANDARD_FOLDERS = [
+    Path(folder).resolve()
+    for folder in (sysconfig.get_path("stdlib"), Path(sys.base_prefix, "DLLs"))
+]
+# Code under these folders, or any site-packages, is a library's. It is described by name alone.
 _LIBRARY_FOLDERS = [
     Path(folder).resolve()
-    for folder in (
-        sysconfig.get_path("stdlib"),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-        *tickwire.__path__,
-    )
+    for folder in (*_STANDARD_FOLDERS, site.getusersitepackages(), *OWN_FOLDERS)
+]
+# Format version 2 took a site-packages on PYTHONPATH for the user's own code.
+_VERSION_2_LIBRARY_FOLDERS = [
+    *_LIBRARY_FOLDERS,
+    *(Path(f).resolve() for f in site.getsitepackages()),
 ]
 
 
@@ -43,20 +53,41 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def digest_of_code(function: Any, source: bytes = b"") -> str:
-    """Covers the user's own functions, classes, modules and data that `function` can reach.
+def describe_code(function: Any, source: bytes = b"", version: int = 3) -> str:
+    """Text that covers the user's functions, classes, modules and data that `function` reaches.
 
     If it was named in a file, that file's `source` stands for it, as each trial runs the file anew.
     """
-    description = _Description(function)
+    description = _Description(function, is_users_file if version > 2 else _was_users_file)
     described = description.of_source(source, "") if source else description.of(function)
-    return digest_of(repr(described).encode())
+    return repr(described)
+
+
+def digest_of_weights(function: Any) -> str:
+    """Covers the arrays of floats that `function` takes to a trial, even inside libraries' objects.
+
+    Those are a loaded model's weights. Other state, such as a generator's, differs in every run.
+    """
+    digests = set()
+
+    class Collector(cloudpickle.Pickler):
+        def persistent_id(self, value: Any) -> str | None:
+            if _is_instance(value, "torch", "Tensor") and value.is_floating_point():
+                value = value.detach().cpu().double().numpy()
+            if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+                digests.add(digest_of(value.tobytes()))
+                return "weights"
+            return None
+
+    Collector(io.BytesIO()).dump(function)
+    return digest_of(repr(sorted(digests)).encode())
 
 
 class _Description:
     """Turns code and data into plain values that are the same in every run. It lasts one digest."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, is_users_file: Callable[[str | None], bool]) -> None:
+        self._is_users_file = is_users_file
         while isinstance(function, functools.partial):
             function = function.func
         # The function's own module is the user's, even if it is installed or has no file.
@@ -103,7 +134,7 @@ class _Description:
         """Its name, and its text and its packages' if they are the user's."""
         described: list[Any] = [name]
         for spec in _specs(name):
-            if spec.name not in self._seen_modules and _is_users_file(spec.origin):
+            if spec.name not in self._seen_modules and self._is_users_file(spec.origin):
                 self._seen_modules.add(spec.name)
                 data = Path(str(spec.origin)).read_bytes()
                 try:
@@ -151,9 +182,10 @@ class _Description:
         parts = self._parts(value)
         # Sets have no lasting order, so each member is described as if it came first.
         if isinstance(value, Set):
-            parts = sorted(repr(_Description(None).of(member)) for member in value)
+            fresh = functools.partial(_Description, None, self._is_users_file)
+            parts = sorted(repr(fresh().of(member)) for member in value)
         described = [self.of(type(value)), [self.of(part) for part in parts]]
-        # Only a circle is cut short: whether equal constants are one object is up to Python.
+        # Python may or may not share equal constants, so each occurrence is described in full.
         if isinstance(value, tuple | frozenset):
             del self._seen[id(value)]
         return described
@@ -183,7 +215,7 @@ class _Description:
     def _is_users(self, definition: Any) -> bool:
         module = definition.__module__
         file = getattr(sys.modules.get(module), "__file__", None)
-        return module in (self._home, "__main__") or _is_users_file(file)
+        return module in (self._home, "__main__") or self._is_users_file(file)
 
 
 def _is_instance(value: Any, module: str, kind: str) -> bool:
@@ -191,11 +223,34 @@ def _is_instance(value: Any, module: str, kind: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), kind, ()))
 
 
+def is_users_file(file: str | None) -> bool:
+    return file is not None and not _is_in_a_library(file) and os.path.isfile(file)
+
+
 @functools.cache
-def _is_users_file(file: str | None) -> bool:
-    if not file or not Path(file).is_file():
+def _is_in_a_library(file: str) -> bool:
+    path = Path(file).resolve()
+    return _is_installed(path) or any(map(path.is_relative_to, _LIBRARY_FOLDERS))
+
+
+def _was_users_file(file: str | None) -> bool:
+    if not file or not os.path.isfile(file):
         return False
-    return not any(map(Path(file).resolve().is_relative_to, _LIBRARY_FOLDERS))
+    return not any(map(Path(file).resolve().is_relative_to, _VERSION_2_LIBRARY_FOLDERS))
+
+
+def is_standard_file(file: str) -> bool:
+    path = Path(file)
+    return not _is_installed(path) and any(map(path.resolve().is_relative_to, _STANDARD_FOLDERS))
+
+
+def _is_installed(path: Path) -> bool:
+    return "site-packages" in path.parts or "dist-packages" in path.parts
+
+
+def module_file(name: str) -> str | None:
+    """The file that importing `name` would load."""
+    return next((spec.origin for spec in _specs(name) if spec.name == name), None)
 
 
 def _specs(name: str) -> Iterator[ModuleSpec]:

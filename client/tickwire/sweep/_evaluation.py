@@ -1,5 +1,6 @@
 """Scores a fixed policy."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,17 @@ import tickwire
 from tickwire.sweep._scores import RunningScores, step_info
 from tickwire.sweep._training import Policy
 
+# The options that a policy can choose for each decision, in the order of `step`'s arguments.
+CHOOSABLE = ("decision_period", "action_delay")
+
 
 class Evaluation(NamedTuple):
     """What `evaluate` measured: means over the episodes, and each episode's score."""
 
     means: dict[str, float]
     scores: list[float]
+    # For each option that the policy chose: pairs of a value and its number of decisions.
+    choices: dict[str, list[tuple[int, int]]]
 
 
 def decide(policy: Policy, observations: np.ndarray) -> list[Any]:
@@ -33,6 +39,7 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:
     played = np.zeros(envs.num_envs, int)
     scores, decisions, ticks = np.zeros((3, envs.num_envs))
     running_scores = RunningScores(envs.num_envs)
+    chosen: dict[str, Counter[int]] = {}
     observations, _ = envs.reset(seed=seed)
     while (played <= counted).any():
         decision = decide(policy, observations)
@@ -41,6 +48,10 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:
         finished, totals = running_scores.add(rewards, ended, info)
         counting = played == counted
         decisions += counting
+        for name, values in zip(CHOOSABLE, decision[1:], strict=False):
+            if values is not None:
+                counted_values = np.broadcast_to(values, counting.shape)[counting]
+                chosen.setdefault(name, Counter()).update(counted_values.tolist())
         ticks += counting * step_info(info, ended, "ticks")
         scores = np.where(counting & finished, totals, scores)
         played += finished
@@ -51,4 +62,5 @@ def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:
         "decisions_per_episode": float(decisions.mean()),
         "ticks_per_episode": float(ticks.mean()),
     }
-    return Evaluation(means, scores.tolist())
+    choices = {name: sorted(counts.items()) for name, counts in chosen.items()}
+    return Evaluation(means, scores.tolist(), choices)

@@ -48,6 +48,7 @@ def episode_files(plan: Plan, done: list[tuple[Trial, Result]]) -> dict[str, byt
             [[result.episode_scores for result in seed] for seed in seeds]
         )
         for condition, seeds in by_condition(plan, kept, plan.envs)
+        if seeds
     }
     files = {"episodes.npz": _to_npz(scores)}
     if all(map(_suites.has_human_score, plan.envs)):

@@ -1,7 +1,6 @@
 """A sweep's folder. Each file appears whole or not at all, so a sweep can be killed at any time."""
 
 import contextlib
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -14,7 +13,11 @@ from tickwire.sweep._plan import Plan
 from tickwire.sweep._trial import Result, Trial
 
 _MANIFEST = "manifest.json"
+_INPUTS = "inputs.json"
+_LOCK = ".lock"
 _PARTIAL = ".partial"
+# The fields of a trial's file that versions 2 and 3 added.
+_LATER_FIELDS = ("episode_scores", "choices", "files", "rewritten")
 
 
 class SweepFolder:
@@ -24,31 +27,49 @@ class SweepFolder:
         self.path = path
 
     @contextlib.contextmanager
-    def claimed(self, plan: Plan, manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Hold the folder, if it is empty or has this very sweep. Give the manifest in force."""
+    def locked(self, plan: Plan, manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Lock the folder, if it is empty or has this very sweep. Give the manifest in force."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / _LOCK)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.path, os.O_RDONLY)
+            # Checked before locking too, so that a refused folder does not gain a lock file.
+            self._matching(plan, manifest)
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InvalidRequest(
+                f"another sweep is running in {self.path}; wait for it, or name another folder"
+            ) from None
         except OSError as error:
             raise InvalidRequest(f"cannot use {self.path} as a folder: {error.strerror}") from error
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InvalidRequest(
-                    f"another sweep is running in {self.path}; wait for it, or name another folder"
-                ) from None
-            if all(entry.name.startswith(".") for entry in self.path.iterdir()):
-                self._write_manifest(manifest)
             yield self._matching(plan, manifest)
         finally:
-            os.close(descriptor)
+            lock.release()
+
+    def save_manifest(self, manifest: dict[str, Any]) -> None:
+        self.write(_MANIFEST, json.dumps(manifest, indent=1).encode())
+
+    def load_inputs(self) -> dict[str, str]:
+        try:
+            return json.loads((self.path / _INPUTS).read_bytes())
+        except FileNotFoundError:  # Versions 1 and 2 have none.
+            return {}
+        except (OSError, ValueError) as error:
+            raise InvalidRequest(
+                f"cannot read {self.path / _INPUTS} ({error}); restore it, or name another folder"
+            ) from error
+
+    def save_inputs(self, digests: dict[str, str]) -> None:
+        self.write(_INPUTS, json.dumps(digests, indent=1, sort_keys=True).encode())
 
     def load(self, trial: Trial) -> Result | None:
         """The trial's result, if it has finished."""
         try:
             stored = json.loads((self.path / _result_name(trial)).read_bytes())
-            return Result(stored["measures"], stored["curve"], stored.get("episode_scores", []))
+            later = {name: stored[name] for name in _LATER_FIELDS if name in stored}
+            return Result(stored["measures"], stored["curve"], **later)
         except (FileNotFoundError, ValueError, KeyError):
             return None
 
@@ -61,7 +82,7 @@ class SweepFolder:
             "seed": trial.seed,
             "measures": result.measures,
             "curve": result.curve,
-            "episode_scores": result.episode_scores,
+            **{name: getattr(result, name) for name in _LATER_FIELDS},
         }
         self.write(_result_name(trial), json.dumps(stored).encode())
 
@@ -77,10 +98,9 @@ class SweepFolder:
         except OSError as error:
             raise InvalidRequest(f"cannot write {target}: {error.strerror}") from error
 
-    def _write_manifest(self, manifest: dict[str, Any]) -> None:
-        self.write(_MANIFEST, json.dumps(manifest, indent=1).encode())
-
     def _matching(self, plan: Plan, manifest: dict[str, Any]) -> dict[str, Any]:
+        if all(entry.name.startswith(".") for entry in self.path.iterdir()):
+            return manifest
         try:
             stored = json.loads((self.path / _MANIFEST).read_bytes())
         except (OSError, ValueError):
@@ -99,8 +119,6 @@ class SweepFolder:
             raise InvalidRequest(
                 f"{self.path} holds a different sweep ({changes}); name another folder"
             )
-        if current != stored:
-            self._write_manifest(current)
         return current
 
 

@@ -1,7 +1,19 @@
 """How values, conditions and scores are written, in tables, sentences and plots alike."""
 
+import enum
 import math
+from collections.abc import Iterable
 from typing import Any
+
+_MOST_LISTED = 5
+
+
+class _Marker(enum.StrEnum):
+    CHOSEN = "chosen"
+
+
+# Stands for the value of an option that the policy chooses for itself, at each decision.
+CHOSEN = _Marker.CHOSEN
 
 
 def show(value: Any) -> str:
@@ -18,6 +30,14 @@ def label(condition: dict[str, Any]) -> str:
 
 def noun(name: str) -> str:
     return "period" if name == "decision_period" else name
+
+
+def listing(items: Iterable[str]) -> str:
+    """Such as "a, b and c", or the first few and a count of the rest."""
+    *others, last = names = list(items)
+    if len(names) > _MOST_LISTED:
+        others, last = names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1} more"
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def figure(value: float) -> str:

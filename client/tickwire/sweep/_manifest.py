@@ -1,6 +1,7 @@
 """The record of what a sweep ran, by which its folder is recognised."""
 
 import importlib.metadata
+import importlib.util
 import platform
 from typing import Any
 
@@ -8,13 +9,15 @@ from tickwire.sweep._plan import Plan, is_plain_value, plain
 from tickwire.sweep._seeds import evaluation_seed, training_seed
 
 FORMAT = "tickwire-sweep"
-VERSION = 2
+VERSION = 3
 
 
 def describe(plan: Plan, effective_options: list[dict[str, Any] | None]) -> dict[str, Any]:
     """The manifest. Its `sweep` is everything that decides a score, besides the `versions`."""
     sweep = plan.sweep
-    packages = ["tickwire", "numpy", "gymnasium", "ale-py"]
+    packages = ["tickwire", "numpy", "gymnasium"]
+    # Some platforms have no ale-py, and so no Atari.
+    packages += ["ale-py"] * bool(importlib.util.find_spec("ale_py"))
     if "ppo" in plan.methods or any(name.endswith(".zip") for name in plan.methods):
         packages += ["stable-baselines3", "torch"]
     return plain(
@@ -57,12 +60,21 @@ def describe(plan: Plan, effective_options: list[dict[str, Any] | None]) -> dict
 
 
 def upgraded(stored: dict[str, Any], plan: Plan) -> dict[str, Any]:
-    """A stored manifest in today's version. Version 1 differs only in its digests of code."""
-    old_digests = {name: method.version_1_digest for name, method in plan.methods.items()}
-    if stored["version"] == 1 and stored["sweep"].get(plan.role) == old_digests:
-        digests = {name: method.digest for name, method in plan.methods.items()}
-        return stored | {"version": VERSION, "sweep": stored["sweep"] | {plan.role: digests}}
-    return stored
+    """A stored manifest in today's version.
+
+    The versions differ in their digests of code, and trials of version 3 record what they read.
+    """
+    if stored["version"] == VERSION:
+        return stored
+    digests = {name: method.digest for name, method in plan.methods.items()}
+    old_digests = digests | {
+        name: method.older_digest(stored["version"])
+        for name, method in plan.methods.items()
+        if method.older_digest
+    }
+    if stored["sweep"].get(plan.role) != old_digests:
+        return stored
+    return stored | {"version": VERSION, "sweep": stored["sweep"] | {plan.role: digests}}
 
 
 def libraries(manifest: dict[str, Any]) -> dict[str, str]:

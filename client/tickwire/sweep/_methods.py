@@ -1,22 +1,29 @@
 """Finds the learners and policies that a sweep names: built in, saved, or the user's own code."""
 
+import ast
 import importlib.util
 import inspect
 import os
 import pkgutil
+import re
 import sys
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 import tickwire
-from tickwire.sweep._digests import digest_of, digest_of_code
+from tickwire.sweep._digests import (
+    describe_code,
+    digest_of,
+    digest_of_weights,
+    is_users_file,
+    module_file,
+)
 from tickwire.sweep._digests_v1 import version_1_digest
 from tickwire.sweep._learners import baselines, saved
 from tickwire.sweep._learners.ppo import ppo, require_extra
@@ -40,11 +47,15 @@ class Method:
     trains: bool
     # Changes with the user's code or file, so that results of two versions are never mixed.
     digest: str = ""
-    # What stands in place of `digest` in a manifest of version 1.
-    version_1_digest: str = ""
+    # Gives what stands in place of `digest` in a manifest of an older version, if that differs.
+    older_digest: Callable[[int], str] | None = None
     # The learner's settings, with their defaults.
     defaults: tuple[tuple[str, Any], ...] = ()
     built_in: str = ""
+    # A digest of the arrays that a function given in Python holds.
+    weights: str = ""
+    # Whether the user's code imports torch, whose generator a trial must then seed.
+    uses_torch: bool = False
 
     @property
     def settings(self) -> set[str]:
@@ -101,25 +112,27 @@ def relative_to(folder: Path, code: Any) -> Any:
 def _find(code: str | Callable[..., Any], role: str) -> Method:
     if not isinstance(code, str):
         try:
-            cloudpickle.dumps(code)
+            weights = digest_of_weights(code)
         except Exception as error:
             raise tickwire.InvalidRequest(
                 f"the {role} {_name(code)} cannot be sent to a trial's process ({error}); make "
                 "such objects inside it, or name it as FILE.py:FUNCTION"
             ) from error
-        return _from_function(lambda: code, role)
+        return replace(_from_function(lambda: code, role), weights=weights)
     if code == "random":
         return Method(baselines.random, trains=False)
     if code.partition(":")[0] == "constant":
         return Method(partial(baselines.constant, code.partition(":")[2]), trains=False)
     if code.endswith(saved.SUFFIXES):
         data = _read(code)
-        return Method(partial(saved.load, code, data), False, digest_of(data), digest_of(data))
+        return Method(partial(saved.load, code, data), False, digest_of(data))
     place, colon, function = code.rpartition(":")
     if place.endswith(".py"):
         source = _read(place)
         load = partial(_from_source, str(Path(place).resolve()), source, function)
-        return _from_function(load, role, source)
+        method = _from_function(load, role, source)
+        _require_own_neighbours(Path(place), source)
+        return method
     if colon:
         return _from_function(partial(_from_module, code), role)
     if code.endswith(".py"):
@@ -138,11 +151,19 @@ def _from_function(load: Callable[[], Any], role: str, source: bytes = b"") -> M
     function = load()
     if not callable(function):
         raise tickwire.InvalidRequest(f"the {role} must be a function, not {function!r}")
-    digest = digest_of_code(function, source)
-    old_digest = digest_of(source) if source else version_1_digest(function)
+    description = describe_code(function, source)
+    digest = digest_of(description.encode())
+    old_digest = partial(_older_digest, load, source)
+    uses_torch = bool(re.search(r"'torch[.']", description) and importlib.util.find_spec("torch"))
     if role == "policy":
-        return Method(lambda env, rng: load(), False, digest, old_digest)
-    return Method(load, True, digest, old_digest, _defaults(function))
+        return Method(lambda env, rng: load(), False, digest, old_digest, uses_torch=uses_torch)
+    return Method(load, True, digest, old_digest, _defaults(function), uses_torch=uses_torch)
+
+
+def _older_digest(load: Callable[[], Any], source: bytes, version: int) -> str:
+    if version == 1:
+        return digest_of(source) if source else version_1_digest(load())
+    return digest_of(describe_code(load(), source, version).encode())
 
 
 def _defaults(learner: Callable[..., Any]) -> tuple[tuple[str, Any], ...]:
@@ -168,6 +189,30 @@ def _from_source(path: str, source: bytes, function: str) -> Any:
     public = [name for name, value in vars(module).items() if callable(value)]
     require_known([function], public, f"a function in {path}")
     return getattr(module, function)
+
+
+def _require_own_neighbours(path: Path, source: bytes) -> None:
+    """Python imports a name once, so two learners cannot each have their own `model.py`."""
+    for node in ast.walk(ast.parse(source)):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        names += [node.module or ""] if isinstance(node, ast.ImportFrom) else []
+        for name in (name.partition(".")[0] for name in names):
+            neighbours = [path.parent / f"{name}.py", path.parent / name / "__init__.py"]
+            for neighbour in filter(Path.is_file, neighbours):
+                found = module_file(name)
+                if found and is_users_file(found) and not _is_same_module(Path(found), neighbour):
+                    raise tickwire.InvalidRequest(
+                        f"{path} imports {name}, which Python takes from {found} and not from "
+                        f"{neighbour}; rename one of the two"
+                    )
+
+
+def _is_same_module(one: Path, other: Path) -> bool:
+    def contents(file: Path) -> list[bytes]:
+        files = sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]
+        return [each.read_bytes() for each in files]
+
+    return one.samefile(other) or contents(one) == contents(other)
 
 
 def _from_module(name: str) -> Any:

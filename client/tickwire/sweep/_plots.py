@@ -1,11 +1,13 @@
-"""The report's two figures. Each is drawn twice: wide, and in one column for a phone."""
+"""The report's figures. Each is drawn twice: wide, and in one column for a phone."""
 
 import io
 import math
 import textwrap
 import warnings
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -15,8 +17,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from tickwire.sweep._comparison import Comparison, Summary
-from tickwire.sweep._labels import label, show
-from tickwire.sweep._statistics import interquartile_mean, interval
+from tickwire.sweep._evaluation import CHOOSABLE
+from tickwire.sweep._labels import CHOSEN, label, listing, show
+from tickwire.sweep._statistics import FEWEST_SEEDS, interquartile_mean, interval
 
 _STYLE: dict = {
     # Users' text is shown as typed, dollar signs too.
@@ -31,6 +34,7 @@ _STYLE: dict = {
     "grid.alpha": 0.25,
     "legend.frameon": False,
 }
+_UPRIGHT: dict = {"rotation": 90, "ha": "center", "va": "bottom"}
 _MARKERS = "os^Dv"
 _AXIS_NAMES = {
     "decision_period": "decision period, in ticks",
@@ -43,22 +47,46 @@ _NARROW = 3.7
 _LETTERS_PER_INCH = 11
 
 
-def draw(comparisons: list[Comparison]) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """The figures that have data, by file name: wide as SVG and PNG, and narrow as SVG."""
-    plots: dict[str, Callable[[list[Comparison], bool], Figure | None]] = {
-        "scores": _scores,
-        "curves": _curves,
-    }
-    wide: dict[str, bytes] = {}
-    narrow = {}
+class Picture(NamedTuple):
+    """A figure for the report, as SVG."""
+
+    wide: bytes
+    narrow: bytes
+
+
+@dataclass
+class Drawings:
+    """The figures that have data. `scores` and `choices` are by a comparison's title."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+    scores: dict[str, Picture] = field(default_factory=dict)
+    choices: dict[str, Picture] = field(default_factory=dict)
+    curves: Picture | None = None
+
+
+def draw(comparisons: list[Comparison]) -> Drawings:
+    drawn = Drawings()
+
+    def picture(plot: Callable[[bool], Figure | None], file: str = "") -> Picture | None:
+        if not ((wide := plot(False)) and (narrow := plot(True))):
+            return None
+        svg = _saved(wide, "svg")
+        if file:
+            drawn.files |= {f"{file}.svg": svg, f"{file}.png": _saved(wide, "png")}
+        return Picture(svg, _saved(narrow, "svg"))
+
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for name, plot in plots.items():
-            if figure := plot(comparisons, False):
-                wide |= {f"{name}.{kind}": _saved(figure, kind) for kind in ("svg", "png")}
-            if figure := plot(comparisons, True):
-                narrow[f"{name}.svg"] = _saved(figure, "svg")
-    return wide, narrow
+        is_alone = len(comparisons) == 1
+        for each in comparisons:
+            if scores := picture(partial(_scores, [each]), "scores" * is_alone):
+                drawn.scores[each.title] = scores
+            if choices := picture(partial(_choices, each)):
+                drawn.choices[each.title] = choices
+        if not is_alone and (together := _scores(comparisons, False)):
+            drawn.files |= {f"scores.{kind}": _saved(together, kind) for kind in ("svg", "png")}
+        drawn.curves = picture(partial(_curves, comparisons), "curves")
+    return drawn
 
 
 def _saved(figure: Figure, kind: str) -> bytes:
@@ -79,7 +107,7 @@ def _figure(title: str, width: float, height: float) -> Figure:
     return figure
 
 
-def _legend(figure: Figure, lines: dict[str, Line2D]) -> None:
+def _legend(figure: Figure, lines: dict[str, Any]) -> None:
     """Puts the legend below the plots, and makes the figure taller by as much."""
     width, height = figure.get_size_inches()
     labels = [_wrapped(text, width - 0.3) for text in lines]
@@ -91,14 +119,17 @@ def _legend(figure: Figure, lines: dict[str, Line2D]) -> None:
 
 
 def _scores(comparisons: list[Comparison], narrow: bool) -> Figure | None:
-    shown = [comparison for comparison in comparisons if comparison.summaries]
+    shown = [comparison for comparison in comparisons if any(s.seeds for s in comparison.summaries)]
     if not shown:
         return None
     columns = 1 if narrow or len(shown) == 1 else 2 if len(shown) in (2, 4) else 3
     rows = math.ceil(len(shown) / columns)
     width = _NARROW if narrow else {1: 7.5, 2: 9, 3: 10}[columns]
     height = 0.6 + rows * (3.8 if len(shown) == 1 and not narrow else 2.8)
-    figure = _figure("Interquartile means, 95 % intervals and single seeds", width, height)
+    parts = ["Atari-5 scores" if all(each.is_atari_5 for each in shown) else "Interquartile means"]
+    parts += ["95 % intervals"] * any(s.has_interval for each in shown for s in each.summaries)
+    parts += ["single seeds"] * any(not each.is_normalised for each in shown)
+    figure = _figure(listing(parts), width, height)
     # A series has one colour in every game, even where another one failed.
     names = list(dict.fromkeys(name for each in shown for name in each.series(each.axis)))
     lines: dict[str, Line2D] = {}
@@ -121,12 +152,25 @@ def _plot_scores(
     for name, summaries in comparison.series(comparison.axis).items():
         index = series_names.index(name)
         colour = f"C{index}"
+        if summaries[0].condition[comparison.axis] is CHOSEN:
+            (summary,) = summaries
+            if summary.has_interval:
+                axes.axhspan(summary.low, summary.high, color=colour, alpha=0.15, linewidth=0)
+            if summary.seeds:
+                line = axes.axhline(summary.score, color=colour, linestyle="--")
+                lines[", ".join(filter(None, [name, label({comparison.axis: CHOSEN})]))] = line
+            continue
         at = places[[values.index(summary.condition[comparison.axis]) for summary in summaries]]
         at = at + nudge * (index - (len(series_names) - 1) / 2)
         for place, summary in zip(at, summaries, strict=True):
             scores = summary.measure("score")
             axes.plot([place] * len(scores), scores, ".", color=colour, alpha=0.35)
-            axes.vlines(place, summary.low, summary.high, color=colour, linewidth=2)
+            if summary.has_interval:
+                axes.vlines(place, summary.low, summary.high, color=colour, linewidth=2)
+            if not summary.seeds:
+                where = axes.get_xaxis_transform()
+                axes.text(place, 0.03, "failed", transform=where, color=colour, **_UPRIGHT)
+        # The score of a condition that failed is NaN, which leaves a gap in the line.
         (lines[name],) = axes.plot(
             np.sort(at),
             [summaries[row].score for row in np.argsort(at)],
@@ -145,11 +189,44 @@ def _plot_scores(
         axes.set_xticks(places[ticks], [_wrapped(text, 1.5) for text in labels], rotation=90)
     else:
         axes.set_xticks(places[ticks], labels)
-    axes.margins(x=0.05 if is_scale else 0.25)
+    margin = (0.06 if is_scale else 0.25) * np.ptp(places) + nudge * len(series_names) / 2
+    axes.set_xlim(places.min() - margin, places.max() + margin)
     axes.set_xlabel(_AXIS_NAMES.get(comparison.axis, comparison.axis))
     axes.set_ylabel("0 is random, 1 is human" if comparison.is_normalised else "score")
+    if comparison.is_atari_5:
+        axes.set_ylabel("Atari-5 score, in per cent of human")
     axes.set_title(_wrapped(comparison.title, width))
     return lines
+
+
+def _choices(comparison: Comparison, narrow: bool) -> Figure | None:
+    """A histogram of the periods, or delays, that each condition's policy chose."""
+    names = [name for name in CHOOSABLE if any(s.choices(name) for s in comparison.summaries)]
+    if not names:
+        return None
+    figure = _figure("What the policies chose in evaluation", _NARROW if narrow else 7.5, 0.4)
+    figure.set_figheight(0.4 + 2.4 * len(names))
+    choosers = [s for s in comparison.summaries if any(map(s.choices, names))]
+    bars = {}
+    for row, name in enumerate(names):
+        axes = figure.add_subplot(len(names), 1, row + 1)
+        values = sorted({value for summary in choosers for value in summary.choices(name)})
+        bar_width = 0.8 / len(choosers)
+        for index, summary in enumerate(choosers):
+            shares = summary.choices(name)
+            bars[comparison.name_of(summary)] = axes.bar(
+                np.arange(len(values)) + bar_width * (index - (len(choosers) - 1) / 2),
+                [100 * shares.get(value, 0) for value in values],
+                bar_width,
+                color=f"C{index}",
+            )
+        every = math.ceil(len(values) / (2 * figure.get_figwidth()))
+        axes.set_xticks(range(len(values))[::every], map(str, values[::every]))
+        axes.set_xlabel(_AXIS_NAMES[name])
+        axes.set_ylabel("% of decisions")
+    if len(comparison.summaries) > 1:
+        _legend(figure, bars)
+    return figure
 
 
 def _places(name: str, values: list[Any]) -> tuple[np.ndarray, bool]:
@@ -170,7 +247,9 @@ def _curves(comparisons: list[Comparison], narrow: bool) -> Figure | None:
     ]
     if not rows:
         return None
-    title = "Scores in training: interquartile means and 95 % intervals"
+    title = "Scores in training: interquartile means"
+    if any(summary.has_interval for *_, summaries in rows for summary in summaries):
+        title += " and 95 % intervals"
     if len(rows) > _MOST_CURVE_ROWS:
         title += f" (the first {_MOST_CURVE_ROWS} of {len(rows)} groups of conditions)"
         rows = rows[:_MOST_CURVE_ROWS]
@@ -178,8 +257,8 @@ def _curves(comparisons: list[Comparison], narrow: bool) -> Figure | None:
     figure = _figure(title, width, 0.6 + height * len(rows))
     grid = figure.subplots(3 * len(rows) // columns, columns, squeeze=False).reshape(-1, 3)
     axis = comparisons[0].axis
-    values = comparisons[0].factors[axis]
-    colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(values)))
+    values = [*comparisons[0].factors[axis], CHOSEN]
+    colours = [*matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(values) - 1)), "C3"]
     lines = {}
     first_of_env: dict[str, Axes] = {}
     for (heading, env, summaries), row in zip(rows, grid, strict=True):
@@ -203,14 +282,14 @@ def _has_curves(summary: Summary) -> bool:
     return any(result.curve for result in summary.results)
 
 
-def _plot_curve(axes: Axes, summary: Summary, column: int, colour: np.ndarray) -> Line2D:
+def _plot_curve(axes: Axes, summary: Summary, column: int, colour: Any) -> Line2D:
     curves = [np.array(result.curve) for result in summary.results if result.curve]
     # Seeds are compared at the same place on the axis. One that ends sooner keeps its last score.
     start = np.median([curve[0, column] for curve in curves])
     end = np.median([curve[-1, column] for curve in curves])
     places = np.linspace(start, end, 50)
     scores = np.array([np.interp(places, curve[:, column], curve[:, 3]) for curve in curves]).T
-    low, high = interval(scores)
-    axes.fill_between(places, low, high, color=colour, alpha=0.2, linewidth=0)
+    if len(curves) >= FEWEST_SEEDS:
+        axes.fill_between(places, *interval(scores), color=colour, alpha=0.2, linewidth=0)
     marker = "o" if start == end else ""
     return axes.plot(places, interquartile_mean(scores), color=colour, marker=marker)[0]

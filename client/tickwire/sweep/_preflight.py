@@ -1,68 +1,104 @@
-"""Asks a server about every condition, so that a mistake shows before any trial runs."""
+"""Tries every condition once, so that a mistake shows before any trial runs."""
 
-from typing import Any
+import contextlib
+import copy
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 import tickwire
+from tickwire.sweep._digests import digest_of
 from tickwire.sweep._plan import Plan
-from tickwire.sweep._trial import Result, TrialServer
+from tickwire.sweep._trial import Result
 
 _ENDLESS = 10**9
+_PROBE_TICKS = 200
 
 
-def check(
-    plan: Plan, connection: dict[str, Any]
-) -> tuple[TrialServer, list[dict[str, Any] | None], list[Result | None]]:
-    """How to host the sweep, and for each condition its effective options or its refusal.
+class Preflight(NamedTuple):
+    """What `check` found. The lists have an entry for each condition."""
 
-    One refused condition does not stop the others. If all those of an environment are
-    refused, this raises.
-    """
-    server = TrialServer(connection, _allowances(plan, private=not connection.get("address")))
-    with server.open() as arguments:
-        effective: list[dict[str, Any] | None] = []
-        refusals: list[Result | None] = []
-        for condition in plan.conditions:
-            try:
-                effective.append(_try(plan, condition, arguments))
-                refusals.append(None)
-            except tickwire.InvalidRequest as error:
-                # The server's advice is for an operator, which here the sweep is.
-                ours = server.allow and "--allow" in str(error)
-                advice = " (in a sweep: --idle-action ACTION)" if ours else ""
-                effective.append(None)
-                refusals.append(Result(error=f"{error}{advice}"))
-    for env in plan.envs:
-        own = [r for r, c in zip(refusals, plan.conditions, strict=True) if plan.env(c) == env]
-        if own[0] and all(own):
-            raise tickwire.InvalidRequest(f"{env}: " * (len(plan.envs) > 1) + own[0].error)
-    return server, effective, refusals
+    options: list[dict[str, Any] | None]
+    refusals: list[Result | None]
+    # A digest of how each environment plays, for `Inputs`.
+    behaviours: dict[str, str]
 
 
-def _allowances(plan: Plan, private: bool) -> tuple[str, ...]:
+@contextlib.contextmanager
+def hosting(plan: Plan, connection: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The arguments with which trials make environments. A Gymnasium id gets a private server."""
     # A mistyped id is left to the server, which knows the nearest right ones.
-    hosted = [env for env in plan.envs if private and (env in gymnasium.registry or ":" in env)]
-    idle_action = plan.sweep.idle_action
-    if idle_action is None:
-        return tuple(hosted)
-    if not hosted:
-        raise tickwire.InvalidRequest(
-            f"idle_action={idle_action!r} is only for a Gymnasium environment that the "
-            "sweep's private server hosts; leave it out"
-        )
-    return tuple(f"{env}={np.ravel(idle_action).tolist()}" for env in hosted)
-
-
-def _try(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> dict[str, Any]:
-    plan.settings_of(condition)
-    with tickwire.make(plan.env_id(condition), **plan.options_of(condition), **connection) as env:
-        limits = [env.options["max_episode_ticks"], env.options.get("max_episode_steps")]
-        if min(filter(None, limits)) >= _ENDLESS:
+    hosted = [env for env in plan.envs if env in gymnasium.registry or ":" in env]
+    hosted = [env for env in hosted if not connection.get("address") and "ALE/" not in env]
+    if (idle_action := plan.sweep.idle_action) is not None:
+        if not hosted:
             raise tickwire.InvalidRequest(
-                f"{env.env_id} has no time limit, so an evaluation might never end; set the "
-                "option max_episode_ticks"
+                f"idle_action={idle_action!r} is only for a Gymnasium environment that the "
+                "sweep's private server hosts; leave it out"
             )
-        plan.method(condition).check(env)
-    return dict(env.options)
+        hosted = [f"{env}={np.ravel(idle_action).tolist()}" for env in hosted]
+    if not hosted:
+        yield connection
+        return
+    with tickwire.LocalServer(allow=hosted) as server:
+        yield connection | {"address": server.address}
+
+
+def check(plan: Plan, connection: dict[str, Any]) -> Preflight:
+    """One refused condition does not stop the others, unless an environment has no other."""
+    found = Preflight([], [], {})
+    probed = set()
+    for condition in plan.conditions:
+        try:
+            with _make(plan, condition, connection) as env:
+                _check_condition(plan, condition, env)
+                if (name := plan.env(condition)) not in probed:
+                    probed.add(name)
+                    with _make(plan, condition, connection) as twin:
+                        # An environment that ignores its seed has no behaviour to compare.
+                        if (behaviour := _behaviour(env)) == _behaviour(twin):
+                            found.behaviours[f"the behaviour of {name}"] = behaviour
+                found.options.append(dict(env.options))
+                found.refusals.append(None)
+        except tickwire.InvalidRequest as error:
+            found.options.append(None)
+            found.refusals.append(Result(error=str(error)))
+    for name in plan.envs:
+        pairs = zip(found.refusals, plan.conditions, strict=True)
+        own = [refusal for refusal, condition in pairs if plan.env(condition) == name]
+        if own[0] and all(own):
+            raise tickwire.InvalidRequest(f"{name}: " * (len(plan.envs) > 1) + own[0].error)
+    return found
+
+
+def _make(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> tickwire.Env:
+    return tickwire.make(plan.env_id(condition), **plan.options_of(condition), **connection)
+
+
+def _check_condition(plan: Plan, condition: dict[str, Any], env: tickwire.Env) -> None:
+    plan.settings_of(condition)
+    limits = [env.options["max_episode_ticks"], env.options.get("max_episode_steps")]
+    if min(filter(None, limits), default=_ENDLESS) >= _ENDLESS:
+        raise tickwire.InvalidRequest(
+            f"{env.env_id} has no time limit, so an evaluation might never end; set the "
+            "option max_episode_ticks"
+        )
+    plan.method(condition).check(env)
+
+
+def _behaviour(env: tickwire.Env) -> str:
+    """A digest of a short seeded game. It shows a change to code that only a server has."""
+    actions = copy.deepcopy(env.action_space)
+    actions.seed(0)
+    observation, _ = env.reset(seed=0)
+    seen, ticks = [], 0
+    while ticks < _PROBE_TICKS:
+        numbers = np.asarray(gymnasium.spaces.flatten(env.observation_space, observation))
+        observation, reward, terminated, truncated, info = env.step(actions.sample())
+        seen.append((digest_of(numbers.tobytes()), float(reward)))
+        ticks += max(1, info["ticks"])
+        if terminated or truncated:
+            observation, _ = env.reset()
+    return digest_of(repr(seen).encode())

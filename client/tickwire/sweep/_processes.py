@@ -1,54 +1,67 @@
-"""Runs trials in processes on this machine, each with a server of its own.
+"""Runs trials in processes on this machine.
 
 A multiprocessing pool would need a `__main__` guard in the user's script, and would lose every
-running trial when one of them crashed.
+running trial when one of them crashed. The processes talk over their standard input and output,
+the only pipes that a child inherits in the same way on every system.
 """
 
+import _thread
 import contextlib
 import os
+import pickle
 import queue
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator
-from multiprocessing import connection as pipes
-from typing import Any, cast
+from collections.abc import Callable, Generator, Iterator
+from typing import IO, Any, cast
 
 import cloudpickle
 
-from tickwire.sweep._trial import ONE_THREAD, Result, Trial, TrialServer, failure
+from tickwire.sweep._trial import ONE_THREAD, Result, Trial, run_request
 
 _GRACE_SECONDS = 2
+# Ends whatever a child printed as it started, before it could move its output out of the way.
+_READY = b"tickwire: ready for trials\n"
 
 
 def run_in_processes(
-    trials: list[Trial], server: TrialServer, jobs: int, on_progress: Callable[[Trial, float], None]
+    trials: Iterator[Trial],
+    connection: dict[str, Any],
+    jobs: int,
+    on_progress: Callable[[Trial, float], None],
 ) -> Generator[tuple[Trial, Result]]:
-    waiting = deque(trials)
-    workers: dict[Any, _TrialProcess] = {}
+    """The next trial is drawn from `trials` only when a process is free for it."""
+    messages: queue.SimpleQueue[tuple[_TrialProcess, Result | float]] = queue.SimpleQueue()
+    workers: set[_TrialProcess] = set()
     try:
-        while waiting or workers:
-            while waiting and len(workers) < jobs:
-                worker = _TrialProcess()
-                workers[worker.pipe] = worker
-                worker.start(server, waiting.popleft())
-            for pipe in pipes.wait(list(workers)):
-                worker = workers[pipe]
-                message = worker.receive()
-                if not isinstance(message, Result):
-                    on_progress(worker.trial, message)
-                    continue
-                yield worker.trial, message
-                # A failure may have left the process or its server unfit for the next trial.
-                if waiting and not message.error:
-                    worker.start(server, waiting.popleft())
-                else:
-                    workers.pop(pipe).stop()
+        while True:
+            while len(workers) < jobs and (trial := next(trials, None)):
+                workers.add(worker := _TrialProcess(messages))
+                worker.start(connection, trial)
+            if not workers:
+                return
+            try:
+                # On Windows, Ctrl-C does not end a wait that has no timeout.
+                worker, message = messages.get(timeout=1)
+            except queue.Empty:
+                continue
+            if worker not in workers:
+                continue
+            if not isinstance(message, Result):
+                on_progress(worker.trial, message)
+                continue
+            yield worker.trial, message
+            # A failure may have left the process unfit for the next trial.
+            if not message.error and (trial := next(trials, None)):
+                worker.start(connection, trial)
+            else:
+                workers.remove(worker)
+                worker.stop()
     finally:
-        for worker in workers.values():
+        for worker in workers:
             worker.stop()
 
 
@@ -57,37 +70,51 @@ class _TrialProcess:
 
     trial: Trial
 
-    def __init__(self) -> None:
-        self.pipe, theirs = pipes.Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            )
+    def __init__(self, messages: queue.SimpleQueue[Any]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        threading.Thread(target=self._forward, args=[messages], daemon=True).start()
 
-    def start(self, server: TrialServer, trial: Trial) -> None:
+    def start(self, connection: dict[str, Any], trial: Trial) -> None:
         self.trial = trial
-        # If the process has ended, `receive` says how.
-        with contextlib.suppress(ConnectionError):
-            self.pipe.send_bytes(cloudpickle.dumps((server, trial)))
+        # If the process has ended, `_forward` says how.
+        with contextlib.suppress(OSError):
+            _send(self._requests, cloudpickle.dumps((connection, trial)))
 
-    def receive(self) -> Result | float:
-        try:
-            return cast(Result | float, self.pipe.recv())
-        except (EOFError, OSError):
-            status = self._process.wait()
-            how = f"signal {-status}" if status < 0 else f"exit status {status}"
-            return Result(error=f"the trial's process ended with {how}")
+    def _forward(self, messages: queue.SimpleQueue[Any]) -> None:
+        with cast(IO[bytes], self._process.stdout) as replies:
+            any(line.endswith(_READY) for line in replies)
+            for message in _received(replies):
+                messages.put((self, message))
+        status = self._process.wait()
+        how = f"signal {-status}" if status < 0 else f"exit status {status}"
+        messages.put((self, Result(error=f"the trial's process ended with {how}")))
 
     def stop(self) -> None:
-        self.pipe.close()
+        with contextlib.suppress(OSError):
+            self._requests.close()
         try:
             self._process.wait(2 * _GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+
+def _send(pipe: IO[bytes], message: Any) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def _received(pipe: IO[bytes]) -> Iterator[Any]:
+    """Each message, until the other process closes the pipe or dies."""
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)
 
 
 # Ctrl-C is for the parent, which then closes the pipe.
@@ -100,32 +127,30 @@ work()
 
 
 def work() -> None:
-    pipe = pipes.Connection(int(sys.argv[1]))
-    os.set_inheritable(pipe.fileno(), False)
-    main = threading.get_ident()
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    """The main function of a trial's process. What a learner prints goes to standard error."""
+    incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+    is_idle = threading.Event()
 
     def listen() -> None:
-        try:
-            while True:
-                requests.put(pipe.recv_bytes())
-        except (EOFError, OSError):
-            # The parent is done or dead. Unwind, to clear the server's files away, or else go.
-            signal.pthread_kill(main, signal.SIGTERM)
-            time.sleep(_GRACE_SECONDS)
-            os._exit(0)
+        for request in _received(incoming):
+            is_idle.clear()
+            requests.put(request)
+        # The parent is done or dead. A running trial gets a moment to close its environments.
+        requests.put(None)
+        if not is_idle.is_set():
+            _thread.interrupt_main(signal.SIGTERM)
+        time.sleep(_GRACE_SECONDS)
+        os._exit(0)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=listen, daemon=True).start()
-    try:
-        server, trial = cloudpickle.loads(requests.get())
-        with server.open() as connection:
-            while True:
-                result = trial.run(connection, pipe.send)
-                sys.stdout.flush()
-                pipe.send(result)
-                _, trial = cloudpickle.loads(requests.get())
-    except (KeyboardInterrupt, BrokenPipeError):
-        pass
-    except Exception as error:
-        pipe.send(failure(error))
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        replies.write(_READY)
+        for request in iter(requests.get, None):
+            result = run_request(request, lambda progress: _send(replies, progress))
+            is_idle.set()
+            _send(replies, result)

@@ -7,12 +7,14 @@ from typing import Any
 
 from tickwire.sweep import _plots, _suites
 from tickwire.sweep._comparison import Comparison
-from tickwire.sweep._findings import findings
-from tickwire.sweep._labels import label, show
+from tickwire.sweep._findings import main_findings, other_findings
+from tickwire.sweep._inputs import notices
+from tickwire.sweep._labels import label, listing, show
 from tickwire.sweep._plan import Plan
-from tickwire.sweep._statistics import FEWEST_SEEDS, RESAMPLES
+from tickwire.sweep._statistics import FEWEST_SEEDS, MOST_UNCORRECTED, RESAMPLES
 from tickwire.sweep._trial import Result, Trial
 
+_SVG_ADDRESS = "data:image/svg+xml;base64,"
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -25,6 +27,7 @@ img { max-width: 100%; }
 .findings { background: #f1f5f9; border-left: 4px solid #1f77b4; padding: .2rem 1rem; }
 pre { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+caption { text-align: left; font-weight: 600; }
 th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #ddd; }
 td:nth-last-child(-n+3) { white-space: nowrap; }
 .scrolls { overflow-x: auto; margin: 1rem 0; }
@@ -33,7 +36,7 @@ td:nth-last-child(-n+3) { white-space: nowrap; }
   h1 { font-size: 1.5rem; }
   h2 { font-size: 1.25rem; }
   ul { padding-left: 1.2rem; }
-  table, tbody, tr { display: block; }
+  table, caption, tbody, tr { display: block; }
   thead { display: none; }
   tr { padding: .5rem 0; border-bottom: 1px solid #bbb; }
   td { display: flex; justify-content: space-between; gap: 1rem; padding: 0; border: 0;
@@ -50,48 +53,46 @@ def report_files(
     done: list[tuple[Trial, Result]],
 ) -> dict[str, bytes]:
     """The page and its figures, by file name."""
-    plots, narrow_plots = _plots.draw(comparisons)
-
-    def picture(name: str, description: str) -> list[str]:
-        return [_picture(plots[name], narrow_plots[name], description)] if name in plots else []
-
+    drawn = _plots.draw(comparisons)
     envs = plan.envs[0] if len(plan.envs) == 1 else f"{len(plan.envs)} environments"
     title = plan.sweep.title or f"{envs} with {', '.join(plan.methods)}"
     page = [_HEAD, _element("title", title), _element("h1", title)]
     failed = [(trial, result) for trial, result in done if result.error]
-    if failed:
-        page += _boxed([f"{len(failed)} of {len(done)} trials failed, and are left out."])
-    scores = picture("scores.svg", "Scores, as in the table below")
+    failures = [f"{len(failed)} of {len(done)} trials failed, and are left out."] if failed else []
+    page += _boxed(failures + notices(plan, done))
     for comparison in comparisons:
-        if len(comparisons) > 1:
-            page.append(_element("h2", comparison.title))
-        page += _section(comparison, scores if comparison is comparisons[0] else [])
-    if curves := picture("curves.svg", "Scores against ticks, decisions and wall time"):
+        heading = [_element("h2", comparison.title)] if len(comparisons) > 1 else []
+        page += ["<section>", *heading, *_section(comparison, drawn), "</section>"]
+    if curves := _picture(drawn.curves, "Scores against ticks, decisions and wall time"):
         page += ["<h2>Learning curves</h2>", *curves]
     if failed:
         page += ["<h2>Failed trials</h2>", *(_failure(*entry) for entry in failed)]
     method = _method(plan, manifest, done)
     if comparisons[0].is_normalised:
-        method[-1:-1] = _normalising(plan)
+        method[-1:-1] = _normalising(plan, comparisons[0])
     page += ["<h2>Method</h2>", _list(method), "</html>\n"]
-    return plots | {"report.html": "\n".join(page).encode(errors="backslashreplace")}
+    return drawn.files | {"report.html": "\n".join(page).encode(errors="backslashreplace")}
 
 
-def _section(comparison: Comparison, picture: list[str]) -> list[str]:
-    section = [*_boxed(findings(comparison, [comparison.axis])), *picture]
-    if not comparison.summaries:
-        return [*section, _element("p", "No condition has a finished seed.")]
-    section.append(_table(comparison.table()))
-    if others := findings(comparison, comparison.compared[1:]):
+def _section(comparison: Comparison, drawn: _plots.Drawings) -> list[str]:
+    title = comparison.title
+    section = [
+        *_boxed(main_findings(comparison)),
+        *_picture(drawn.scores.get(title), f"{title}: scores, as in the table below"),
+        _table(title, comparison.table()),
+        *_picture(drawn.choices.get(title), f"{title}: a histogram of the policies' choices"),
+    ]
+    if others := other_findings(comparison):
         section += ["<h3>Other comparisons</h3>", _list(others)]
     return section
 
 
-def _normalising(plan: Plan) -> list[str]:
+def _normalising(plan: Plan, comparison: Comparison) -> list[str]:
+    pooled = "Its interquartile mean is over every game and seed together."
     lines = [
-        "A human-normalised score is (score − random) / (human − random). Its interquartile mean "
-        "is over every game and seed together, and its interval resamples each game's seeds on "
-        "their own. A seed counts there only if it finished in every game.",
+        "A human-normalised score is (score − random) / (human − random). "
+        f"{_suites.ATARI_5_METHOD if comparison.is_atari_5 else pooled} The interval resamples "
+        "each game's seeds separately. A seed counts there only if it finished in every game.",
         f"{_suites.SOURCE} With other options, such as sticky actions, another mode or a shorter "
         "limit, 1 stands for human play only roughly.",
     ]
@@ -127,19 +128,25 @@ def _method(plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result
         f"Each condition was given the same {sweep.seeds} trial seeds, which share no environment "
         "seed. The table says how many of them finished.",
         "A condition's interquartile mean is the mean of its trials' scores, less the lowest and "
-        f"the highest quarter. It has a 95 % percentile bootstrap interval from {RESAMPLES:,} "
-        "resamples.",
-        f"One condition is clearly above another if each has at least {FEWEST_SEEDS} seeds and "
-        "their intervals do not overlap, with no correction for the number of comparisons. Those "
-        "that cannot be told apart may still differ. An estimate of the seeds needed assumes that "
-        "the gap stays, and that intervals narrow as the square root of the seeds.",
+        f"the highest quarter. From {FEWEST_SEEDS} seeds on it has a 95 % confidence interval: the "
+        f"percentile bootstrap of {RESAMPLES:,} resamples, widened by Student's t to hold its "
+        'level with few seeds. "No spread" means that the resamples gave one value.',
+        "One condition is clearly above another if their intervals do not overlap. "
+        f"Where over {MOST_UNCORRECTED} are compared, Tukey's range test first widens the "
+        "intervals, so that a false claim among them keeps a chance of under 5 %. Those that "
+        "cannot be told apart may still differ. An estimate of the seeds needed assumes that the "
+        "gap and the spread of the scores stay as they are.",
     ]
+    chosen = {name for _, result in done for name in result.choices}
     conditions = manifest["conditions"]
     for heading, key in (("Options", "options"), ("Settings", "settings")):
-        if shared := _shared([condition[key] for condition in conditions if condition[key]]):
+        shared = _shared([condition[key] for condition in conditions if condition[key]])
+        if shared := {name: value for name, value in shared.items() if name not in chosen}:
             lines.append(f"{heading} in common: {_pairs(shared)}.")
     if sweep.idle_action is not None:
         lines.append(f"The idle action is {sweep.idle_action}.")
+    if files := sorted({path for _, result in done for path in result.files or ()}):
+        lines.append(f"Trials read {listing(files)}. inputs.json has the digests.")
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     return [*lines, f"Versions: {versions}."]
 
@@ -182,10 +189,11 @@ def _boxed(paragraphs: list[str]) -> list[str]:
     return ['<div class="findings">', *inner, "</div>"] if inner else []
 
 
-def _table(table: list[list[str]]) -> str:
+def _table(caption: str, table: list[list[str]]) -> str:
     # With spaces, a long heading can wrap.
     headings, rows = [heading.replace("_", " ") for heading in table[0]], table[1:]
-    lines = ["<thead><tr>", *(_element("th", heading) for heading in headings), "</tr></thead>"]
+    lines = [_element("caption", caption)]
+    lines += ["<thead><tr>", *(_element("th", heading) for heading in headings), "</tr></thead>"]
     for row in rows:
         cells = (
             f'<td data-heading="{escape(heading)}">{escape(cell)}</td>'
@@ -195,12 +203,11 @@ def _table(table: list[list[str]]) -> str:
     return '<div class="scrolls"><table>\n' + "\n".join(lines) + "\n</table></div>"
 
 
-def _picture(wide_svg: bytes, narrow_svg: bytes, description: str) -> str:
-    wide, narrow = (
-        f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-        for svg in (wide_svg, narrow_svg)
-    )
-    return (
+def _picture(picture: _plots.Picture | None, description: str) -> list[str]:
+    if picture is None:
+        return []
+    wide, narrow = (_SVG_ADDRESS + base64.b64encode(svg).decode() for svg in picture)
+    return [
         f'<p><picture><source media="(max-width: 48rem)" srcset="{narrow}">'
-        f'<img alt="{description}" src="{wide}"></picture></p>'
-    )
+        f'<img alt="{escape(description)}" src="{wide}"></picture></p>'
+    ]

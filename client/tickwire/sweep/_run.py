@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,19 @@ from tqdm import tqdm
 
 import tickwire
 from tickwire.sweep import _cluster, _exports, _manifest
+from tickwire.sweep._choices import Choices
 from tickwire.sweep._comparison import compare
+from tickwire.sweep._digests import is_users_file
 from tickwire.sweep._findings import all_findings
 from tickwire.sweep._folder import SweepFolder, differences
+from tickwire.sweep._inputs import Inputs, keyed, notices, shortened
 from tickwire.sweep._labels import label
 from tickwire.sweep._plan import Plan
-from tickwire.sweep._preflight import check
+from tickwire.sweep._preflight import Preflight, check, hosting
 from tickwire.sweep._processes import run_in_processes
+from tickwire.sweep._reading import Reads
 from tickwire.sweep._sweep import Sweep
-from tickwire.sweep._trial import Result, Trial, TrialServer, list_trials
+from tickwire.sweep._trial import Result, Trial, list_trials
 from tickwire.sweep._validation import Count, checked, require_known
 from tickwire_engine.cores import usable_cores
 
@@ -57,50 +61,91 @@ def run(
     """
     require_known(connection, ("address", "timeout", "token", "tls", "name"), "an argument of run")
     jobs = None if jobs is None else checked("jobs", jobs, Count)
-    if importlib.util.find_spec("matplotlib") is None:
-        raise tickwire.TickwireError(
-            "a sweep's report needs the extra `sweep`: install Tickwire with it"
-        )
+    if not all(map(importlib.util.find_spec, ("filelock", "matplotlib", "scipy"))):
+        raise tickwire.TickwireError("a sweep needs the extra `sweep`: install Tickwire with it")
     plan = Plan(sweep)
-    server, effective_options, refusals = check(plan, connection)
-    manifest = _manifest.describe(plan, effective_options)
     folder = SweepFolder(Path(out))
-    trials = list_trials(plan)
-    cluster = _cluster.joined(ray_address) if ray_address else contextlib.nullcontext()
-    with cluster, folder.claimed(plan, manifest) as stored:
-        results: dict[int, Result] = {}
-        for trial in trials:
-            refusal = refusals[trial.number // sweep.seeds]
-            if result := folder.load(trial) or refusal:
-                results[trial.number] = result
+    with contextlib.ExitStack() as stack:
+        connection = stack.enter_context(hosting(plan, connection))
+        preflight = check(plan, connection)
+        manifest = _manifest.describe(plan, preflight.options)
+        if ray_address:
+            stack.enter_context(_cluster.joined(ray_address))
+        stored = stack.enter_context(folder.locked(plan, manifest))
+        trials = list_trials(plan)
+        results = {
+            trial.number: result
+            for trial in trials
+            if (result := folder.load(trial) or preflight.refusals[trial.number // sweep.seeds])
+        }
+        choices = Choices(plan, results)
         # Seed by seed, so that the trials done so far predict how long the rest will take.
-        missing = sorted((t for t in trials if t.number not in results), key=lambda t: t.seed)
+        missing = [t for t in trials if t.number not in results and not choices.is_redundant(t)]
+        missing.sort(key=lambda trial: trial.seed)
         changes = differences(_manifest.libraries(stored), _manifest.libraries(manifest))
         if missing and changes:
             raise tickwire.InvalidRequest(
                 f"the sweep in {out} began with other versions ({changes}); finish it with "
                 "those, or name another folder"
             )
-        with (
-            _ProgressBar(len(trials), len(results), progress) as bar,
-            contextlib.closing(_start(missing, server, jobs, bool(ray_address), bar)) as finishing,
-        ):
-            for trial, result in finishing:
-                results[trial.number] = result
+        inputs = _checked_inputs(folder, plan, preflight, results, will_run=bool(missing))
+        folder.save_manifest(stored)
+
+        with _ProgressBar(len(results) + len(missing), len(results), progress) as bar:
+            needed = _needed(missing, choices, bar)
+            if ray_address:
+                finishing = _cluster.run_on_cluster(needed, connection, jobs)
+            else:
+                jobs = jobs or usable_cores()
+                finishing = run_in_processes(needed, connection, jobs, bar.advance)
+            for trial, result in stack.enter_context(contextlib.closing(finishing)):
                 if result.error:
                     bar.say(f"failed: {label(trial.condition)}, seed {trial.seed}: {result.error}")
                 else:
-                    folder.save(trial, result)
+                    _save(folder, inputs, trial, result)
+                results[trial.number] = result
                 bar.finish(trial)
-        return _publish(folder, plan, stored, [(trial, results[trial.number]) for trial in trials])
+        return _publish(folder, plan, stored, choices.merged())
 
 
-def _start(
-    trials: list[Trial], server: TrialServer, jobs: int | None, on_ray: bool, bar: "_ProgressBar"
-) -> Generator[tuple[Trial, Result]]:
-    if on_ray:
-        return _cluster.run_on_cluster(trials, server, jobs)
-    return run_in_processes(trials, server, jobs or usable_cores(), bar.advance)
+def _needed(missing: list[Trial], choices: Choices, bar: "_ProgressBar") -> Iterator[Trial]:
+    """Lazily, as a trial that finishes can make later ones redundant."""
+    for trial in missing:
+        if choices.is_redundant(trial):
+            bar.skip()
+        else:
+            yield trial
+
+
+def _checked_inputs(
+    folder: SweepFolder,
+    plan: Plan,
+    preflight: Preflight,
+    results: dict[int, Result],
+    will_run: bool,
+) -> Inputs:
+    """What the folder's trials have read, if all of it that can be checked now is unchanged."""
+    has_trials = any(not result.error for result in results.values())
+    inputs = Inputs(folder.load_inputs() if has_trials else {}, folder.path)
+    # A finished sweep's report can be written again after any upgrade of a library.
+    inputs.check_files(installed_too=will_run)
+    for name, method in plan.methods.items():
+        if method.weights:
+            inputs.add([(f"an array that {name} holds", method.weights)])
+    if will_run:
+        inputs.add(preflight.behaviours.items())
+    return inputs
+
+
+def _save(folder: SweepFolder, inputs: Inputs, trial: Trial, result: Result) -> None:
+    reads, result.reads = result.reads, Reads()
+    inputs.add(keyed(reads))
+    if inputs.digests != inputs.saved:
+        folder.save_inputs(inputs.digests)
+        inputs.saved = inputs.digests
+    result.files = {shortened(path): digest for path, digest in reads.files if is_users_file(path)}
+    result.rewritten = list(map(shortened, reads.rewritten))
+    folder.save(trial, result)
 
 
 def _publish(
@@ -116,7 +161,7 @@ def _publish(
     for name, data in report_files(plan, manifest, comparisons, done).items():
         folder.write(name, data)
     tables = [comparison.as_text(titled=len(plan.envs) > 1) for comparison in comparisons]
-    findings = all_findings(comparisons)
+    findings = notices(plan, done) + all_findings(comparisons)
     return Results(rows, findings, "\n\n".join(tables), folder.path / "report.html")
 
 
@@ -144,7 +189,10 @@ class _ProgressBar(contextlib.AbstractContextManager):
     def finish(self, trial: Trial) -> None:
         self._running.pop(trial.number, None)
         self._done += 1
-        self._bar.set_description_str(f"{self._done}/{self._bar.total} trials", refresh=False)
+        self._show()
+
+    def skip(self) -> None:
+        self._bar.total -= 1
         self._show()
 
     def say(self, line: str) -> None:
@@ -152,6 +200,7 @@ class _ProgressBar(contextlib.AbstractContextManager):
             self._bar.write(line, file=sys.stderr)
 
     def _show(self) -> None:
+        self._bar.set_description_str(f"{self._done}/{self._bar.total} trials", refresh=False)
         self._bar.n = self._done + sum(self._running.values())
         self._bar.update(0)
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tickwire.sweep._statistics import Statistic, interquartile_mean
+
 SOURCE = (
     "The random and human scores are those published with DeepMind's DQN Zoo (dqn_zoo/"
     "atari_data.py, Apache License 2.0). They are of a uniformly random agent and a professional "
@@ -71,8 +73,21 @@ _RANDOM_AND_HUMAN = {
     "Zaxxon": (32.5, 9173.3),
 }
 # Aitchison, Sweetser and Hutter (2023), "Atari-5: Distilling the Arcade Learning Environment
-# down to Five Games".
-_ATARI_5 = ("BattleZone", "DoubleDunk", "NameThisGame", "Phoenix", "Qbert")
+# down to Five Games". With these weights, the five games predict the median over all 57.
+_ATARI_5 = {
+    "BattleZone": 0.3820,
+    "DoubleDunk": 0.0679,
+    "NameThisGame": 0.3108,
+    "Phoenix": 0.1241,
+    "Qbert": 0.0805,
+}
+ATARI_5_METHOD = (
+    "The Atari-5 score (Aitchison, Sweetser and Hutter, 2023) estimates the median over 57 games "
+    "of the human-normalised score, in per cent. With h a game's interquartile mean on that "
+    "scale, it is 10^(Σ w × log10(1 + max(0, h))) − 1. The weights w are "
+    + ", ".join(f"{game} {weight:.4f}" for game, weight in _ATARI_5.items())
+    + "."
+)
 SUITES = {
     "atari5": [f"ALE/{game}-v5" for game in _ATARI_5],
     "atari57": [f"ALE/{game}-v5" for game in _RANDOM_AND_HUMAN],
@@ -87,6 +102,25 @@ def normalised(scores: np.ndarray, env_ids: Sequence[str]) -> np.ndarray:
     """Scores with a game in each place of their last axis, where 0 is random and 1 is human."""
     random, human = np.transpose([_RANDOM_AND_HUMAN[_game(env_id)] for env_id in env_ids])
     return (scores - random) / (human - random)
+
+
+def is_atari_5(env_ids: Sequence[str]) -> bool:
+    return sorted(map(_game, env_ids)) == sorted(_ATARI_5)
+
+
+def atari_5_logarithm(env_ids: Sequence[str]) -> Statistic:
+    """The weighted sum of logarithms, of normalised scores with these games on their last axis."""
+    weights = np.array([_ATARI_5[_game(env_id)] for env_id in env_ids])
+
+    def logarithm(scores: np.ndarray) -> np.ndarray:
+        per_cent = 100 * interquartile_mean(scores.swapaxes(-1, -2))
+        return np.log10(1 + per_cent.clip(0)) @ weights
+
+    return logarithm
+
+
+def atari_5_score(logarithm: np.ndarray) -> np.ndarray:
+    return 10 ** logarithm.clip(0) - 1
 
 
 def _game(env_id: str) -> str:

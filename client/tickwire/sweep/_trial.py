@@ -4,10 +4,11 @@ import contextlib
 import random
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
@@ -16,32 +17,13 @@ from tickwire.sweep._evaluation import evaluate
 from tickwire.sweep._learners.arrays import ArrayPolicy
 from tickwire.sweep._learners.ppo import ModelPolicy
 from tickwire.sweep._plan import Plan
+from tickwire.sweep._reading import Reads, watcher
 from tickwire.sweep._seeds import evaluation_seed, training_seed
 from tickwire.sweep._training import Policy, Training
 
 # Trials already fill the cores, and sums over several threads can differ from run to run.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CURVE_POINTS = 50
-
-
-@dataclass(frozen=True)
-class TrialServer:
-    """Where trials find their environments: on the user's server, or on a private one.
-
-    `run` sends it to each trial's process, which opens it once.
-    """
-
-    connection: dict[str, Any] = field(repr=False)  # it may hold a token
-    allow: tuple[str, ...] = ()
-
-    @contextlib.contextmanager
-    def open(self) -> Iterator[dict[str, Any]]:
-        """Connection arguments for `make_vec`."""
-        if self.connection.get("address"):
-            yield self.connection
-        else:
-            with tickwire.LocalServer(workers=1, allow=self.allow) as server:
-                yield self.connection | {"address": server.address}
 
 
 @dataclass
@@ -53,6 +35,13 @@ class Result:
     curve: list[list[float]] = field(default_factory=list)
     # The score of each episode of evaluation. A trial of format version 1 kept none.
     episode_scores: list[float] = field(default_factory=list)
+    # As in `Evaluation`.
+    choices: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+    # The digest of each of the user's data files that it read. None before format version 3.
+    files: dict[str, str] | None = None
+    rewritten: list[str] = field(default_factory=list)
+    # All that it read, until `run` has taken that in.
+    reads: Reads = field(default_factory=Reads)
     # The suffix and content of the trained policy's file.
     policy: tuple[str, bytes] | None = None
     error: str = ""
@@ -70,19 +59,8 @@ class Trial:
 
     def run(self, connection: dict[str, Any], on_progress: Callable[[float], None]) -> Result:
         result = Result()
-        try:
-            self._run(result, connection, on_progress)
-        except (Exception, SystemExit) as error:
-            return failure(error)
-        return result
-
-    def _run(
-        self, result: Result, connection: dict[str, Any], on_progress: Callable[[float], None]
-    ) -> None:
         sweep, method = self.plan.sweep, self.plan.method(self.condition)
-        # Users' code may draw from these, and a process runs many trials.
-        random.seed(training_seed(self.seed))
-        np.random.seed(training_seed(self.seed))
+        _seed_global_generators(training_seed(self.seed), method.uses_torch)
         spent: dict[str, float] = {"training_ticks": 0, "training_decisions": 0, "seconds": 0}
         if method.trains:
             with self._make(sweep.agents, connection) as envs:
@@ -91,8 +69,9 @@ class Trial:
             seed = evaluation_seed(self.seed)
             if not method.trains:
                 policy = method.load(envs, np.random.default_rng([seed, 1]))
-            means, result.episode_scores = evaluate(policy, envs, seed)
+            means, result.episode_scores, result.choices = evaluate(policy, envs, seed)
             result.measures = means | spent
+        return result
 
     def _train(
         self, envs: tickwire.VectorEnv, result: Result, on_progress: Callable[[float], None]
@@ -129,6 +108,30 @@ class Trial:
             **connection,
         )
         return contextlib.closing(envs)
+
+
+def run_request(request: bytes, on_progress: Callable[[float], None]) -> Result:
+    """Run a pickled connection and trial, and record what that reads. It reports any failure."""
+    reading = watcher()
+    try:
+        reading.start()
+        connection, trial = cloudpickle.loads(request)
+        reading.expect(request)
+        result = trial.run(connection, on_progress)
+        result.reads = reading.finish()
+    except (Exception, SystemExit) as error:
+        return failure(error)
+    return result
+
+
+def _seed_global_generators(seed: int, torch_too: bool) -> None:
+    """Users' code may draw from these, and a process runs many trials."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch_too:
+        import torch
+
+        torch.manual_seed(seed)
 
 
 def failure(error: BaseException) -> Result:

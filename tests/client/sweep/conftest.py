@@ -30,4 +30,6 @@ def batch(address):
 @pytest.fixture
 def no_plots(monkeypatch):
     """Drawing takes most of a small sweep's time."""
-    monkeypatch.setattr("tickwire.sweep._plots.draw", lambda comparisons: ({}, {}))
+    from tickwire.sweep._plots import Drawings
+
+    monkeypatch.setattr("tickwire.sweep._plots.draw", lambda comparisons: Drawings())

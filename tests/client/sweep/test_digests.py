@@ -9,7 +9,7 @@ import pytest
 
 from tickwire import InvalidRequest
 from tickwire.sweep import Sweep
-from tickwire.sweep._digests import digest_of_code
+from tickwire.sweep._digests import describe_code
 from tickwire.sweep._plan import Plan
 
 SCRIPT = """
@@ -79,7 +79,7 @@ def digest(script):
     module = types.ModuleType("script")
     with unittest.mock.patch.dict(sys.modules, script=module):
         exec(script, vars(module))
-        return digest_of_code(module.policy)
+        return describe_code(module.policy)
 
 
 @pytest.mark.parametrize("old", ["2.0", *map(str, range(101, 120))])
@@ -91,7 +91,7 @@ def test_other_changes_and_other_runs_give_the_same_digest(tmp_path):
     changed = SCRIPT.replace("UNRELATED = 1", "UNRELATED = 2\n# A comment.")
     (tmp_path / "script.py").write_text(changed)
     code = "import pickle, script; pickle.dumps(script.policy)\n"
-    code += "from tickwire.sweep._digests import *; print(digest_of_code(script.policy))"
+    code += "from tickwire.sweep._digests import *; print(describe_code(script.policy))"
     output = subprocess.check_output(
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": "1"}
     )

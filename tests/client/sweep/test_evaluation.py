@@ -19,7 +19,7 @@ def test_the_score_is_the_mean_of_one_gymnasium_episode_for_each_seed(batch):
             observation, _, ended, _, _ = reference.step(int(observation[2] > 0))
             lengths[-1] += 1
     assert len(set(lengths)) > 1
-    measures, scores = evaluate(by_angle, batch(agents=6), 50)
+    measures, scores, _ = evaluate(by_angle, batch(agents=6), 50)
     assert scores == lengths
     assert list(measures.values()) == pytest.approx([np.mean(lengths)] * 3)
 
@@ -31,7 +31,9 @@ def test_a_policy_can_choose_its_periods(batch):
 
 def test_a_policy_can_choose_its_delays(batch):
     chosen = evaluate(lambda seen: (by_angle(seen), None, 2), batch(), 0)
-    assert chosen == evaluate(by_angle, batch(action_delay=2), 0) != evaluate(by_angle, batch(), 0)
+    assert chosen.scores == evaluate(by_angle, batch(action_delay=2), 0).scores
+    assert chosen.scores != evaluate(by_angle, batch(), 0).scores
+    assert chosen.choices == {"action_delay": [(2, sum(chosen.scores))]}
 
 
 def test_the_academy_clock_is_judged_on_an_episode_that_it_has_shifted(batch):

@@ -1,16 +1,17 @@
-"""report.html in real Chromium."""
+"""report.html and its plots."""
+
+import base64
+import re
 
 import numpy as np
 import pytest
 
-from tickwire.sweep import Sweep
+from tickwire.sweep import Sweep, _plots
 from tickwire.sweep._comparison import compare
 from tickwire.sweep._manifest import describe
 from tickwire.sweep._plan import Plan
 from tickwire.sweep._report import report_files
 from tickwire.sweep._trial import Result, list_trials
-
-pytestmark = pytest.mark.system
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +31,35 @@ def report(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
+def test_each_table_follows_its_own_plot_and_has_a_caption(report):
+    page = report.read_text(encoding="utf-8")
+    parts = re.findall(r'alt="([^"]*): scores[^>]*src="[^,]*,([^"]*)|<caption>([^<]*)', page)
+    titles = ["2 games, human-normalised", "ALE/Qbert-v5", "ALE/MontezumaRevenge-v5"]
+    assert [alt or caption for alt, _, caption in parts] == np.repeat(titles, 2).tolist()
+    for alt, svg, _ in parts[::2]:
+        # Matplotlib writes each piece of text into the file as a comment.
+        assert [title for title in titles if title.encode() in base64.b64decode(svg)] == [alt]
+
+
+def test_a_condition_that_failed_is_a_gap_in_the_line_and_one_seed_has_no_interval():
+    plan = Plan(Sweep("CartPole-v1", "1,2,4", seeds=1))
+    results = [Result({"score": score, "decisions_per_episode": 1}) for score in (30, 0, 20)]
+    results[1] = Result(error="failed")
+    (comparison,) = compare(plan, list(zip(list_trials(plan), results, strict=True)))
+    assert [row[:4] for row in comparison.table()[1:]] == [
+        ["1", "1", "30.0", "too few seeds"],
+        ["2", "0", "failed", "-"],
+        ["4", "1", "20.0", "too few seeds"],
+    ]
+    figure = _plots._scores([comparison], narrow=False)
+    (axes,) = figure.axes
+    np.testing.assert_equal(axes.lines[-1].get_ydata(), [30, np.nan, 20])
+    assert [text.get_text() for text in axes.texts] == ["failed"]
+    assert not axes.collections and "interval" not in figure.get_suptitle()
+
+
+@pytest.mark.system
 def test_every_score_is_on_the_screen_and_every_label_can_be_read(report):
     from tests.languages.chromium import chromium, open_page
 
@@ -42,4 +72,4 @@ def test_every_score_is_on_the_screen_and_every_label_can_be_read(report):
             assert len(edges) > 50 and all(0 < edge["right"] <= width for edge in edges)
             scales = page.locator("img").evaluate_all("a => a.map(i => i.width / i.naturalWidth)")
             # The plots' text is 10 points high, which is 13.3 pixels.
-            assert len(scales) == 2 and min(scales) * 13.3 >= 10
+            assert len(scales) == 4 and min(scales) * 13.3 >= 10

@@ -59,7 +59,7 @@ def test_a_sweep_gives_rows_a_manifest_and_a_report(address, tmp_path):
     assert all(3000 <= int(row["training_ticks"]) < 3000 + 8 * 3 for row in rows)
     assert float(rows[2]["decisions_per_episode"]) < float(rows[2]["score"]) / 2
     manifest = json.loads((tmp_path / "a" / "manifest.json").read_text())
-    assert (manifest["version"], manifest["versions"]["numpy"]) == (2, np.__version__)
+    assert (manifest["version"], manifest["versions"]["numpy"]) == (3, np.__version__)
     assert manifest["conditions"][1]["options"]["max_episode_ticks"] == 500
 
     page = Page(first.report)
@@ -171,7 +171,7 @@ def test_a_killed_sweep_leaves_no_process_and_resumes_where_it_was(tmp_path, add
         eventually(lambda: (tmp_path / "started").read_text().split() == ["1", "2"], 120)
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-    assert len(children) >= 2
+    assert children
     eventually(lambda: not any(map(is_alive, children)))
 
     (tmp_path / "stall").unlink()
@@ -215,9 +215,10 @@ def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(address, 
     def run():
         # As in a new process, the learner's own modules are found and imported anew.
         with mock.patch.dict(sys.modules), mock.patch("sys.path", list(sys.path)):
-            sweep.run(Sweep.from_file(folder / "sweep.toml"), folder / "out", address=address)
+            described = Sweep.from_file(folder / "sweep.toml")
+            return sweep.run(described, folder / "out", address=address)
 
-    run()
+    assert "ran 1 of the 2 trials (0) without recording the files" in run().findings[0]
     assert (folder / "out/trials/0.json").read_bytes() == finished
     assert [row["score"] for row in read_rows(folder / "out")] == ["59.0", "38.0"]
     player = folder / "player.py"
@@ -272,7 +273,7 @@ def test_a_folder_with_other_files_is_left_alone(address, tmp_path):
 
 def test_a_folder_in_use_is_refused(address, sample):
     manifest = json.loads((sample / "manifest.json").read_text())
-    claim = SweepFolder(sample).claimed(Plan(SAMPLE), manifest | {"version": 2})
+    claim = SweepFolder(sample).locked(Plan(SAMPLE), manifest)
     with claim, pytest.raises(InvalidRequest, match="is running"):
         sweep.run(SAMPLE, sample, address=address)
 

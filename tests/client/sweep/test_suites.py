@@ -8,7 +8,7 @@ import scipy.stats
 import tickwire
 from tickwire import sweep
 from tickwire.sweep import Sweep
-from tickwire.sweep._comparison import compare
+from tickwire.sweep._comparison import Comparison, compare
 from tickwire.sweep._plan import Plan
 from tickwire.sweep._suites import has_human_score
 from tickwire.sweep._trial import Result, list_trials
@@ -64,6 +64,41 @@ def test_the_mean_over_games_leaves_out_a_seed_that_failed_in_one_and_games_with
     normalised = (scores[[0, 2], 1:].T - REFERENCE[:, 0]) / np.ptp(REFERENCE, axis=1)
     assert overall.score == pytest.approx(scipy.stats.trim_mean(normalised, 0.25, None), rel=0.002)
     assert [summary.seeds for summary in (overall, *each)] == [4, 4, 5, 5]
+
+
+# From dataset.csv in the authors' repository, maitchison/Atari-5: an algorithm's scores in the
+# five games, its median over 57 games, and the weighted sum of that file's own logarithms.
+PUBLISHED = {
+    "MuZero": ([848623.0, 23.94, 157177.85, 955137.84, 72276.0], 2041.1, 2091.5),
+    "Agent57": ([934134.88, 23.93, 54386.77, 908264.15, 580328.14], 1975.8, 1817.7),
+    "Ape-X": ([98895.0, 23.5, 25783.3, 224491.1, 302391.3], 434.1, 475.8),
+    "IQN": ([42244.0, 5.6, 22682.0, 56599.0, 25750.0], 237.8, 215.9),
+    "Persistent AL": ([34583.07, -2.51, 10431.33, 14495.56, 14254.78], 116.5, 116.4),
+}
+
+
+def atari_5(scores, envs="atari5"):
+    """The comparison over all games, of scores that are games by seeds."""
+    plan = Plan(Sweep(envs, [4], seeds=len(scores[0])))
+    results = [Result({"score": score}) for score in np.ravel(scores)]
+    return Comparison(plan, list(zip(list_trials(plan), results, strict=True)), plan.envs)
+
+
+@pytest.mark.parametrize(("scores", "median", "expected"), PUBLISHED.values(), ids=PUBLISHED)
+def test_atari5_gives_the_authors_estimate_of_the_median_over_57_games(scores, median, expected):
+    games = ["Qbert", "Phoenix", "NameThisGame", "DoubleDunk", "BattleZone"]
+    backwards = atari_5(np.c_[scores[::-1]], [f"{game}NoFrameskip-v4" for game in games])
+    heading, row = atari_5(np.c_[scores]).table()
+    assert backwards.table() == [heading, row] and heading[2] == "Atari-5 score"
+    assert float(row[2]) == pytest.approx(expected, rel=0.003)
+    assert float(row[2]) == pytest.approx(median, rel=0.1)
+
+
+def test_atari5_counts_a_game_below_random_as_random_and_has_an_interval():
+    assert atari_5(np.c_[[0, -24, 0, 0, 0]]).summaries[0].score == 0
+    scores, _, expected = PUBLISHED["IQN"]
+    (summary,) = atari_5(np.outer(scores, [0.8, 0.9, 1, 1.1, 1.2])).summaries
+    assert 0.7 * expected < summary.low < 0.95 * expected < 1.05 * expected < summary.high
 
 
 @pytest.mark.parametrize(("suite", "count"), [("atari5", 5), ("Atari-57", 57)])

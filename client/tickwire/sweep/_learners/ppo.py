@@ -88,13 +88,13 @@ def load(
     path: str, data: bytes, env: tickwire.Env | tickwire.VectorEnv, rng: np.random.Generator
 ) -> ModelPolicy:
     require_extra()
-    from stable_baselines3 import PPO
+    from tickwire.sweep._learners.model_files import open_model
 
     try:
-        model = PPO.load(io.BytesIO(data), device="cpu")
+        model = open_model(data)
     except Exception as error:
         raise tickwire.InvalidRequest(
-            f"{path} is not a PPO model of Stable-Baselines3: {error}"
+            f"{path} cannot be used as a PPO model of Stable-Baselines3: {error}"
         ) from error
     model.set_random_seed(int(rng.integers(2**31)))
     return ModelPolicy(model, env.options)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tickwire import InvalidRequest
 from tickwire.sweep import Training, load_policy
 from tickwire.sweep._evaluation import evaluate
 from tickwire.sweep._learners.ppo import ppo
@@ -66,3 +67,30 @@ def test_ppo_trains_on_atari_and_its_saved_model_acts(batch, tmp_path, options):
     assert ("CNN" in type(model.policy.features_extractor).__name__) == ("preset" in options)
     loaded = load_policy(tmp_path / "policy.zip", envs)
     assert evaluate(loaded, envs, 0).means["decisions_per_episode"] > 1
+
+
+class Touches:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_model_acts_as_it_was_saved_and_runs_no_code_from_its_file(batch, tmp_path):
+    import torch
+    from stable_baselines3 import PPO
+
+    envs, path, touched = batch(), tmp_path / "model.zip", tmp_path / "touched"
+    keywords = {"activation_fn": torch.nn.ReLU, "net_arch": [8]}
+    model = PPO("MlpPolicy", "CartPole-v1", lambda left: left, policy_kwargs=keywords, seed=0)
+    model.extra = Touches(touched)
+    model.save(path)
+    observations = np.random.default_rng(0).normal(size=(50, 4))
+    expected = model.predict(observations, deterministic=True)[0]
+    assert load_policy(path, envs)(observations).tolist() == expected.tolist()
+    model.policy_kwargs = Touches(touched)
+    model.save(path)
+    with pytest.raises(InvalidRequest, match=r"would run \w+\.open; if you trust the file"):
+        load_policy(path, envs)
+    assert not touched.exists()
