@@ -45,6 +45,8 @@ def _accepts(compiler: Sequence[str], flags: Sequence[str]) -> bool:
 @functools.cache
 def system_compiler() -> tuple[str, ...] | None:
     """The first that works. A Mac without its developer tools has a `cc` that does not."""
+    if sys.platform == "win32":  # Its compilers differ too much, so it always gets Zig.
+        return None
     names = [os.environ.get("CC", ""), "cc", "gcc", "clang"]
     compilers = (tuple(shlex.split(name)) for name in names if name)
     return next((compiler for compiler in compilers if _accepts(compiler, [])), None)
@@ -59,9 +61,12 @@ def compile_library(compiler: Sequence[str], flags: Sequence[str], output: Path)
         fresh.replace(output)
 
 
-def compile_core(folder: Path = PACKAGE, flags: Sequence[str] = ()) -> list[Path]:
-    compiler = system_compiler() or ZIG
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+def compile_core(folder: Path = PACKAGE, flags: Sequence[str] = (), target: str = "") -> list[Path]:
+    """For this machine, or for a `target` as Zig names it, such as aarch64-macos.13.0."""
+    compiler = ZIG if target else system_compiler() or ZIG
+    is_x86 = (target or platform.machine()).lower().startswith(("x86_64", "amd64"))
+    # A wheel for others needs no debugging information.
+    flags = [*(["-target", target, "-s"] if target else []), *flags]
     # Some compilers, Zig's among them, would otherwise assume more of the processor.
     baseline = ["-mcpu=baseline"] if compiler == ZIG else ["-march=x86-64"] * is_x86
     tuning = next((group for group in _SEPARATE_JUMPS if _accepts(compiler, group)), [])

@@ -85,7 +85,7 @@ class Comparison:
         scores = np.array([[result.measures["score"] for result in seed] for seed in seeds])
         values = np.full(3, np.nan)
         if seeds:
-            statistic = _statistics.pooled_interquartile_mean
+            statistic: _statistics.Statistic = _statistics.pooled_interquartile_mean
             if self.is_normalised:
                 scores = _suites.normalised(scores, self.envs)
             if self.is_atari_5:

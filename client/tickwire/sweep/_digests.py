@@ -40,7 +40,7 @@ _STANDARD_FOLDERS = [
 # Code under these folders, or any site-packages, is a library's. It is described by name alone.
 _LIBRARY_FOLDERS = [
     Path(folder).resolve()
-    for folder in (*_STANDARD_FOLDERS, site.getusersitepackages(), *OWN_FOLDERS)
+    for folder in (*map(str, _STANDARD_FOLDERS), site.getusersitepackages(), *OWN_FOLDERS)
 ]
 # Format version 2 took a site-packages on PYTHONPATH for the user's own code.
 _VERSION_2_LIBRARY_FOLDERS = [

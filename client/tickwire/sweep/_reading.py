@@ -84,7 +84,7 @@ class _Watcher:
 
     def expect(self, request: bytes) -> None:
         """Note the files named in a pickled trial: in its settings, or in code sent by value."""
-        strings = (argument for _, argument, _ in pickletools.genops(request))
+        strings: Iterator[Any] = (argument for _, argument, _ in pickletools.genops(request))
         with self._unwatched():
             self._name(self._names.union(filter(_has_native_suffix, strings)))
 

@@ -169,7 +169,7 @@ class _ProgressBar(contextlib.AbstractContextManager):
     """The bar that `run` shows, which counts running trials by their share of the budget."""
 
     def __init__(self, trials: int, done: int, shown: bool) -> None:
-        self._done = done
+        self._trials, self._done = trials, done
         self._running: dict[int, float] = {}
         self._bar = tqdm(
             total=trials,
@@ -192,7 +192,7 @@ class _ProgressBar(contextlib.AbstractContextManager):
         self._show()
 
     def skip(self) -> None:
-        self._bar.total -= 1
+        self._trials = self._bar.total = self._trials - 1
         self._show()
 
     def say(self, line: str) -> None:

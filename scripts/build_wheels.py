@@ -1,0 +1,48 @@
+"""Build wheels into dist/, for every platform or for those named: `build_wheels.py [PLATFORM...]`.
+
+Zig compiles the core for all of them on one machine. It needs the packages hatchling and ziglang.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Platform(NamedTuple):
+    """The target names the oldest system that the library runs on, and the tag promises the same."""
+
+    zig_target: str
+    wheel_tag: str
+
+
+PLATFORMS = {
+    "linux-x86-64": Platform("x86_64-linux-gnu.2.17", "manylinux_2_17_x86_64"),
+    "linux-arm64": Platform("aarch64-linux-gnu.2.17", "manylinux_2_17_aarch64"),
+    "linux-x86-64-musl": Platform("x86_64-linux-musl", "musllinux_1_2_x86_64"),
+    "macos-arm64": Platform("aarch64-macos.13.0", "macosx_13_0_arm64"),
+    "windows-x86-64": Platform("x86_64-windows-gnu", "win_amd64"),
+}
+
+
+def build_wheel(name: str, folder: Path = ROOT / "dist") -> Path:
+    target, tag = PLATFORMS[name]
+    built = subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder],
+        cwd=ROOT,
+        env=os.environ | {"TICKWIRE_ZIG_TARGET": target, "TICKWIRE_WHEEL_TAG": tag},
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return ROOT / built.stdout.splitlines()[-1]
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PLATFORMS):
+        sys.exit(f"{unknown.pop()!r} is not a platform; use any of {', '.join(PLATFORMS)}")
+    for name in sys.argv[1:] or PLATFORMS:
+        print(build_wheel(name))
