@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 class Platform(NamedTuple):
-    """The target names the oldest system that the library runs on, and the tag promises the same."""
+    """The target names the oldest system that can load the core, and the tag says the same."""
 
     zig_target: str
     wheel_tag: str

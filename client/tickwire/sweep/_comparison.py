@@ -80,6 +80,8 @@ class Comparison:
         # What the plots have on their horizontal axis: the period, if several were tried.
         self.axis = next(iter(self.compared or self.factors))
         self.summaries = [self._summary(*entry) for entry in by_condition(plan, done, envs)]
+        references = self.references()
+        self.summaries.sort(key=lambda summary: summary in references)
 
     def _summary(self, condition: dict[str, Any], seeds: list[list[Result]]) -> Summary:
         scores = np.array([[result.measures["score"] for result in seed] for seed in seeds])

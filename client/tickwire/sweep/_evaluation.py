@@ -26,7 +26,8 @@ def decide(policy: Policy, observations: np.ndarray) -> list[Any]:
     """A policy's actions, then its periods and its delays as far as it chooses them."""
     decision = policy(observations)
     parts = decision if isinstance(decision, tuple) else [decision]
-    return [None if part is None else np.asarray(part) for part in parts]
+    # Actions of a Dict or a Tuple space stay as they are.
+    return [part if isinstance(part, dict | tuple | None) else np.asarray(part) for part in parts]
 
 
 def evaluate(policy: Policy, envs: tickwire.VectorEnv, seed: int) -> Evaluation:

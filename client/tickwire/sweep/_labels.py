@@ -32,6 +32,10 @@ def noun(name: str) -> str:
     return "period" if name == "decision_period" else name
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def listing(items: Iterable[str]) -> str:
     """Such as "a, b and c", or the first few and a count of the rest."""
     *others, last = names = list(items)

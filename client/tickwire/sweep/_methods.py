@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 import tickwire
 from tickwire.sweep._digests import (
@@ -29,7 +30,7 @@ from tickwire.sweep._learners import baselines, saved
 from tickwire.sweep._learners.ppo import ppo, require_extra
 from tickwire.sweep._learners.reinforce import reinforce
 from tickwire.sweep._learners.sarsa import sarsa
-from tickwire.sweep._learners.spaces import count_actions, flat_observations
+from tickwire.sweep._learners.spaces import count_actions, flat_observations, require_single_arrays
 from tickwire.sweep._training import Policy
 from tickwire.sweep._validation import checked, require_known
 
@@ -74,8 +75,10 @@ class Method:
             self.load(env, np.random.default_rng(0))
         if self.built_in in ("reinforce", "sarsa"):
             flat_observations(env, self.built_in)
-        if self.built_in == "sarsa":
-            count_actions(env, self.built_in)
+            if self.built_in == "sarsa" or not isinstance(env.action_space, Box):
+                count_actions(env, self.built_in)
+        if self.built_in == "ppo":
+            require_single_arrays(env, self.built_in)
 
 
 def load_policy(

@@ -166,7 +166,7 @@ def _plot_scores(
             scores = summary.measure("score")
             axes.plot([place] * len(scores), scores, ".", color=colour, alpha=0.35)
             if summary.has_interval:
-                axes.vlines(place, summary.low, summary.high, color=colour, linewidth=2)
+                axes.vlines(place, summary.low, summary.high, color=colour, linewidth=1)
             if not summary.seeds:
                 where = axes.get_xaxis_transform()
                 axes.text(place, 0.03, "failed", transform=where, color=colour, **_UPRIGHT)

@@ -9,7 +9,7 @@ from tickwire.sweep import _plots, _suites
 from tickwire.sweep._comparison import Comparison
 from tickwire.sweep._findings import main_findings, other_findings
 from tickwire.sweep._inputs import notices
-from tickwire.sweep._labels import label, listing, show
+from tickwire.sweep._labels import counted, label, listing, show
 from tickwire.sweep._plan import Plan
 from tickwire.sweep._statistics import FEWEST_SEEDS, MOST_UNCORRECTED, RESAMPLES
 from tickwire.sweep._trial import Result, Trial
@@ -58,7 +58,11 @@ def report_files(
     title = plan.sweep.title or f"{envs} with {', '.join(plan.methods)}"
     page = [_HEAD, _element("title", title), _element("h1", title)]
     failed = [(trial, result) for trial, result in done if result.error]
-    failures = [f"{len(failed)} of {len(done)} trials failed, and are left out."] if failed else []
+    failures = (
+        [f"{len(failed)} of {len(done)} trials failed. They are listed at the end."]
+        if failed
+        else []
+    )
     page += _boxed(failures + notices(plan, done))
     for comparison in comparisons:
         heading = [_element("h2", comparison.title)] if len(comparisons) > 1 else []
@@ -111,9 +115,9 @@ def _method(plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result
         effect = "plays for equally long" if unit == "ticks" else "makes equally many decisions"
         overshoot = max(result.measures.get(f"training_{unit}", 0) for _, result in done) - amount
         lines += [
-            f"The budget counts {unit}: {amount:,} for each trial, summed over {sweep.agents} "
-            f"agents, so that every period {effect}. Unless the learner stops sooner, training "
-            "ends with the step that reaches it"
+            f"The budget counts {unit}: {amount:,} for each trial, summed over "
+            f"{counted(sweep.agents, 'agent')}, so that every period {effect}. Unless the "
+            "learner stops sooner, training ends with the step that reaches it"
             + (f", at most {overshoot:,} {unit} beyond." if overshoot > 0 else "."),
             f"The discount is {sweep.discount} for each tick, within a step too.",
             f"Training used the environment seeds {_blocks(seeds, 'training')}.",
@@ -123,10 +127,11 @@ def _method(plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result
     else:
         lines += ["Nothing was trained."]
     lines += [
-        f"A trial's score is the mean undiscounted score of {sweep.episodes} evaluation episodes, "
-        f"with the environment seeds {_blocks(seeds, 'evaluation')}. No trial trained on these.",
-        f"Each condition was given the same {sweep.seeds} trial seeds, which share no environment "
-        "seed. The table says how many of them finished.",
+        f"A trial's score is the mean undiscounted score of "
+        f"{counted(sweep.episodes, 'evaluation episode')}, with the environment seeds "
+        f"{_blocks(seeds, 'evaluation')}. No trial of this sweep trained on these.",
+        f"Each condition was given the same {counted(sweep.seeds, 'trial seed')}. No two trial "
+        "seeds share an environment seed. The table says how many finished.",
         "A condition's interquartile mean is the mean of its trials' scores, less the lowest and "
         f"the highest quarter. From {FEWEST_SEEDS} seeds on it has a 95 % confidence interval: the "
         f"percentile bootstrap of {RESAMPLES:,} resamples, widened by Student's t to hold its "

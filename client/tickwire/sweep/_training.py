@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 import tickwire
+from tickwire.sweep._batches import batched, replaced
 from tickwire.sweep._scores import RunningScores, step_info
 
 # From a batch of observations to their actions, or to a tuple of the arguments of `step`.
@@ -109,8 +110,7 @@ class Training:
         reached = observations
         if ended.any():
             returns = np.where(ended, self._discounted(info["final_info"]["tick_rewards"]), returns)
-            reached = observations.copy()
-            reached[ended] = np.stack(info["final_obs"][ended])
+            reached = replaced(observations, ended, batched(info["final_obs"][ended]))
         finished, scores = self._running_scores.add(rewards, ended, info)
         self.scores += scores[finished].tolist()
         self.observations = observations

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import gymnasium
 import numpy as np
 
-from tickwire.sweep._learners.arrays import ArrayPolicy, flatten
+from tickwire.sweep._learners.arrays import ArrayPolicy
 from tickwire.sweep._learners.network import Adam, Network, forward
-from tickwire.sweep._learners.spaces import flat_observations
+from tickwire.sweep._learners.spaces import count_actions, flat_observations
 from tickwire.sweep._training import Policy, Training
 from tickwire.sweep._validation import Count, Fraction
 
@@ -32,8 +32,8 @@ class NetworkPolicy(ArrayPolicy):
     bounds: np.ndarray
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        outputs = forward(self.first, self.second, self.standardise(flatten(observations)))
-        return self.to_range(outputs) if self.bounds.size else outputs.argmax(1)
+        outputs = forward(self.first, self.second, self.standardise(self.flatten(observations)))
+        return self.to_range(outputs) if self.bounds.size else outputs.argmax(1) + self.first_action
 
     def sizes(self) -> tuple[int, int]:
         return len(self.centre), self.second.shape[1]
@@ -63,15 +63,16 @@ def reinforce(
     finished: list[tuple] = []
     episodes = 0
     while training.running:
-        inputs = flatten(training.observations)
+        inputs = agent.policy.flatten(training.observations)
         choices, actions = agent.explore(inputs)
         step = training.step(actions)
         rows = zip(inputs, choices, step.rewards.tolist(), step.discounts.tolist(), strict=True)
         for episode, row in zip(playing, rows, strict=True):
             episode.append(row)
+        reached = agent.policy.flatten(step.reached) if step.ended.any() else inputs
         for index in np.flatnonzero(step.ended):
             # The time limit is no part of the task, so the baseline stands in for what it cut off.
-            total = float(agent.value(flatten(step.reached[index, None]))[0])
+            total = float(agent.value(reached[index, None])[0])
             for seen, choice, reward, discount in reversed(playing[index]):
                 total = reward + discount * total
                 finished.append((seen, choice, total))
@@ -93,7 +94,7 @@ class _ActorAndBaseline:
         if isinstance(actions, gymnasium.spaces.Box):
             outputs, bounds = actions.low.size, np.stack([actions.low, actions.high])
         else:
-            outputs, bounds = gymnasium.spaces.flatdim(actions), np.empty(0)
+            outputs, bounds = count_actions(training.envs, "reinforce"), np.empty(0)
         self._training = training
         self._rng = training.rng
         self._actor = Network(inputs, hidden, outputs, self._rng)
@@ -103,7 +104,7 @@ class _ActorAndBaseline:
         self._return_scale: float | None = None
         self.policy = NetworkPolicy(
             np.zeros(inputs), np.ones(inputs), self._actor.first, self._actor.second, bounds
-        )
+        ).fitted_to(training.envs)
 
     def explore(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What the policy drew, and the actions that this stands for."""
@@ -112,7 +113,7 @@ class _ActorAndBaseline:
             choices = self._rng.normal(outputs, self._noise())
             return choices, self.policy.to_range(choices)
         choices = (outputs + self._rng.gumbel(size=outputs.shape)).argmax(1)
-        return choices, choices
+        return choices, choices + self.policy.first_action
 
     def value(self, inputs: np.ndarray) -> np.ndarray:
         return self._baseline(self.policy.standardise(inputs))[:, 0] * (self._return_scale or 1)

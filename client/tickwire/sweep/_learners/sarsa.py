@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tickwire.sweep._learners.arrays import ArrayPolicy, flatten
+from tickwire.sweep._learners.arrays import ArrayPolicy
 from tickwire.sweep._learners.spaces import count_actions, flat_observations
 from tickwire.sweep._training import Policy, Training
 from tickwire.sweep._validation import Count, Fraction
@@ -31,14 +31,14 @@ class TilePolicy(ArrayPolicy):
     weights: np.ndarray
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        return self.values(self.rows(observations)).argmax(1)
+        return self.values(self.rows(observations)).argmax(1) + self.first_action
 
     def sizes(self) -> tuple[int, int]:
         return len(self.widths), self.weights.shape[1]
 
     def rows(self, observations: np.ndarray) -> np.ndarray:
         """Each agent's active tile in each tiling."""
-        places = flatten(observations)[:, None] / self.widths + self.offsets
+        places = self.flatten(observations)[:, None] / self.widths + self.offsets
         hashes = np.floor(places).astype(np.int64) @ self.multipliers[:-1]
         return (hashes + np.arange(len(self.offsets)) * self.multipliers[-1]) % len(self.weights)
 
@@ -97,7 +97,7 @@ def sarsa(
         offsets=np.outer(np.arange(tilings), 2 * np.arange(len(ranges)) + 1) / tilings % 1,
         multipliers=2 * rng.integers(2**30, size=len(ranges) + 1) + 1,
         weights=np.zeros((_TABLE_ROWS, choices)),
-    )
+    ).fitted_to(training.envs)
     weights = policy.weights.reshape(-1)
     traces = Traces(agents, tilings, _trace_length(trace_decay * training.discount), len(weights))
 
@@ -112,7 +112,7 @@ def sarsa(
 
     actions, active = choose(training.observations)
     while training.running:
-        step = training.step(actions)
+        step = training.step(actions + policy.first_action)
         actions, following = choose(step.reached)
         errors = step.rewards + step.discounts * weights[following].sum(1) - weights[active].sum(1)
         traces.visit(active)

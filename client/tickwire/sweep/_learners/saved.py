@@ -32,7 +32,7 @@ def load(
             )
             + f"not {observations} and {actions}; use its environment, observation and stack"
         )
-    return policy
+    return policy.fitted_to(env) if isinstance(policy, ArrayPolicy) else policy
 
 
 def _open_arrays(path: str, data: bytes) -> ArrayPolicy:

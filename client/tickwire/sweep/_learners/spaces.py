@@ -1,5 +1,7 @@
 """One agent's spaces, and whether the numpy learners can work with them."""
 
+from typing import cast
+
 import gymnasium
 
 import tickwire
@@ -15,19 +17,29 @@ def spaces(env: tickwire.Env | tickwire.VectorEnv) -> tuple[gymnasium.Space, gym
 
 
 def flat_observations(env: tickwire.Env | tickwire.VectorEnv, learner: str) -> gymnasium.spaces.Box:
+    """The bounds of the row of numbers that `ArrayPolicy.flatten` makes of an observation."""
     space = spaces(env)[0]
-    if not isinstance(space, gymnasium.spaces.Box) or space.low.size > _MOST_INPUTS:
+    if (size := gymnasium.spaces.flatdim(space)) > _MOST_INPUTS:
         raise tickwire.InvalidRequest(
-            f"{learner} takes at most {_MOST_INPUTS} numbers, not observations of shape "
-            f"{space.shape}; use the learner ppo with the preset dqn, or the observation ram"
+            f"{learner} takes at most {_MOST_INPUTS} numbers, not observations of {size:,}; use "
+            "the learner ppo with the preset dqn, or the observation ram"
         )
-    return gymnasium.spaces.Box(space.low.ravel(), space.high.ravel(), dtype=space.low.dtype.type)
+    return cast(gymnasium.spaces.Box, gymnasium.spaces.flatten_space(space))
+
+
+def require_single_arrays(env: tickwire.Env | tickwire.VectorEnv, learner: str) -> None:
+    for space in spaces(env):
+        if isinstance(space, gymnasium.spaces.Dict | gymnasium.spaces.Tuple):
+            raise tickwire.InvalidRequest(
+                f"{learner} cannot work with {space}; use reinforce, or a learner of your own"
+            )
 
 
 def count_actions(env: tickwire.Env | tickwire.VectorEnv, learner: str) -> int:
     space = spaces(env)[1]
     if not isinstance(space, gymnasium.spaces.Discrete):
+        others = "reinforce or ppo" if isinstance(space, gymnasium.spaces.Box) else "ppo"
         raise tickwire.InvalidRequest(
-            f"{learner} needs discrete actions, not {space}; use reinforce or ppo"
+            f"{learner} needs discrete actions, not {space}; use {others}, or a learner of your own"
         )
     return int(space.n)
