@@ -30,19 +30,17 @@ PLATFORMS = {
 
 def build_wheel(name: str, folder: Path = ROOT / "dist") -> Path:
     target, tag = PLATFORMS[name]
-    built = subprocess.run(
+    subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder],
         cwd=ROOT,
         env=os.environ | {"TICKWIRE_ZIG_TARGET": target, "TICKWIRE_WHEEL_TAG": tag},
-        stdout=subprocess.PIPE,
-        text=True,
         check=True,
     )
-    return ROOT / built.stdout.splitlines()[-1]
+    return max(folder.glob(f"*-{tag}.whl"), key=os.path.getmtime)
 
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PLATFORMS):
         sys.exit(f"{unknown.pop()!r} is not a platform; use any of {', '.join(PLATFORMS)}")
     for name in sys.argv[1:] or PLATFORMS:
-        print(build_wheel(name))
+        build_wheel(name)

@@ -24,7 +24,7 @@ ZIG = (sys.executable, "-m", "ziglang", "cc")
 EXACT = ["-std=gnu11", "-fwrapv", "-ffp-contract=off"]
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wno-missing-field-initializers", "-Werror"]
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
-_LIBRARY = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{SOURCES}"]
+_LIBRARY = ["-O2", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{SOURCES}"]
 # Each group keeps one kind of compiler from merging the jumps that end the processor's handlers.
 _SEPARATE_JUMPS = (
     ["-fno-gcse", "-fno-crossjumping", "-fno-tree-vectorize", "-fcf-protection=none"],
@@ -35,7 +35,7 @@ _SEPARATE_JUMPS = (
 def _accepts(compiler: Sequence[str], flags: Sequence[str]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "trial.c")).write_text("#include <stdlib.h>\nint trial;\n")
-        command = [*compiler, *_LIBRARY, "-Werror", *flags, str(source), "-o", f"{source}.so"]
+        command = [*compiler, *_LIBRARY, "-shared", "-Werror", *flags, source, "-o", f"{source}.so"]
         try:
             return subprocess.run(command, capture_output=True).returncode == 0
         except OSError:
@@ -57,7 +57,13 @@ def compile_library(compiler: Sequence[str], flags: Sequence[str], output: Path)
     # A running server may have the old file mapped, so it is replaced and not overwritten.
     with tempfile.TemporaryDirectory(dir=output.parent) as folder:
         fresh = Path(folder, output.name)
-        subprocess.run([*compiler, *_LIBRARY, *EXACT, *flags, *sources, "-o", fresh], check=True)
+        command = [*compiler, *_LIBRARY, *EXACT, *flags]
+        objects = [Path(folder, f"{number}.o") for number in range(len(sources))]
+        for source, compiled in zip(sources, objects, strict=True):
+            subprocess.run([*command, "-c", source, "-o", compiled], check=True)
+        # Zig would otherwise build its C runtime a second time, for AVX2.
+        command = [word for word in command if word not in AVX2]
+        subprocess.run([*command, "-shared", "-w", *objects, "-o", fresh], check=True)
         fresh.replace(output)
 
 
