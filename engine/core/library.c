@@ -124,31 +124,59 @@ static int32_t mode_of(const Batch *batch) {
     return batch->mode < 0 ? batch->info->game->modes[0].first : batch->mode;
 }
 
-void tw_seed(const Batch *batch, const intptr_t *which, int count, const uint32_t *seeds) {
-    for (int i = 0; i < count; i++) {
-        Console *console = &batch->consoles[which[i]];
-        console_load(batch->info, console, batch->stickiness, seeds[i]);
-        console->state.mode = mode_of(batch);
-        console->state.difficulty = (uint32_t)larger(batch->difficulty, 0);
-    }
+// The arguments of every kind of job. Each kind uses some of them.
+typedef struct {
+    Job job;
+    const Batch *batch;
+    const intptr_t *which;
+    const uint32_t *seeds;
+    const uint8_t *actions;
+    const int32_t *ticks;
+    int stop_on;
+    const bool *pooled;
+    const Stacks *stacks;
+    uint8_t *out;
+    const intptr_t *positions; // in `out`
+} ConsoleJob;
+_Static_assert(sizeof(ConsoleJob) <= JOB_BYTES, "Python provides too little memory for a job");
+
+static void seed_task(const Job *base, int task) {
+    const ConsoleJob *job = (const ConsoleJob *)base;
+    const Batch *batch = job->batch;
+    Console *console = &batch->consoles[job->which[task]];
+    console_load(batch->info, console, batch->stickiness, job->seeds[task]);
+    console->state.mode = mode_of(batch);
+    console->state.difficulty = (uint32_t)larger(batch->difficulty, 0);
 }
 
-void tw_reset(const Batch *batch, const intptr_t *which, int count) {
-    for (int i = 0; i < count; i++) {
-        console_reset(batch->info, &batch->consoles[which[i]], batch->stickiness);
-        batch->scores[which[i]] = 0;
-        publish_status(batch, which[i]);
-    }
+void tw_seed(void *memory, const Batch *batch, const intptr_t *which, int count,
+             const uint32_t *seeds) {
+    ConsoleJob job = {{seed_task, count}, batch, which, .seeds = seeds};
+    define_job(memory, &job.job, sizeof job);
 }
 
-static double advance_one(const Batch *batch, intptr_t index, Action action, int ticks,
-                          int stop_on) {
+static void reset_task(const Job *base, int task) {
+    const ConsoleJob *job = (const ConsoleJob *)base;
+    const Batch *batch = job->batch;
+    intptr_t index = job->which[task];
+    console_reset(batch->info, &batch->consoles[index], batch->stickiness);
+    batch->scores[index] = 0;
+    publish_status(batch, index);
+}
+
+void tw_reset(void *memory, const Batch *batch, const intptr_t *which, int count) {
+    ConsoleJob job = {{reset_task, count}, batch, which};
+    define_job(memory, &job.job, sizeof job);
+}
+
+static void advance_one(const Batch *batch, intptr_t index, Action action, int ticks, int stop_on) {
     Console *console = &batch->consoles[index];
     double total = 0;
     int events = 0;
-    for (; ticks > 0 && !batch->ended[index] && !(events & stop_on); ticks--) {
+    int run = 0;
+    for (; run < ticks && !batch->ended[index] && !(events & stop_on); run++) {
         int32_t lives = batch->lives[index];
-        bool draws = ticks <= batch->drawn_ticks;
+        bool draws = ticks - run <= batch->drawn_ticks;
         int32_t reward = console_act(batch->info, console, batch->stickiness, action, draws);
         publish_status(batch, index);
         events =
@@ -156,15 +184,47 @@ static double advance_one(const Batch *batch, intptr_t index, Action action, int
         total += reward;
     }
     batch->had_event[index] = events & stop_on;
+    batch->ticks_run[index] = run;
+    batch->rewards[index] = total;
     batch->scores[index] += total;
-    return total;
 }
 
-void tw_advance(const Batch *batch, const intptr_t *which, int count, const uint8_t *actions,
-                const int32_t *ticks, int stop_on, double *rewards) {
-    for (int i = 0; i < count; i++) {
-        rewards[i] = advance_one(batch, which[i], actions[i], ticks[i], stop_on);
+static void write_frame(const Batch *batch, intptr_t index, bool is_pooled, uint8_t *out) {
+    Console *console = &batch->consoles[index];
+    if (!batch->pictures) {
+        memcpy(out, console->state.machine.ram + RAM_START, RAM_BYTES);
+        return;
     }
+    Hardware *hardware = &batch->info->hardware;
+    const uint8_t *screen = current_screen(hardware, display_of(console));
+    const uint8_t *other =
+        is_pooled ? screen_of_call_before(hardware, display_of(console)) : screen;
+    write_picture(batch->pictures, (int)index, screen, other, out);
+}
+
+static void advance_task(const Job *base, int task) {
+    const ConsoleJob *job = (const ConsoleJob *)base;
+    const Batch *batch = job->batch;
+    intptr_t index = job->which[task];
+    advance_one(batch, index, job->actions[task], job->ticks[task], job->stop_on);
+    if (job->stacks) {
+        // This is the rule of `Sensor.at_decision`, which redoes the frame where it knows better.
+        bool is_pooled =
+            batch->drawn_ticks > 1 && batch->ticks_run[index] > 1 && !batch->ended[index];
+        write_frame(batch, index, is_pooled, push_frame(job->stacks, index));
+        copy_stack(job->stacks, index, job->out, job->positions ? job->positions[task] : task);
+    }
+}
+
+void tw_advance(void *memory, const Batch *batch, const intptr_t *which, int count,
+                const uint8_t *actions, const int32_t *ticks, int stop_on, const Stacks *stacks,
+                uint8_t *out, const intptr_t *positions) {
+    ConsoleJob job = {
+        {advance_task, count}, batch,          which,
+        .actions = actions,    .ticks = ticks, .stop_on = stop_on,
+        .stacks = stacks,      .out = out,     .positions = positions,
+    };
+    define_job(memory, &job.job, sizeof job);
 }
 
 void tw_spend_draws(const Batch *batch, const intptr_t *which, int count, const int32_t *ticks) {
@@ -179,18 +239,42 @@ const uint8_t *tw_screen(const Batch *batch, int console) {
     return current_screen(&batch->info->hardware, display_of(&batch->consoles[console]));
 }
 
-void tw_write_pictures(const Batch *batch, const intptr_t *which, int count, Pictures *pictures,
-                       const bool *pooled, uint8_t *out, const intptr_t *slots) {
-    for (int i = 0; i < count; i++) {
-        Display display = display_of(&batch->consoles[which[i]]);
-        const uint8_t *screen = current_screen(&batch->info->hardware, display);
-        const uint8_t *other = screen;
-        if (pooled && pooled[i]) {
-            other = screen_of_call_before(&batch->info->hardware, display);
+void tw_colour_screen(const Batch *batch, int console, const uint8_t *colours, int channels,
+                      uint8_t *out) {
+    const uint8_t *screen = tw_screen(batch, console);
+    int pixels = batch->info->hardware.television.height * SCREEN_WIDTH;
+    // Most runs of eight pixels have one colour, so their bytes are made once and then copied.
+    uint8_t run[3 * sizeof(uint64_t)] = {0};
+    uint64_t before = 0; // colour 0 is black
+    for (int at = 0; at < pixels; at += sizeof before) {
+        uint64_t numbers;
+        memcpy(&numbers, screen + at, sizeof numbers);
+        for (size_t x = 0; numbers != before && x < sizeof before; x++) {
+            for (int channel = 0; channel < channels; channel++) {
+                run[x * channels + channel] = colours[screen[at + x] * channels + channel];
+            }
         }
-        write_picture(pictures, (int)which[i], screen, other,
-                      out + (size_t)slots[i] * pictures->result_bytes);
+        before = numbers;
+        if (channels == 1) {
+            memcpy(out + at, run, sizeof before);
+        } else {
+            memcpy(out + 3 * at, run, sizeof run);
+        }
     }
+}
+
+static void picture_task(const Job *base, int task) {
+    const ConsoleJob *job = (const ConsoleJob *)base;
+    size_t bytes = job->batch->pictures ? job->batch->pictures->result_bytes : RAM_BYTES;
+    uint8_t *out = job->out + (size_t)job->positions[task] * bytes;
+    write_frame(job->batch, job->which[task], job->pooled && job->pooled[task], out);
+}
+
+void tw_write_pictures(void *memory, const Batch *batch, const intptr_t *which, int count,
+                       const bool *pooled, uint8_t *out, const intptr_t *slots) {
+    ConsoleJob job = {{picture_task, count}, batch,      which,
+                      .pooled = pooled,      .out = out, .positions = slots};
+    define_job(memory, &job.job, sizeof job);
 }
 
 void tw_complete_states(const Batch *batch, const intptr_t *which, int count) {

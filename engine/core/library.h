@@ -1,14 +1,17 @@
-// What the library exports. `library.py` in the server declares the same.
+// What the library exports. `simulations/atari/library.py` declares the same.
 //
-// Arrays of arguments have an entry for each console named. Nothing here is thread-safe.
+// `which` names `count` consoles, and arrays of arguments have an entry for each. A function that
+// takes `job` has a task for each console: see `define_job`. Its arrays must outlive the job.
 #pragma once
 
 #include "console/console.h"
 #include "pictures/pictures.h"
+#include "stacks.h"
+#include "threads/pool.h"
 
 typedef struct {
     int32_t console_bytes; // a caller provides that much memory for each, zeroed and aligned to 8
-    int32_t state_bytes;   // so many of those, from the start, are its snapshot
+    int32_t state_bytes;   // the length of its snapshot, with which that memory starts
     int32_t ram_offset;    // where its 128 bytes of RAM are among them
     int32_t height;
     int32_t is_pal;
@@ -22,13 +25,16 @@ typedef struct {
 typedef struct {
     GameInfo *info;
     Console *consoles;
+    Pictures *pictures; // NULL if agents observe the RAM
     Stickiness stickiness;
     int32_t mode;        // or -1 for the game's own
     int32_t difficulty;  // likewise
     int32_t max_ticks;   // an episode is truncated there
-    int32_t drawn_ticks; // the last so many of each advance are expected to be looked at
+    int32_t drawn_ticks; // how many ticks at the end of an advance make the picture: 0, 1 or 2
     int32_t *episode_ticks, *frame_numbers, *lives;
-    double *scores; // the sum of the episode's rewards
+    int32_t *ticks_run; // in the last advance
+    double *rewards;    // the sum over the last advance
+    double *scores;     // the sum over the episode
     bool *terminated, *truncated, *ended, *had_event;
 } Batch;
 
@@ -49,22 +55,26 @@ EXPORTED void tw_describe(const GameInfo *info, Facts *facts);
 EXPORTED int tw_next_mode(const GameInfo *info, int after); // -1 if there is none
 
 // Loads the game afresh, as Gymnasium does for a seeded reset. A reset must follow.
-EXPORTED void tw_seed(const Batch *batch, const intptr_t *which, int count, const uint32_t *seeds);
-EXPORTED void tw_reset(const Batch *batch, const intptr_t *which, int count);
+EXPORTED void tw_seed(void *job, const Batch *batch, const intptr_t *which, int count,
+                      const uint32_t *seeds);
+EXPORTED void tw_reset(void *job, const Batch *batch, const intptr_t *which, int count);
 // Holds each action for its ticks, or until the episode ends or an event in `stop_on` happens.
-EXPORTED void tw_advance(const Batch *batch, const intptr_t *which, int count,
+// With `stacks`, each task then pushes its frame and copies its stack to its position in `out`.
+EXPORTED void tw_advance(void *job, const Batch *batch, const intptr_t *which, int count,
                          const uint8_t *actions, const int32_t *ticks, int stop_on,
-                         double *rewards);
+                         const Stacks *stacks, uint8_t *out, const intptr_t *positions);
 // Makes the sticky draws of ticks that are not played.
 EXPORTED void tw_spend_draws(const Batch *batch, const intptr_t *which, int count,
                              const int32_t *ticks);
 
 // The colour numbers on a console's screen. They hold until it next runs.
 EXPORTED const uint8_t *tw_screen(const Batch *batch, int console);
+// Writes a console's screen in gray or RGB, which is what ale-py's `getScreen…` calls give.
+EXPORTED void tw_colour_screen(const Batch *batch, int console, const uint8_t *colours,
+                               int channels, uint8_t *out);
 // Writes each picture to its slot of `out`, pooled with the tick before where `pooled` is set.
-EXPORTED void tw_write_pictures(const Batch *batch, const intptr_t *which, int count,
-                                Pictures *pictures, const bool *pooled, uint8_t *out,
-                                const intptr_t *slots);
+EXPORTED void tw_write_pictures(void *job, const Batch *batch, const intptr_t *which, int count,
+                                const bool *pooled, uint8_t *out, const intptr_t *slots);
 
 // Call the first before copying states out. Call the last after copying valid ones in.
 EXPORTED void tw_complete_states(const Batch *batch, const intptr_t *which, int count);

@@ -1,103 +1,132 @@
-"""What makes a step valid.
+"""What makes a command valid. Each function raises InvalidRequest, or returns what C may be given.
 
-The server applies these to every request. A client applies them first where a late refusal would
-come too late: when a batch is spread over servers, or its requests are pipelined.
+A batch applies these to every command. A client applies them first where a late refusal would come
+too late: when a batch is spread over sessions, or its requests are pipelined.
 """
 
-import numpy as np
+from typing import Any
 
-from tickwire.v1.tensor import DTYPES
-from tickwire.v1.tensor_pb2 import Space
+import numpy as np
+from gymnasium.spaces import Discrete, Space
+
+from tickwire_engine.errors import InvalidRequest, NotReady
 
 MAX_PERIOD = 1000
 MAX_DELAY = 1000
 
 
-def check_actions(actions: np.ndarray, space: Space, agents: int) -> None:
-    """Raises ValueError unless there is one action of the space for each agent."""
-    choices = space.discrete
-    shape = (agents,) if choices else (agents, *space.box.shape)
-    if actions.shape != shape:
-        raise ValueError(
-            f"got actions of shape {actions.shape} for {agents} agent(s); "
+def actions(given: np.ndarray, space: Space[Any], agents: int) -> np.ndarray:
+    """One action of the space for each agent. Discrete ones become int32."""
+    if given.shape != (shape := (agents, *(space.shape or ()))):
+        raise InvalidRequest(
+            f"got actions of shape {given.shape} for {agents} agent(s); "
             f"send one action for each, in shape {shape}"
         )
-    if not choices:
-        if actions.dtype.kind not in "fiu":
-            raise ValueError(f"actions of type {actions.dtype} are not numbers; send numbers")
-        # Values outside the Box are the environment's business, as in Gymnasium.
-        if len(bad := actions[~np.isfinite(actions)]):
-            raise ValueError(f"action {bad[0]} is not a finite number; check what computed it")
-        if (dtype := DTYPES[space.box.dtype]).kind != "f" and len(
-            bad := actions[actions.astype(dtype) != actions]
-        ):
-            raise ValueError(f"action {bad[0]} does not fit the space's type; send {dtype} values")
-    elif actions.dtype.kind not in "iu":
-        raise ValueError(
-            f"actions of type {actions.dtype} are not whole numbers; use 0 to {choices - 1}"
+    if not isinstance(space, Discrete):
+        return _continuous_actions(given, np.dtype(space.dtype))
+    last = int(space.n) - 1
+    if given.dtype.kind not in "iu":
+        raise InvalidRequest(
+            f"actions of type {given.dtype} are not whole numbers; use 0 to {last}"
         )
-    elif (outside := first_outside(actions, 0, choices - 1)) is not None:
-        raise ValueError(f"action {outside} is out of range; use 0 to {choices - 1}")
+    if (outside := _first_outside(given, 0, last)) is not None:
+        raise InvalidRequest(f"action {outside} is out of range; use 0 to {last}")
+    return given.astype(np.int32)
 
 
-def check_periods(periods: np.ndarray, agents: int, *, academy: bool) -> None:
-    """Raises ValueError unless these can be the periods of that many agents."""
-    if academy:
-        raise ValueError(
+def _continuous_actions(given: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if given.dtype.kind not in "fiu":
+        raise InvalidRequest(f"actions of type {given.dtype} are not numbers; send numbers")
+    # Values outside the Box are the environment's business, as in Gymnasium.
+    if len(bad := given[~np.isfinite(given)]):
+        raise InvalidRequest(f"action {bad[0]} is not a finite number; check what computed it")
+    if dtype.kind == "f":  # floats keep their precision, as they would in Gymnasium
+        return given if given.dtype in (np.float32, np.float64) else given.astype(np.float64)
+    if len(bad := given[given.astype(dtype) != given]):
+        raise InvalidRequest(f"action {bad[0]} does not fit the space's type; send {dtype} values")
+    return given.astype(dtype)
+
+
+def rollout_actions(given: np.ndarray, space: Space[Any], agents: int) -> np.ndarray:
+    one_step = (agents, *(space.shape or ()))
+    if given.shape[1:] != one_step or not len(given):
+        raise InvalidRequest(
+            f"got actions of shape {given.shape} for a rollout of {agents} agent(s); "
+            f"give one or more steps on the first axis, each of shape {one_step}"
+        )
+    flat = given.reshape(len(given) * agents, *one_step[1:])
+    return actions(flat, space, len(flat)).reshape(given.shape)
+
+
+def periods(given: np.ndarray, agents: int, clock: str) -> np.ndarray:
+    if clock == "academy":
+        raise InvalidRequest(
             "the period cannot change under clock='academy'; use clock='episode' to vary it"
         )
-    if periods.ndim != 1 or len(periods) not in (1, agents):
-        raise ValueError(
-            f"got {periods.size} periods for {agents} agent(s); give one, or one for each"
+    return _ticks("period", given, agents, 1, MAX_PERIOD)
+
+
+def delays(given: np.ndarray, agents: int, no_idle_action: str = "") -> np.ndarray:
+    ticks = _ticks("delay", given, agents, 0, MAX_DELAY)
+    if no_idle_action and ticks.any():
+        raise InvalidRequest(f"a delay needs idle ticks, and {no_idle_action}")
+    return ticks
+
+
+def _ticks(name: str, given: np.ndarray, agents: int, least: int, most: int) -> np.ndarray:
+    """An int32 for each agent, from one value for all or one for each."""
+    if given.ndim != 1 or len(given) not in (1, agents):
+        raise InvalidRequest(
+            f"got {given.size} {name}s for {agents} agent(s); give one, or one for each"
         )
-    if periods.dtype.kind not in "iu":
-        raise ValueError(f"periods of type {periods.dtype} are not whole numbers of ticks")
-    if (bad := first_outside(periods, 1, MAX_PERIOD)) is not None:
-        raise ValueError(f"period {bad} is out of range; use 1 to {MAX_PERIOD}")
+    if given.dtype.kind not in "iu":
+        raise InvalidRequest(f"{name}s of type {given.dtype} are not whole numbers of ticks")
+    if (bad := _first_outside(given, least, most)) is not None:
+        raise InvalidRequest(f"{name} {bad} is out of range; use {least} to {most}")
+    return given.astype(np.int32).repeat(agents // len(given))
 
 
-def check_delays(delays: np.ndarray, agents: int) -> None:
-    """Raises ValueError unless these can be the delays of that many agents."""
-    if delays.ndim != 1 or len(delays) not in (1, agents):
-        raise ValueError(
-            f"got {delays.size} delays for {agents} agent(s); give one, or one for each"
-        )
-    if delays.dtype.kind not in "iu":
-        raise ValueError(f"delays of type {delays.dtype} are not whole numbers of ticks")
-    if (bad := first_outside(delays, 0, MAX_DELAY)) is not None:
-        raise ValueError(f"delay {bad} is out of range; use 0 to {MAX_DELAY}")
-
-
-def check_offsets(periods: np.ndarray, decision_steps: np.ndarray) -> None:
-    """Raises ValueError unless each agent's `decision_step` lies within its period."""
-    periods, decision_steps = np.broadcast_arrays(periods, decision_steps)
-    if len(bad := np.flatnonzero(decision_steps >= periods)):
-        step, period = decision_steps[bad[0]], periods[bad[0]]
-        raise ValueError(
+def offsets(lengths: np.ndarray, decision_steps: np.ndarray) -> None:
+    """Each agent's `decision_step` must lie within its period."""
+    lengths, decision_steps = np.broadcast_arrays(lengths, decision_steps)
+    if len(bad := np.flatnonzero(decision_steps >= lengths)):
+        step, period = decision_steps[bad[0]], lengths[bad[0]]
+        raise InvalidRequest(
             f"decision_step={step} must be below decision_period={period}; "
             f"use 0 to {period - 1}, or a period above {step}"
         )
 
 
-def check_agents(agents: np.ndarray, count: int) -> None:
-    """Raises ValueError unless these are distinct agents of a batch of `count`."""
-    if (bad := first_outside(agents, 0, count - 1)) is not None:
-        raise ValueError(f"there is no agent {bad}; use 0 to {count - 1}")
-    if len(set(agents.tolist())) != len(agents):
-        twice = np.flatnonzero(np.bincount(agents) > 1)[0]
-        raise ValueError(f"agent {twice} is named twice; name each agent at most once")
+def agents(named: np.ndarray, count: int) -> np.ndarray:
+    """Distinct agents of a batch of `count`, as intp."""
+    if named.ndim != 1 or not len(named) or named.dtype.kind not in "iu":
+        raise InvalidRequest('env_ids must be a list of agents, such as [0, 2] or info["env_id"]')
+    if (bad := _first_outside(named, 0, count - 1)) is not None:
+        raise InvalidRequest(f"there is no agent {bad}; use 0 to {count - 1}")
+    named = named.astype(np.intp)
+    if len(set(named.tolist())) != len(named):
+        twice = np.flatnonzero(np.bincount(named) > 1)[0]
+        raise InvalidRequest(f"agent {twice} is named twice; name each agent at most once")
+    return named
 
 
-def not_reset(agent: int) -> str:
-    return f"agent {agent} has not been reset; call reset first"
+def snapshots(given: np.ndarray, count: int) -> None:
+    if len(given) not in (1, count):
+        raise InvalidRequest(
+            f"got {len(given)} snapshots for {count} agent(s); give one, or one for each"
+        )
 
 
-def has_ended(agent: int) -> str:
-    return f"agent {agent}'s episode has ended; reset it, or turn on autoreset"
+def not_reset(agent: int) -> NotReady:
+    return NotReady(f"agent {agent} has not been reset; call reset first")
 
 
-def first_outside(values: np.ndarray, low: int, high: int) -> int | None:
-    if len(values) <= 32:  # numpy's reductions cost more than a short list's
+def has_ended(agent: int) -> NotReady:
+    return NotReady(f"agent {agent}'s episode has ended; reset it, or turn on autoreset")
+
+
+def _first_outside(values: np.ndarray, low: int, high: int) -> int | None:
+    if len(values) <= 64:  # numpy's reductions cost more than a short list's
         listed = values.tolist()
         inside = low <= min(listed) and max(listed) <= high
     else:

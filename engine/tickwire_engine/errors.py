@@ -1,9 +1,7 @@
-"""What can go wrong, and which gRPC status means what."""
+"""What can go wrong. The same errors reach a caller in process and over the wire."""
 
 from collections.abc import Sequence
 from types import TracebackType
-
-from tickwire.v1.status import Code
 
 
 class TickwireError(Exception):
@@ -11,17 +9,18 @@ class TickwireError(Exception):
 
 
 class InvalidRequest(TickwireError, ValueError):
-    """A request was refused, and the environment can still be used.
+    """A request was refused. No agent has moved, and the environment can still be used."""
 
-    No agent has moved on any server, unless the error is a `PartlyApplied`.
-    """
+
+class NotReady(InvalidRequest):
+    """The request is well formed, but the agent or the installation cannot serve it now."""
 
 
 class ServerFull(InvalidRequest):
-    """The server has no room now. Trying later may work."""
+    """The server has no capacity left. Trying later may work."""
 
 
-class PartlyApplied(InvalidRequest):
+class PartlyApplied(TickwireError):
     """A call failed after some agents had moved, or may have. `moved` lists them."""
 
     def __init__(self, message: str, moved: Sequence[int] = ()) -> None:
@@ -37,29 +36,13 @@ class SessionLost(TickwireError):
     """The server no longer has these agents, so their trajectories cannot continue."""
 
 
-# The same table is in proto/conformance.json, for clients in every language.
-_ERRORS: dict[int, type[TickwireError]] = {
-    Code.CANCELLED: ServerUnavailable,
-    Code.INVALID_ARGUMENT: InvalidRequest,
-    Code.DEADLINE_EXCEEDED: ServerUnavailable,
-    Code.NOT_FOUND: SessionLost,
-    Code.PERMISSION_DENIED: InvalidRequest,
-    Code.RESOURCE_EXHAUSTED: InvalidRequest,
-    Code.FAILED_PRECONDITION: InvalidRequest,
-    Code.ABORTED: PartlyApplied,
-    Code.OUT_OF_RANGE: SessionLost,
-    Code.UNIMPLEMENTED: ServerUnavailable,
-    Code.UNAVAILABLE: ServerUnavailable,
-    Code.UNAUTHENTICATED: InvalidRequest,
-}
-
-
-def error_for(status: int, message: str, *, is_full: bool = False) -> TickwireError:
-    return (ServerFull if is_full else _ERRORS.get(status, TickwireError))(message)
+def list_agents(agents: Sequence[int]) -> str:
+    """For a message, which should stay short however large the batch is."""
+    return ", ".join(map(str, agents[:10])) + (" and more" if len(agents) > 10 else "")
 
 
 class _Refusing:
-    """Turns the ValueError of a check that the server shares into an InvalidRequest."""
+    """Turns a ValueError, such as numpy's for a ragged list, into an InvalidRequest."""
 
     def __enter__(self) -> None:
         return

@@ -1,15 +1,17 @@
-"""A session's effective options, and the rules that they must meet."""
+"""A batch's effective options, and the rules that they must meet."""
 
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from tickwire_engine.checks import MAX_PERIOD, check_offsets
-from tickwire_server.limits import MAX_NOOPS, MAX_SCREEN_SIDE, MAX_STACK
-from tickwire_server.refusal import invalid
+from tickwire_engine import checks
+from tickwire_engine.checks import MAX_DELAY, MAX_PERIOD
+from tickwire_engine.errors import InvalidRequest
 
-MAX_DELAY = 1000
+MAX_NOOPS = 1000
+MAX_STACK = 64
+MAX_SCREEN_SIDE = 512
 # Every simulation takes these. It takes any other option only if its Spec names it.
 COMMON = (
     "decision_period",
@@ -72,7 +74,7 @@ _Side = Annotated[int, _in_range("screen_size")]
 
 
 class EffectiveOptions(BaseModel):
-    """A session's options as it was made, shared by the front process and the session's shards.
+    """A batch's options as it was made.
 
     proto/tickwire/v1/options.proto says what each one means.
     """
@@ -110,7 +112,7 @@ class EffectiveOptions(BaseModel):
 
     @model_validator(mode="after")
     def _check_periods(self) -> Self:
-        check_offsets(np.array(self.decision_period), np.array(self.decision_step))
+        checks.offsets(np.array(self.decision_period), np.array(self.decision_step))
         if self.decision_period_max is None:
             return self
         if self.decision_period_max < (period := max(self.decision_period)):
@@ -157,18 +159,20 @@ def resolve(
     preset_name = given.pop("preset", None)
     preset = PRESETS[preset_name] if preset_name else {}
     if foreign := [name for name in preset if name not in applicable]:
-        raise invalid(
+        raise InvalidRequest(
             f"preset={preset_name!r} is for Atari: it sets {foreign[0]}, "
             f"which means nothing for {env_id}; leave it out"
         )
     if "screen_size" in preset and (defaults | given).get("observation") == "ram":
-        raise invalid(
+        raise InvalidRequest(
             f"preset={preset_name!r} processes an Atari screen, which {env_id} does not show "
             "with RAM observations; leave it out"
         )
     if foreign := [name for name in given if name not in applicable]:
         game = _MEANT_FOR.get(foreign[0], "Atari")
-        raise invalid(f"{foreign[0]} is for {game} and means nothing for {env_id}; leave it out")
+        raise InvalidRequest(
+            f"{foreign[0]} is for {game} and means nothing for {env_id}; leave it out"
+        )
 
     values = dict(defaults)
     # Gymnasium's limit on steps replaces an id's own, unless the game has a separate one on ticks.
@@ -182,7 +186,7 @@ def resolve(
         if isinstance(values.get(name), int):
             values[name] = [values[name]]
         if name in values and len(values[name]) not in (1, agents):
-            raise invalid(
+            raise InvalidRequest(
                 f"{name} has {len(values[name])} values for {agents} agent(s); "
                 "give one, or one for each"
             )
@@ -191,7 +195,9 @@ def resolve(
     except ValidationError as failure:
         error = failure.errors()[0]
         if not error["loc"]:
-            raise invalid(error["ctx"]["error"]) from None
+            raise InvalidRequest(error["ctx"]["error"]) from None
         name = str(error["loc"][0])
         low, high = _RANGES[name]
-        raise invalid(f"{name}={error['input']} is out of range; use {low} to {high:,}") from None
+        raise InvalidRequest(
+            f"{name}={error['input']} is out of range; use {low} to {high:,}"
+        ) from None

@@ -3,7 +3,9 @@
 import numpy as np
 
 Rows = slice | np.ndarray
-"""Some agents of a batch. A slice is the fast case: it reads and writes without copying."""
+"""Some agents of a batch: a range of them, or their numbers."""
+
+EVERYONE = slice(None)
 
 
 # After a process has slept, numpy's reductions take tens of microseconds to come back into the

@@ -28,8 +28,8 @@ static double next_uniform(Generator *generator) {
 }
 
 // Fills `out` with `draws` numbers in [0, 1) for each of `count` agents in turn.
-EXPORTED void draw_uniform(Generator *generators, const intptr_t *agents, int count, int draws,
-                           double *out) {
+EXPORTED void tw_draw_uniform(Generator *generators, const intptr_t *agents, int count, int draws,
+                              double *out) {
     for (int i = 0; i < count; i++) {
         for (int draw = 0; draw < draws; draw++) {
             *out++ = next_uniform(&generators[agents[i]]);

@@ -1,25 +1,27 @@
 """Which action is in effect on a tick, and which are still waiting out their delay."""
 
-import numpy as np
+from typing import Any
 
-from tickwire_engine.options import MAX_DELAY
-from tickwire_engine.rows import Rows, any_true
-from tickwire_engine.simulations.simulation import IDLE, Bounds, State, blobs
+import numpy as np
+from gymnasium.spaces import Discrete, Space
+
+from tickwire_engine.checks import MAX_DELAY
+from tickwire_engine.rows import any_true
+from tickwire_engine.simulations.simulation import IDLE, State, blobs
 
 _FREE = MAX_DELAY + 1  # as a wait: this place holds no action
 _SAVED = np.dtype("<i4")
 
 
 class ActionQueue:
-    """The held action of each agent of a shard, and those that wait. Its requester owns it.
+    """The held action of each agent of a batch, and the delayed ones that wait.
 
     Waiting actions lie in no order, in as many places for each agent as any has needed so far.
     Until a first delay there are no places, and the queue costs almost nothing.
     """
 
-    def __init__(self, agents: int, space: tuple[str, ...] | Bounds) -> None:
-        self._choices = None if isinstance(space, Bounds) else len(space)
-        self._agents = np.arange(agents)
+    def __init__(self, agents: int, space: Space[Any]) -> None:
+        self._choices = int(space.n) if isinstance(space, Discrete) else None
         # Continuous actions are objects, so that each keeps the precision in which it was sent.
         self.held = np.full(agents, IDLE, object if self._choices is None else np.int32)
         self._waits = np.empty((agents, 0), np.int16)
@@ -28,46 +30,50 @@ class ActionQueue:
         self._waiting = np.empty((agents, 0), compact)
         self._places = 0
 
-    def submit(self, rows: Rows, actions: np.ndarray, delays: np.ndarray | None) -> None:
+    def submit(self, agents: np.ndarray, actions: np.ndarray, delays: np.ndarray | None) -> None:
         """Each action cancels those that would take effect on its tick or later."""
         if self._choices is None:
             actions = np.fromiter(map(np.array, actions), object, len(actions))
         if delays is None:
-            self.held[rows] = actions
+            self.held[agents] = actions
             if self._places:
-                self._waits[rows] = _FREE
+                self._waits[agents] = _FREE
             return
-        agents, waits = self._agents[rows], self._waits[rows]
-        self._waits[rows] = waits = np.where(waits < delays[:, None], waits, _FREE)
+        waits = self._waits[agents]
+        self._waits[agents] = waits = np.where(waits < delays[:, None], waits, _FREE)
         if not self._places or waits.max(axis=1).min() < _FREE:
             self._widen(2 * self._places or 1)
-        free = self._waits[rows].argmax(axis=1)
+        free = self._waits[agents].argmax(axis=1)
         self._waits[agents, free], self._waiting[agents, free] = delays, actions
-        self._hold_those_due(rows)
+        self._hold_those_due(agents)
 
-    def hold(self, rows: Rows, action: int) -> None:
+    def hold(self, agents: np.ndarray, action: int) -> None:
         """Drop the actions that wait, and put this one in effect."""
-        self.held[rows] = action
+        self.held[agents] = action
         if self._places:
-            self._waits[rows] = _FREE
+            self._waits[agents] = _FREE
 
-    def is_idle(self, rows: Rows) -> np.ndarray:
+    @property
+    def may_have_waiting(self) -> bool:
+        return self._places > 0
+
+    def is_idle(self, agents: np.ndarray) -> np.ndarray:
         if self._choices is None:
-            return np.array([action is IDLE for action in self.held[rows]], bool)
-        idle: np.ndarray = self.held[rows] == IDLE
+            return np.array([action is IDLE for action in self.held[agents]], bool)
+        idle: np.ndarray = self.held[agents] == IDLE
         return idle
 
-    def until_next_change(self, rows: Rows, ticks: np.ndarray) -> np.ndarray:
-        """These ticks, cut short where a waiting action takes effect within them."""
-        return np.minimum(ticks, self._waits[rows].min(axis=1)) if self._places else ticks
+    def until_next_change(self, agents: np.ndarray, ticks: np.ndarray) -> np.ndarray:
+        """Each agent's ticks, cut short at the tick on which a waiting action takes effect."""
+        return np.minimum(ticks, self._waits[agents].min(axis=1)) if self._places else ticks
 
-    def let_pass(self, rows: Rows, ticks: np.ndarray, *, keep_held: bool) -> None:
+    def let_pass(self, agents: np.ndarray, ticks: np.ndarray, *, keep_held: bool) -> None:
         if not keep_held:
-            self.held[self._agents[rows][ticks > 0]] = IDLE
+            self.held[agents[ticks > 0]] = IDLE
         if self._places:
-            waits = self._waits[rows]
-            self._waits[rows] = np.where(waits < _FREE, waits - ticks[:, None], _FREE)
-            self._hold_those_due(rows)
+            waits = self._waits[agents]
+            self._waits[agents] = np.where(waits < _FREE, waits - ticks[:, None], _FREE)
+            self._hold_those_due(agents)
 
     def save(self, agents: np.ndarray) -> State:
         """Waiting actions are saved as pairs of wait and action, soonest first."""
@@ -103,10 +109,10 @@ class ActionQueue:
                 self._waits[agent, : len(waits)] = waits
                 self._waiting[agent, : len(waits)] = actions
 
-    def _hold_those_due(self, rows: Rows) -> None:
-        if any_true(due := self._waits[rows] == 0):
+    def _hold_those_due(self, agents: np.ndarray) -> None:
+        if any_true(due := self._waits[agents] == 0):
             positions, places = due.nonzero()
-            agents = self._agents[rows][positions]
+            agents = agents[positions]
             self.held[agents] = self._waiting[agents, places]
             self._waits[agents, places] = _FREE
 

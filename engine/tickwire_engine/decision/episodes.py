@@ -1,62 +1,48 @@
 """Episodes: from a reset to the first decision, and from each decision to the next."""
 
-from collections.abc import Generator, Iterator
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from tickwire_engine.decision.actions import ActionQueue
 from tickwire_engine.decision.opening import Opening, ResetOptions
-from tickwire_engine.decision.period import NO_EVENTS, forfeit_unused, play_period
 from tickwire_engine.decision.requester import DecisionRequester
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.rows import Rows, any_true
-from tickwire_engine.simulations.simulation import Description, Simulation, State
+from tickwire_engine.rows import any_true
+from tickwire_engine.sensor.sensor import Sensor
+from tickwire_engine.simulations.simulation import Description, Look, Simulation, State
+from tickwire_engine.threads import Slices, Work
 
 MOST_PASSED_OVER = 100
 
 
-class Observer(Protocol):
-    """What `Episodes` needs of the sensor, which lives in the same shard."""
+class Played(NamedTuple):
+    """What a step brought some agents."""
 
-    ticks_shown: int  # how many of the last ticks an observation shows; 0 if only decisions
-
-    def at_opening(self, agents: np.ndarray) -> None: ...
-    def after_tick(self, agents: np.ndarray) -> None: ...
-    def at_decision(self, rows: Rows, ticks: np.ndarray, ended: np.ndarray) -> None: ...
-
-
-class Step(NamedTuple):
-    """What a step brought some agents, on its way to their shard's table."""
-
-    rewards: np.ndarray
-    raw_rewards: np.ndarray
+    rewards: np.ndarray  # before any clipping
     ticks: np.ndarray
     tick_rewards: list[np.ndarray]  # an array for each tick, with the option `tick_rewards`
 
 
 class Episodes:
-    """Opens and ends the episodes of a shard's agents, and keeps their rewards. `Agents` owns it.
-
-    `reset` and `step` are generators that yield between slices of their work.
-    """
+    """Opens and ends the episodes of a batch's agents, and tells the sensor when to look."""
 
     def __init__(
         self,
         simulation: Simulation,
         description: Description,
         options: EffectiveOptions,
-        observer: Observer,
+        sensor: Sensor,
     ) -> None:
         agents = len(simulation.agents)
-        self._actions = ActionQueue(agents, description.actions)
+        self._actions = ActionQueue(agents, description.action_space)
         self._requester = DecisionRequester(simulation, self._actions, options)
         self.timing = self._requester.timing
         self._opening = Opening(simulation, self._requester, options)
         self._simulation = simulation
         self._options = options
-        self._observer = observer
+        self._sensor = sensor
         self._decide_on = frozenset(options.decide_on)
         self._academy = options.clock == "academy"
         self._opening_rewards = np.zeros(agents)
@@ -70,7 +56,7 @@ class Episodes:
 
     def reset(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
-    ) -> Generator[None, None, dict[int, str]]:
+    ) -> Work[dict[int, str]]:
         """Take agents to a first decision. Returns those who reach none, each with the cause."""
         if seeds is not None:
             self.timing.count[agents] = 0
@@ -79,7 +65,7 @@ class Episodes:
             if self._academy or self.timing.any_offset:
                 yield from self._idle_until_first_decision(agents)
             else:
-                self._observer.at_opening(agents)
+                yield from self._sensor.at_opening(agents)
             self._note_endings(agents)
             if not any_true(ended := self.ended[agents]):
                 return {}
@@ -87,50 +73,53 @@ class Episodes:
             limit = self._options.max_episode_ticks
             if not self._academy and (self.timing.decision_step[agents] >= limit).all():
                 break  # no later episode could last longer
-            yield
+            yield None
         return {agent: self._why_no_decision(agent) for agent in agents.tolist()}
 
     def step(
         self,
-        rows: Rows,
+        agents: np.ndarray,
         actions: np.ndarray,
         periods: np.ndarray | None,
         delays: np.ndarray | None,
-        resting: np.ndarray | None,
-    ) -> Generator[None, None, Step]:
-        """Take agents to their next decision, except the resting ones, whose episode has ended."""
-        simulation, timing, options = self._simulation, self.timing, self._options
-        longest = timing.longest_period if periods is None else int(periods.max())
-        periods = self._periods(rows, periods, resting)
-        if delays is None and timing.any_delay:
-            delays = timing.action_delay[rows]
-        self._actions.submit(rows, actions, delays)
+        look: Look,
+    ) -> Work[Played]:
+        """Take agents to their next decision, and write their observations where `look` says."""
+        requester, sensor, options = self._requester, self._sensor, self._options
+        if periods is None:
+            periods = requester.ticks_to_decision(agents)
+        if delays is None and self.timing.any_delay:
+            delays = self.timing.action_delay[agents]
+        self._actions.submit(agents, actions, delays)
 
         by_tick: list[np.ndarray] = []
-        each_tick = options.tick_rewards or self._observer.ticks_shown
+        each_tick = options.tick_rewards or sensor.ticks_shown
         after_tick = partial(self._after_tick, by_tick) if each_tick else None
-        rewards, ticks = yield from play_period(
-            simulation, self._requester, rows, periods, longest, self._decide_on, after_tick
+        in_one_task = requester.holds_actions and not each_tick and self._simulation.can_look
+        rewards, ticks = yield from requester.play(
+            agents, periods, self._decide_on, after_tick, look if in_one_task else None
         )
-        if simulation.minds_unused_ticks:
-            forfeit_unused(simulation, rows, periods, ticks)
+        requester.forfeit_unused(agents, periods, ticks)
         if self._academy:
-            timing.count[rows] += ticks
+            self.timing.count[agents] += ticks
         if self._may_owe_rewards:
-            rewards = rewards + self._opening_rewards[rows]
+            rewards = rewards + self._opening_rewards[agents]
             if by_tick:
-                by_tick[0] = by_tick[0] + self._opening_rewards[rows]
-            self._opening_rewards[rows] = 0
+                by_tick[0] = by_tick[0] + self._opening_rewards[agents]
+            self._opening_rewards[agents] = 0
         if options.max_episode_steps is not None:
-            self._opening.steps[rows] += ticks > 0
-        self._note_endings(rows)
-        self._observer.at_decision(rows, ticks, self.ended[rows])
-        return Step(np.sign(rewards) if options.clip_reward else rewards, rewards, ticks, by_tick)
+            self._opening.steps[agents] += ticks > 0
+        self._note_endings(agents)
+        if not in_one_task:
+            yield from sensor.at_decision(agents, ticks, self.ended[agents], look)
+        elif self._has_own_ends and any_true(ended := self.ended[agents]):
+            yield from sensor.undo_pooling(agents, ended, look)
+        return Played(rewards, ticks, by_tick)
 
-    def game_over(self, rows: Rows) -> np.ndarray:
+    def game_over(self, agents: np.ndarray) -> np.ndarray:
         """The whole game has ended, and not just a life."""
-        ended = self._simulation.ended[rows]
-        return ended | self.truncated[rows] if self._has_own_ends else ended
+        ended: np.ndarray = self._simulation.ended[agents]
+        return ended | self.truncated[agents] if self._has_own_ends else ended
 
     def save(self, agents: np.ndarray) -> State:
         return {
@@ -163,47 +152,40 @@ class Episodes:
         if self._has_own_ends:
             self._set_endings(agents, state["episode_terminated"])
 
-    def _periods(
-        self, rows: Rows, given: np.ndarray | None, resting: np.ndarray | None
-    ) -> np.ndarray:
-        if given is None and resting is not None and self.timing.any_random:
-            given = np.zeros(len(resting), np.int32)  # resting agents must draw nothing
-            moving = self._simulation.agents[rows][~resting]
-            given[~resting] = self._requester.ticks_to_decision(moving)
-        periods = self._requester.ticks_to_decision(rows) if given is None else given
-        return periods if resting is None else periods * ~resting
-
     def _after_tick(
         self, by_tick: list[np.ndarray], rewards: np.ndarray, moved: np.ndarray
-    ) -> None:
+    ) -> Slices:
         if self._options.tick_rewards:
             by_tick.append(rewards)
-        if self._observer.ticks_shown:
-            self._observer.after_tick(moved)
+        return self._sensor.after_tick(moved) if self._sensor.ticks_shown else ()
 
-    def _idle_until_first_decision(self, agents: np.ndarray) -> Iterator[None]:
+    def _idle_until_first_decision(self, agents: np.ndarray) -> Work[None]:
         """The sensor looks only at those of the idle ticks that the first observation shows."""
-        play = partial(play_period, self._simulation, self._requester, agents)
-        ticks = self._requester.ticks_to_decision(agents, first=True)
-        shown = np.minimum(ticks, self._observer.ticks_shown)
-        total = yield from play(ticks - shown, self.timing.longest_period)
-        self._observer.at_opening(agents)
-        if depth := self._observer.ticks_shown:
-            total = yield from play(shown, depth, NO_EVENTS, partial(self._after_tick, []), total)
+        requester = self._requester
+        ticks = requester.ticks_to_decision(agents, first=True)
+        shown = np.minimum(ticks, self._sensor.ticks_shown)
+        rewards, ran = yield from requester.play(agents, ticks - shown)
+        yield from self._sensor.at_opening(agents)
+        if self._sensor.ticks_shown:
+            after_tick = partial(self._after_tick, [])
+            rewards, more = yield from requester.play(
+                agents, shown, after_tick=after_tick, rewards=rewards
+            )
+            ran += more
         if self._academy:
-            self.timing.count[agents] += total.ticks
-        self._opening_rewards[agents] = total.rewards
+            self.timing.count[agents] += ran
+        self._opening_rewards[agents] = rewards
         self._may_owe_rewards = True
 
-    def _note_endings(self, rows: Rows) -> None:
+    def _note_endings(self, agents: np.ndarray) -> None:
         if self._has_own_ends:
-            self._set_endings(rows, self._opening.lost_a_life(rows))
+            self._set_endings(agents, self._opening.lost_a_life(agents))
 
-    def _set_endings(self, rows: Rows, lost_a_life: np.ndarray | bool) -> None:
-        terminated = self._simulation.terminated[rows] | lost_a_life
-        truncated = self._simulation.truncated[rows] | self._opening.out_of_steps(rows)
-        self.terminated[rows], self.truncated[rows] = terminated, truncated
-        self.ended[rows] = terminated | truncated
+    def _set_endings(self, agents: np.ndarray, lost_a_life: np.ndarray | bool) -> None:
+        terminated = self._simulation.terminated[agents] | lost_a_life
+        truncated = self._simulation.truncated[agents] | self._opening.out_of_steps(agents)
+        self.terminated[agents], self.truncated[agents] = terminated, truncated
+        self.ended[agents] = terminated | truncated
 
     def _why_no_decision(self, agent: int) -> str:
         options, simulation = self._options, self._simulation

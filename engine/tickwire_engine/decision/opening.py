@@ -3,23 +3,23 @@
 The order of draws and presses is that of Gymnasium's and Stable-Baselines3's Atari wrappers.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from tickwire_engine.decision.period import forfeit_unused, play_period
 from tickwire_engine.decision.requester import DecisionRequester
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.rows import Rows
 from tickwire_engine.simulations.simulation import IDLE, Simulation
+from tickwire_engine.threads import Work
 
 _FIRE_RESET_ACTIONS = (1, 2)
 
-ResetOptions = Mapping[str, float] | None
+ResetOptions = Mapping[str, Any] | None
 
 
 class Opening:
-    """Starts the games and lives of a shard's agents. `Episodes` owns it."""
+    """Starts the games and lives of a batch's agents."""
 
     def __init__(
         self, simulation: Simulation, requester: DecisionRequester, options: EffectiveOptions
@@ -34,8 +34,8 @@ class Opening:
 
     def open(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
-    ) -> Iterator[None]:
-        """Yields between slices, and leaves the agents idle."""
+    ) -> Work[None]:
+        """Leaves the agents with no action held."""
         yield from self._next_life_or_game(agents, seeds, options)
         if self._options.fire_reset:
             for action in _FIRE_RESET_ACTIONS:
@@ -44,23 +44,23 @@ class Opening:
                 yield from self._next_life_or_game(agents[stopped], None, None)
         self._requester.actions.hold(agents, IDLE)
 
-    def lost_a_life(self, rows: Rows) -> np.ndarray | bool:
+    def lost_a_life(self, agents: np.ndarray) -> np.ndarray | bool:
         """With `episodic_life`: who has lost a life since the last call."""
         if not self._options.episodic_life:
             return False
-        lives = self._simulation.lives[rows]
+        lives = self._simulation.lives[agents]
         # Some games show no lives for a few ticks before they end. That is no episode.
-        lost: np.ndarray = (lives > 0) & (lives < self.lives[rows])
-        self.lives[rows] = lives
+        lost: np.ndarray = (lives > 0) & (lives < self.lives[agents])
+        self.lives[agents] = lives
         return lost
 
-    def out_of_steps(self, rows: Rows) -> np.ndarray | bool:
+    def out_of_steps(self, agents: np.ndarray) -> np.ndarray | bool:
         limit = self._options.max_episode_steps
-        return False if limit is None else self.steps[rows] >= limit
+        return False if limit is None else self.steps[agents] >= limit
 
     def _next_life_or_game(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
-    ) -> Iterator[None]:
+    ) -> Work[None]:
         if not len(agents):
             return
         new = agents
@@ -68,42 +68,43 @@ class Opening:
             over = self._simulation.ended[agents] | self.out_of_steps(agents)
             yield from self._play_period(agents[~over], IDLE)
             new = agents[over | self._simulation.ended[agents]]
-        self._reset(new, seeds, options)
+        yield from self._reset(new, seeds, options)
         if self._options.noop_max and len(new):
             yield from self._play_noops(new, seeds, options)
         self.lost_a_life(agents)
 
     def _play_noops(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
-    ) -> Iterator[None]:
+    ) -> Work[None]:
         simulation, most = self._simulation, self._options.noop_max
         ones = np.ones(len(agents), np.int32)
         left = simulation.draw(agents, ones, ones * most)
         self._requester.actions.hold(agents, IDLE)
         while len(agents):
-            _, ran = yield from play_period(simulation, self._requester, agents, left, most)
+            _, ran = yield from self._requester.play(agents, left)
             # A game that ends among its no-ops starts again, and the rest of them go on.
             again = np.flatnonzero(simulation.ended[agents] & (ran > 0))
             agents, left = agents[again], (left - ran)[again]
             seeds = seeds and [seeds[i] for i in again]
             if len(agents):
-                yield
-                self._reset(agents, seeds, options)
+                yield None
+                yield from self._reset(agents, seeds, options)
 
-    def _reset(self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions) -> None:
+    def _reset(
+        self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
+    ) -> Work[None]:
         if seeds:
-            self._simulation.seed(agents, seeds)
+            yield from self._simulation.seed(agents, seeds)
         if len(agents):
-            self._simulation.reset(agents, options)
+            yield from self._simulation.reset(agents, options)
             self.steps[agents] = 0
             self.over_at_reset[agents] = self._simulation.terminated[agents]
 
-    def _play_period(self, agents: np.ndarray, action: int) -> Iterator[None]:
+    def _play_period(self, agents: np.ndarray, action: int) -> Work[None]:
         if not len(agents):
             return
-        simulation, requester = self._simulation, self._requester
-        periods, longest = requester.timing.draw_periods(agents), requester.timing.longest_period
+        requester = self._requester
+        periods = requester.timing.draw_periods(agents)
         requester.actions.hold(agents, action)
-        _, ran = yield from play_period(simulation, requester, agents, periods, longest)
-        if simulation.minds_unused_ticks:
-            forfeit_unused(simulation, agents, periods, ran)
+        _, ran = yield from requester.play(agents, periods)
+        requester.forfeit_unused(agents, periods, ran)

@@ -1,18 +1,22 @@
 """When does an agent decide, and what happens on the ticks in between?"""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from tickwire_engine.decision.actions import ActionQueue
 from tickwire_engine.decision.timing import Timing
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.rows import Rows, any_true
-from tickwire_engine.simulations.simulation import Simulation
+from tickwire_engine.rows import any_true
+from tickwire_engine.simulations.simulation import NO_EVENTS, Look, Simulation
+from tickwire_engine.threads import Slices, Work
+
+AfterTick = Callable[[np.ndarray, np.ndarray], Slices]
+"""Gets each agent's reward for one tick, and the agents that moved on it."""
 
 
 class DecisionRequester:
-    """Unity's rule, for a shard's agents. `Episodes` owns it. It knows no game and no wire."""
+    """Unity's rule, for a batch of agents. It knows no game and no wire."""
 
     def __init__(self, simulation: Simulation, actions: ActionQueue, options: EffectiveOptions):
         self.timing = Timing(simulation, options)
@@ -21,37 +25,60 @@ class DecisionRequester:
         self._academy = options.clock == "academy"
         self._act_between = options.act_between_decisions
 
-    def ticks_to_decision(self, rows: Rows, *, first: bool = False) -> np.ndarray:
+    def ticks_to_decision(self, agents: np.ndarray, *, first: bool = False) -> np.ndarray:
         """From a decision to the next regular one, or from an episode's start to its first."""
         timing = self.timing
         if self._academy:  # decisions fall where count % period == decision_step
-            period = timing.period[rows]
-            ticks = (timing.decision_step[rows] - timing.count[rows]) % period
+            period = timing.period[agents]
+            ticks = (timing.decision_step[agents] - timing.count[agents]) % period
             return (ticks if first else np.where(ticks, ticks, period)).astype(np.int32)
-        return timing.decision_step[rows] if first else timing.draw_periods(rows)
+        return timing.decision_step[agents] if first else timing.draw_periods(agents)
+
+    @property
+    def holds_actions(self) -> bool:
+        """Whether no action can change within a period, which is then a single run."""
+        return self._act_between and not self.actions.may_have_waiting
 
     def play(
-        self, rows: Rows, ticks: np.ndarray, longest_run: int | None, decide_on: frozenset[str]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        self,
+        agents: np.ndarray,
+        ticks: np.ndarray,
+        decide_on: frozenset[str] = NO_EVENTS,
+        after_tick: AfterTick | None = None,
+        look: Look | None = None,
+        rewards: np.ndarray | float = 0.0,
+    ) -> Work[tuple[np.ndarray, np.ndarray]]:
         """Play these ticks, or up to the episode's end, or up to an event that asks for a decision.
 
-        They go in runs over which no action changes. Yields the rewards and the ticks of each run.
+        They go in runs over which no action changes. Returns each agent's reward, added to
+        `rewards`, and its ticks. `look` is only for a single run.
         """
         simulation, actions = self._simulation, self.actions
+        if self.holds_actions and after_tick is None:
+            yield from simulation.advance(agents, actions.held[agents], ticks, decide_on, look)
+            return simulation.rewards[agents], simulation.ticks_run[agents]
+        played = np.zeros(len(agents), np.int32)
         while True:
-            run = ticks if longest_run is None else np.minimum(ticks, longest_run)
-            run = actions.until_next_change(rows, run)
+            # Fractions are added one tick at a time, so that a sum rounds as in a plain loop.
+            tick_by_tick = after_tick or simulation.has_fractional_rewards
+            run = actions.until_next_change(agents, np.minimum(ticks, 1) if tick_by_tick else ticks)
             if not self._act_between:
-                run = np.where(actions.is_idle(rows), run, np.minimum(run, 1))
-            before = simulation.episode_ticks[rows].copy()
-            rewards = simulation.advance(rows, actions.held[rows], run, decide_on)
-            ran = simulation.episode_ticks[rows] - before
-            actions.let_pass(rows, ran, keep_held=self._act_between)
-            yield rewards, ran
-            if run is ticks:
-                return
-            ticks = (ticks - ran) * ~simulation.ended[rows]
+                run = np.where(actions.is_idle(agents), run, np.minimum(run, 1))
+            yield from simulation.advance(agents, actions.held[agents], run, decide_on, None)
+            earned, ran = simulation.rewards[agents], simulation.ticks_run[agents]
+            actions.let_pass(agents, ran, keep_held=self._act_between)
+            if after_tick:
+                yield from after_tick(earned, agents[ran > 0])
+            rewards, played = rewards + earned, played + ran
+            ticks = (ticks - ran) * ~simulation.ended[agents]
             if decide_on:
-                ticks *= ~simulation.had_event[rows]
+                ticks *= ~simulation.had_event[agents]
             if not any_true(ticks > 0):
-                return
+                return rewards, played
+            yield None
+
+    def forfeit_unused(self, agents: np.ndarray, period: np.ndarray, ran: np.ndarray) -> None:
+        """Tell the simulation what was left of the periods that a game's end cut short."""
+        simulation = self._simulation
+        if simulation.minds_unused_ticks and any_true(ended := simulation.ended[agents]):
+            simulation.forfeit(agents[ended], (period - ran)[ended])

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from tickwire_engine.checks import MAX_PERIOD
-from tickwire_engine.options import MAX_DELAY, EffectiveOptions
-from tickwire_engine.rows import Rows
+from tickwire_engine.checks import MAX_DELAY, MAX_PERIOD
+from tickwire_engine.options import EffectiveOptions
 from tickwire_engine.simulations.simulation import Simulation, State
 
 SETTINGS = ("period", "period_max", "decision_step", "action_delay")
@@ -12,7 +11,7 @@ SETTINGS = ("period", "period_max", "decision_step", "action_delay")
 
 
 class Timing:
-    """An array of each, with an entry for each agent of a shard. Its requester owns it."""
+    """An array for each setting, with an entry for each agent of a batch."""
 
     def __init__(self, simulation: Simulation, options: EffectiveOptions) -> None:
         self._simulation = simulation
@@ -25,18 +24,18 @@ class Timing:
         self.count = np.zeros(agents, np.int64)  # the academy clock
         self._summarize()
 
-    def set_periods(self, rows: Rows, periods: np.ndarray) -> None:
-        self.period[rows] = self.period_max[rows] = periods
+    def set_periods(self, agents: np.ndarray, periods: np.ndarray) -> None:
+        self.period[agents] = self.period_max[agents] = periods
         self._summarize()
 
-    def draw_periods(self, rows: Rows) -> np.ndarray:
-        """The length of each agent's coming period. Do not change the result."""
-        periods = self.period[rows]
+    def draw_periods(self, agents: np.ndarray) -> np.ndarray:
+        """The length of each agent's coming period."""
+        periods: np.ndarray = self.period[agents]
         if self.any_random:
-            periods, longest = periods.copy(), self.period_max[rows]
+            longest = self.period_max[agents]
             drawing = longest > periods
-            if len(agents := self._simulation.agents[rows][drawing]):
-                periods[drawing] = self._simulation.draw(agents, periods[drawing], longest[drawing])
+            if len(who := agents[drawing]):
+                periods[drawing] = self._simulation.draw(who, periods[drawing], longest[drawing])
         return periods
 
     def save(self, agents: np.ndarray) -> State:
@@ -57,7 +56,6 @@ class Timing:
         self._summarize()
 
     def _summarize(self) -> None:
-        self.longest_period = int(self.period_max.max())
         self.any_random = bool((self.period_max > self.period).any())
         self.any_offset = bool(self.decision_step.any())
         self.any_delay = bool(self.action_delay.any())

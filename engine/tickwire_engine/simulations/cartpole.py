@@ -3,23 +3,26 @@
 import ctypes
 import math
 from collections.abc import Mapping
+from ctypes import c_bool, c_double, c_int, c_int32, c_void_p
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
+from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.library import declare, writable
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.rows import Rows
-from tickwire_engine.simulations.cartpole_library import Batch, library
 from tickwire_engine.simulations.generators import Generators
 from tickwire_engine.simulations.simulation import (
     Bounds,
     Description,
     Entry,
     Game,
+    Look,
     Simulation,
     Spec,
     State,
 )
-from tickwire_server.refusal import invalid
+from tickwire_engine.threads import Slices, Threads
 
 TICK_SECONDS = 0.02
 TRACK_END = 2.4
@@ -27,7 +30,24 @@ FALLEN_ANGLE = 12 * 2 * math.pi / 360
 START_SPREAD = 0.05
 PICTURE_SHAPE = (400, 600, 3)
 _POLE_LENGTH = 1.0
-_AGENTS_PER_SLICE = 32_768
+_TICKS_PER_SLICE = 131_072  # over all agents
+_ARRAYS = ("_carts", "episode_ticks", "terminated", "truncated", "ended", "ticks_run", "rewards")
+_SOME = (c_void_p, c_void_p, c_int)  # a batch, which of its carts, and how many
+_FUNCTIONS = {
+    "tw_tick_carts": (c_bool, *_SOME, c_int, *[c_void_p] * 7),
+    "tw_write_carts": (None, *_SOME, c_void_p, c_void_p),
+}
+
+
+class _Batch(ctypes.Structure):
+    """`Batch` in cartpole.c."""
+
+    _fields_ = (
+        *((name, c_void_p) for name in _ARRAYS),
+        *((name, c_double) for name in ("tick_seconds", "track_end", "fallen_angle")),
+        ("max_ticks", c_int32),
+        ("only_falls_count", c_bool),
+    )
 
 
 def _start_range(options: Mapping[str, float] | None) -> tuple[float, float]:
@@ -36,7 +56,7 @@ def _start_range(options: Mapping[str, float] | None) -> tuple[float, float]:
 
 
 class CartPole(Simulation):
-    """The carts of one shard, in the front process if they are few, and else in a worker."""
+    """A batch of carts. A tick is too little work to share among threads."""
 
     SPEC = Spec(
         family="cartpole",
@@ -44,28 +64,26 @@ class CartPole(Simulation):
         options=("sutton_barto_reward",),
         events=("reward",),
         attributes={"state": "physics", "generator": "start_generator"},
-        # A trip to a worker costs as much as stepping thousands of carts.
-        agents_in_front=8192,
-        agents_per_worker=4096,
         bytes_per_agent=400,
         snapshot_bytes=700,
     )
-    ticks_per_slice = 4 * _AGENTS_PER_SLICE
+    can_look = True
     resets_per_slice = 1024
 
-    def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
-        super().__init__(game, options, agents)
+    def __init__(
+        self, game: Game, options: EffectiveOptions, agents: int, threads: Threads
+    ) -> None:
+        super().__init__(game, options, agents, threads)
         self._carts = np.zeros((agents, 4))  # x, speed, angle, spin
-        self._cos, self._sin, self._ticks_run = np.zeros((3, agents))
+        self._angles = self._carts[:, 2]
         self._starts = Generators(agents)
         self._periods = Generators(agents)
         self._only_falls_count = options.sutton_barto_reward
-        self._library = library()
-        arrays = (self._carts, self.episode_ticks, self.terminated, self.truncated, self.ended)
-        addresses = [each.ctypes.data for each in (*arrays, self._cos, self._sin, self._ticks_run)]
-        self._batch = ctypes.pointer(
-            Batch(*addresses, TICK_SECONDS, TRACK_END, FALLEN_ANGLE, self.max_ticks)
-        )
+        self._library = declare(_FUNCTIONS)
+        addresses = [getattr(self, name).ctypes.data for name in _ARRAYS]
+        limits = TICK_SECONDS, TRACK_END, FALLEN_ANGLE, self.max_ticks
+        self._struct = _Batch(*addresses, *limits, self._only_falls_count)
+        self._batch = ctypes.addressof(self._struct)
 
     @classmethod
     def ids(cls) -> dict[str, Entry]:
@@ -78,63 +96,72 @@ class CartPole(Simulation):
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
         high = np.array([TRACK_END * 2, np.inf, FALLEN_ANGLE * 2, np.inf], np.float32)
         return Description(
-            Bounds((4,), -high, high), ("LEFT", "RIGHT"), 1 / TICK_SECONDS, PICTURE_SHAPE
+            Bounds((4,), -high, high),
+            Discrete(2),
+            1 / TICK_SECONDS,
+            PICTURE_SHAPE,
+            ("LEFT", "RIGHT"),
         )
 
     @classmethod
     def check_reset_options(cls, options: Mapping[str, float]) -> None:
         if unknown := sorted(set(options) - {"low", "high"}):
-            raise invalid(f"CartPole has no reset option {unknown[0]!r}; use 'low' and 'high'")
+            raise InvalidRequest(
+                f"CartPole has no reset option {unknown[0]!r}; use 'low' and 'high'"
+            )
         low, high = _start_range(options)
         if not 0 <= high - low < math.inf:
-            raise invalid(f"low={low} and high={high} must be finite, and low at most high")
+            raise InvalidRequest(f"low={low} and high={high} must be finite, and low at most high")
 
-    def agents_per_slice(self, period: int) -> int:
-        return _AGENTS_PER_SLICE
-
-    def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
+    def seed(self, agents: np.ndarray, seeds: list[int]) -> Slices:
         self._starts.seed(agents, seeds)
         self._periods.fork(agents, self._starts)
+        return ()
 
-    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> Slices:
         low, high = _start_range(options)
         self._carts[agents] = low + (high - low) * self._starts.random(agents, 4)
         self._settle(agents, 0, False)
+        return ()
 
     def advance(
-        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
-    ) -> np.ndarray:
+        self,
+        agents: np.ndarray,
+        actions: np.ndarray,
+        ticks: np.ndarray,
+        stop_on: frozenset[str],
+        look: Look | None,
+    ) -> Slices:
         if stop_on and not self._only_falls_count:
             ticks = np.minimum(ticks, 1)
-        count = len(ticks)
-        some = self._batch, self.agents[rows].tobytes(), count
-        work = actions.tobytes(), ticks.astype(np.int32, copy=False).tobytes()
-        self._ticks_run[:count] = 0
-        more = True
-        # With the rest in C, a step of 32,768 carts takes 1.4 ms, against 2.6 ms all in numpy.
-        while more:
-            angles = self._carts[rows, 2]
-            np.cos(angles, self._cos[:count])
-            np.sin(angles, self._sin[:count])
-            more = self._library.tick_carts(*some, *work)
-        rewards = self._ticks_run[:count].copy()
-        if self._only_falls_count:
-            rewards = np.where((rewards > 0) & self.terminated[rows], -1.0, 0.0)
+        some, work = (
+            (self._batch, agents.tobytes(), len(agents)),
+            (actions.tobytes(), ticks.tobytes()),
+        )
+        where, tick = (None, None, None) if look is None else look.for_c(), 0
+        while True:
+            angles = self._angles[agents]
+            cos, sin = np.cos(angles).tobytes(), np.sin(angles).tobytes()
+            if not self._library.tw_tick_carts(*some, tick, *work, cos, sin, *where):
+                break
+            tick += 1
+            if tick % (_TICKS_PER_SLICE // len(agents) + 1) == 0:
+                yield None
         if stop_on:
-            self.had_event[rows] = rewards != 0
-        return rewards
+            self.had_event[agents] = self.rewards[agents] != 0
 
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         return self._periods.whole_numbers(agents, low, high)
 
     def write_frames(
-        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
-    ) -> None:
-        some = self._batch, self.agents[rows].tobytes(), len(slots)
-        self._library.write_carts(*some, out.ctypes.data, slots.tobytes())
+        self, agents: np.ndarray, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> Slices:
+        some = self._batch, agents.tobytes(), len(agents)
+        self._library.tw_write_carts(*some, writable(out), slots.tobytes())
+        return ()
 
-    def pictures(self, rows: Rows) -> np.ndarray:
-        return np.stack([_picture(x, angle) for x, _, angle, _ in self._carts[rows]])
+    def pictures(self, agents: np.ndarray) -> np.ndarray:
+        return np.stack([_picture(x, angle) for x, _, angle, _ in self._carts[agents]])
 
     def save(self, agents: np.ndarray) -> State:
         return super().save(agents) | {

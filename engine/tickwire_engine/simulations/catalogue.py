@@ -5,8 +5,8 @@ import fnmatch
 import pkgutil
 from collections.abc import Sequence
 
+from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.simulations.simulation import Entry, Spec
-from tickwire_server.refusal import invalid
 
 # Each is imported only when an id is not found in those before it.
 SIMULATIONS = [
@@ -21,7 +21,7 @@ def specs() -> list[Spec]:
 
 
 class Catalogue:
-    """Every simulation's ids, and those that the operator allowed. The front process has one."""
+    """Every simulation's ids, and those that the operator allowed."""
 
     def __init__(self, allowed: Sequence[str] = ()) -> None:
         """Each of `allowed` is ID or ID=IDLE_ACTION. Raises ValueError if one cannot be hosted."""
@@ -41,17 +41,17 @@ class Catalogue:
         hint = f"did you mean {' or '.join(known[name] for name in near)}? " if near else ""
         if self._missing_modules:
             hint = (
-                f"some games need {' and '.join(self._missing_modules)}, which this server lacks. "
+                f"some games need {' and '.join(self._missing_modules)}, which is not installed. "
                 "If it has no build for this Python or machine, use a server elsewhere. "
             )
-        raise invalid(
+        raise InvalidRequest(
             f"unknown environment {env_id[:100]!r}; {hint}`tickwire envs` lists the ids, "
             "and `tickwire serve --allow ID` adds other Gymnasium environments"
         )
 
     def matching(self, pattern: str) -> dict[str, Entry]:
         if len(pattern) > 100:
-            raise invalid("the pattern is longer than any id; use at most 100 characters")
+            raise InvalidRequest("the pattern is longer than any id; use at most 100 characters")
         glob = pattern.lower() if set(pattern) & set("*?") else f"*{pattern.lower()}*"
         return {
             env_id: entry

@@ -1,8 +1,10 @@
 """numpy's PCG64 generator as plain numbers: saved, restored, and run for a whole batch at once."""
 
+from ctypes import c_int, c_void_p
+
 import numpy as np
 
-from tickwire_engine.simulations.cartpole_library import library
+from tickwire_engine.library import declare, writable
 
 
 def to_words(generator: np.random.BitGenerator) -> list[int]:
@@ -25,13 +27,13 @@ def from_words(words: list[int]) -> np.random.Generator:
 
 
 class Generators:
-    """A generator for each agent, whose draws equal `numpy.random.default_rng(seed).random()`.
-
-    A simulation owns them.
-    """
+    """A generator for each agent, whose draws equal `numpy.random.default_rng(seed).random()`."""
 
     def __init__(self, agents: int) -> None:
         self.words = np.zeros((agents, 4), np.uint64)
+        self._address = self.words.ctypes.data
+        signature = None, c_void_p, c_void_p, c_int, c_int, c_void_p
+        self._draw = declare({"tw_draw_uniform": signature}).tw_draw_uniform
 
     def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
         words = [to_words(np.random.PCG64(seed))[:4] for seed in seeds]
@@ -46,8 +48,7 @@ class Generators:
     def random(self, agents: np.ndarray, count: int) -> np.ndarray:
         """Floats in [0, 1) of shape (agents, count)."""
         draws = np.empty((len(agents), count))
-        generators = self.words.ctypes.data
-        library().draw_uniform(generators, agents.tobytes(), len(agents), count, draws.ctypes.data)
+        self._draw(self._address, agents.tobytes(), len(agents), count, writable(draws))
         return draws
 
     def whole_numbers(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

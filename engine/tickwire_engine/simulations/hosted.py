@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +10,8 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tickwire.v1.status import Code
-from tickwire.v1.tensor import CODES
+from tickwire_engine.errors import InvalidRequest, NotReady
 from tickwire_engine.options import LONGEST_EPISODE, EffectiveOptions
-from tickwire_engine.rows import Rows
 from tickwire_engine.simulations.generators import Generators
 from tickwire_engine.simulations.simulation import (
     IDLE,
@@ -21,18 +19,19 @@ from tickwire_engine.simulations.simulation import (
     Description,
     Entry,
     Game,
+    Look,
     Simulation,
     Spec,
 )
-from tickwire_server.refusal import Refusal, invalid
+from tickwire_engine.threads import Slices, Threads
 
 _SLICE_SECONDS = 0.01
-_MOST_TICKS_PER_SLICE = 64
+_DTYPES = tuple(map(np.dtype, ("?", "u1", "i4", "i8", "u8", "f4", "f8")))  # those that can travel
 
 
 @dataclass(frozen=True)
 class _Details:
-    """What the front process learnt from making the environment once. Workers get a copy."""
+    """What `vet` learnt from making the environment once."""
 
     description: Description
     idle_action: Any
@@ -40,16 +39,16 @@ class _Details:
 
 
 class Hosted(Simulation):
-    """One Gymnasium environment for each agent of a shard. It always runs in a worker."""
+    """One Gymnasium environment for each agent of a batch."""
 
-    SPEC = Spec(
-        family="gymnasium", events=("reward",), foreign_code=True, bytes_per_agent=64 * 1024
-    )
-    ticks_per_slice = resets_per_slice = 1  # nothing is known of its speed until it has run
+    SPEC = Spec(family="gymnasium", events=("reward",), bytes_per_agent=64 * 1024)
+    resets_per_slice = 1
     has_fractional_rewards = True
 
-    def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
-        super().__init__(game, options, agents)
+    def __init__(
+        self, game: Game, options: EffectiveOptions, agents: int, threads: Threads
+    ) -> None:
+        super().__init__(game, options, agents, threads)
         self._name = game.name
         self._details: _Details = game.details
         self._envs: list[gymnasium.Env[Any, Any]] = []
@@ -74,28 +73,30 @@ class Hosted(Simulation):
         }
         if not description.can_idle and any(idles.values()):
             option = max(idles, key=idles.__getitem__)
-            raise invalid(f"{option} needs idle ticks, and {description.no_idle_action}")
+            raise InvalidRequest(f"{option} needs idle ticks, and {description.no_idle_action}")
         return description
+
+    @classmethod
+    def runs_foreign_code(cls, options: EffectiveOptions) -> bool:
+        return True
 
     @classmethod
     def check_reset_options(cls, options: Mapping[str, float]) -> None:
         """They are the environment's own business."""
 
-    def prepare(self) -> Iterator[None]:
+    def prepare(self) -> Slices:
         # Not in a thread: a constructor may set a signal handler, or make an OpenGL context.
         for _ in self.agents:
             self._envs.append(_make(self._name, self._details.render_mode))
-            yield
+            yield None
 
-    def agents_per_slice(self, period: int) -> int:
-        return self.ticks_per_slice  # each of their ticks is a slice
-
-    def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
+    def seed(self, agents: np.ndarray, seeds: list[int]) -> Slices:
         self._seeds.update(zip(agents.tolist(), seeds, strict=True))
         self._periods.seed(agents, seeds)
         self._periods.fork(agents, self._periods)
+        return ()
 
-    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> Slices:
         for agent in agents.tolist():
             env, seed = self._envs[agent], self._seeds.pop(agent, None)
             self._reset_errors[agent] = ""
@@ -107,23 +108,32 @@ class Hosted(Simulation):
                 # The client's options may be at fault, and another reset puts things right.
                 self._reset_errors[agent] = f"reset(options={dict(options)}) raised {error!r}"
             self._settle(agent, 0, bool(self._reset_errors[agent]))
+        return ()
 
     def reset_error(self, agent: int) -> str:
         return self._reset_errors[agent]
 
     def advance(
-        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
-    ) -> np.ndarray:
-        began, rewards = time.perf_counter(), np.zeros(len(ticks))
-        moving = np.flatnonzero((ticks > 0) & ~self.ended[rows])
-        agents = self.agents[rows][moving].tolist()
-        rewards[moving] = list(map(self._tick, agents, actions[moving].tolist()))
-        if stop_on:
-            self.had_event[rows] = rewards != 0
-        if agents:
-            fitting = int(len(agents) * _SLICE_SECONDS / (time.perf_counter() - began))
-            self.ticks_per_slice = max(1, min(fitting, 2 * len(agents), _MOST_TICKS_PER_SLICE))
-        return rewards
+        self,
+        agents: np.ndarray,
+        actions: np.ndarray,
+        ticks: np.ndarray,
+        stop_on: frozenset[str],
+        look: Look | None,
+    ) -> Slices:
+        slice_ends = time.perf_counter() + _SLICE_SECONDS
+        for agent, action, most in zip(
+            agents.tolist(), actions.tolist(), ticks.tolist(), strict=True
+        ):
+            total, run, had_event = 0.0, 0, False
+            while run < most and not had_event and not self.ended[agent]:
+                reward = self._tick(agent, action)
+                total, run, had_event = total + reward, run + 1, bool(stop_on and reward)
+                if time.perf_counter() > slice_ends:
+                    yield None
+                    slice_ends = time.perf_counter() + _SLICE_SECONDS
+            self.rewards[agent], self.ticks_run[agent] = total, run
+            self.had_event[agent] = had_event
 
     def _tick(self, agent: int, action: int | np.ndarray) -> float:
         if isinstance(action, int) and action == IDLE:
@@ -140,19 +150,19 @@ class Hosted(Simulation):
         return self._periods.whole_numbers(agents, low, high)
 
     def write_frames(
-        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
-    ) -> None:
-        out[slots] = self._frames[rows]
+        self, agents: np.ndarray, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> Slices:
+        out[slots] = self._frames[agents]
+        return ()
 
-    def pictures(self, rows: Rows) -> np.ndarray:
+    def pictures(self, agents: np.ndarray) -> np.ndarray:
         if self._details.render_mode is None:
-            raise Refusal(Code.FAILED_PRECONDITION, f"{self._name} draws no pictures")
+            raise NotReady(f"{self._name} draws no pictures")
         try:
-            return np.stack([_picture(self._envs[agent]) for agent in self.agents[rows]])
+            return np.stack([_picture(self._envs[agent]) for agent in agents])
         except Exception as error:  # anyone may watch, so this must not end the session
-            raise Refusal(
-                Code.FAILED_PRECONDITION,
-                f"{self._name} could not be drawn on the server: {type(error).__name__}: {error}",
+            raise NotReady(
+                f"{self._name} could not be drawn: {type(error).__name__}: {error}",
             ) from error
 
     def close(self) -> None:
@@ -168,7 +178,7 @@ def vet(name: str, idle_action: str) -> Entry:
         raise ValueError(str(error)) from error
     with env:
         seen, actions, metadata = env.observation_space, env.action_space, env.metadata
-    if not (isinstance(seen, Box) and seen.dtype in CODES):
+    if not (isinstance(seen, Box) and seen.dtype in _DTYPES):
         raise ValueError(f"its observations are {seen}; only a Box is hosted")
     idle = _idle_action(idle_action, actions)
     no_idle_action = (
@@ -176,7 +186,8 @@ def vet(name: str, idle_action: str) -> Entry:
     )
     description = Description(
         frame=Bounds(seen.shape, seen.low, seen.high),
-        actions=_described(actions),
+        action_space=_hosted_space(actions),
+        action_names=tuple(map(str, range(getattr(actions, "n", 0)))),
         ticks_per_second=float(metadata.get("render_fps") or 30),
         picture_shape=None,
         can_save=False,
@@ -196,11 +207,11 @@ def _make(name: str, render_mode: str | None) -> gymnasium.Env[Any, Any]:
     return gymnasium.make(name, max_episode_steps=-1, disable_env_checker=True, **drawing)
 
 
-def _described(actions: gymnasium.Space[Any]) -> tuple[str, ...] | Bounds:
-    if isinstance(actions, Box) and actions.dtype in CODES:
-        return Bounds(actions.shape, actions.low, actions.high)
+def _hosted_space(actions: gymnasium.Space[Any]) -> gymnasium.Space[Any]:
+    if isinstance(actions, Box) and actions.dtype in _DTYPES:
+        return actions
     if isinstance(actions, Discrete) and actions.start == 0:
-        return tuple(str(action) for action in range(actions.n))
+        return actions
     raise ValueError(f"its actions are {actions}; only Discrete(n) or a Box is hosted")
 
 
@@ -221,6 +232,6 @@ def _idle_action(text: str, actions: gymnasium.Space[Any]) -> Any:
 
 def _picture(env: gymnasium.Env[Any, Any]) -> np.ndarray:
     picture = np.asarray(env.render())
-    if picture.ndim not in (2, 3) or picture.dtype not in CODES:
+    if picture.ndim not in (2, 3) or picture.dtype not in _DTYPES:
         raise TypeError(f"render gave {picture.dtype} values in shape {picture.shape}")
     return picture

@@ -1,17 +1,21 @@
-"""What the rest of the server asks of a game, and how a game declares itself."""
+"""What the rest of the engine asks of a game, and how a game declares itself."""
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Space
 
-from tickwire.v1.status import Code
+from tickwire_engine.errors import InvalidRequest, NotReady
+from tickwire_engine.library import writable
 from tickwire_engine.options import EffectiveOptions, resolve
-from tickwire_engine.rows import Rows
-from tickwire_server.refusal import Refusal, invalid
+from tickwire_engine.sensor.stacks import FrameRings
+from tickwire_engine.threads import Slices, Threads, Work
+
+NO_EVENTS: frozenset[str] = frozenset()
 
 IDLE = -1
 """In place of an action: do nothing on these ticks."""
@@ -22,30 +26,24 @@ State = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Spec:
-    """What a kind of simulation declares about itself. Its class owns it, in every process."""
+    """What a kind of simulation declares about itself."""
 
     family: str  # its label in the metrics, and in the flag that changes `max_agents`
     max_agents: int = 2048  # on one server, over all sessions
+    keeps_score: bool = False  # then `info` also has raw_reward and game_over
     # The options that it takes beyond those of every simulation, and the events of `decide_on`.
     options: tuple[str, ...] = ()
     events: tuple[str, ...] = ()
-    info: Mapping[str, str] = field(default_factory=dict)  # the dtype of each key of `info()`
     # What a client may read and assign, each with its entry in the saved State.
     attributes: Mapping[str, str] = field(default_factory=dict)
-    # So many may be stepped by the front process itself, over all sessions.
-    agents_in_front: int = 0
-    # A session is spread over workers in blocks of at least so many agents.
-    agents_per_worker: int = 1
-    # It runs code that is not ours, which may be slow or crash, so it gets workers of its own.
-    foreign_code: bool = False
-    # Estimates for the server's limits, without the stack.
+    # Estimates for the limits on memory, without the stack.
     bytes_per_agent: int = 1024
     snapshot_bytes: int = 1024
 
 
 @dataclass(frozen=True)
 class Game:
-    """Names one game of a simulation. The catalogue makes it, and workers get copies."""
+    """Names one game of a simulation. It can be pickled for another process."""
 
     class_path: str  # "module:Class", which a process imports only when it needs it
     name: str
@@ -63,20 +61,20 @@ class Game:
 
 @dataclass(frozen=True)
 class Entry:
-    """What an environment id means. The catalogue holds them, in the front process."""
+    """What an environment id means."""
 
     game: Game
     defaults: dict[str, Any]
 
     def resolve(self, env_id: str, given: dict[str, Any], agents: int) -> EffectiveOptions:
-        """The options of a session. Raises a Refusal for one that this game cannot take."""
+        """The options of a batch. Raises InvalidRequest for one that this game cannot take."""
         spec = self.game.spec
         options = resolve(env_id, self.defaults, given, agents, spec.options)
         if options.decision_period_max and self.game.simulation.draw is Simulation.draw:
-            raise invalid(f"{env_id} draws no random periods; leave decision_period_max out")
+            raise InvalidRequest(f"{env_id} draws no random periods; leave decision_period_max out")
         if unknown := [event for event in options.decide_on if event not in spec.events]:
             remedy = " or ".join(["leave it out", *(f"use {event!r}" for event in spec.events)])
-            raise invalid(f"decide_on={unknown[0]!r} never happens in {env_id}; {remedy}")
+            raise InvalidRequest(f"decide_on={unknown[0]!r} never happens in {env_id}; {remedy}")
         return options
 
 
@@ -91,13 +89,13 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Description:
-    """A game as it appears under one set of options. A session and its shards share it."""
+    """A game as it appears under one set of options."""
 
     frame: Bounds  # as `write_frames` writes it
-    actions: tuple[str, ...] | Bounds
+    action_space: Space[Any]
     ticks_per_second: float
     picture_shape: tuple[int, ...] | None
-    optional_info: dict[str, str] = field(default_factory=dict)  # added to the Spec's by options
+    action_names: tuple[str, ...] = ()
     settled_options: dict[str, Any] = field(default_factory=dict)  # those left to the game
     emulator: str = ""
     rom_hash: str = ""
@@ -112,35 +110,56 @@ class Description:
         return options.model_copy(update=self.settled_options)
 
 
+class Look(NamedTuple):
+    """Where a step's observations go: into the rings, and from there into the caller's array."""
+
+    rings: FrameRings
+    out: np.ndarray
+    positions: np.ndarray | None  # of each agent in `out`, if it is not simply the next
+
+    def for_c(self) -> tuple[Any, Any, Any]:
+        """The arguments `stacks`, `out` and `positions` of a C function that advances."""
+        positions = None if self.positions is None else self.positions.tobytes()
+        return self.rings.address, writable(self.out), positions
+
+
 class Simulation(ABC):
     """A batch of one game. It knows nothing of decisions, stacks or the wire.
 
-    A shard's `Agents` owns it, in whichever process runs that shard. To add a game, write a
-    subclass and add it to `catalogue.SIMULATIONS`.
+    To add a game, write a subclass and add it to `catalogue.SIMULATIONS`. `agents` is always an
+    array of intp. A method that gives Slices may start a job on the threads, or be a generator that
+    yields after each 10 ms of work, or do its work at once and return `()`.
     """
 
     SPEC: ClassVar[Spec]
 
-    # How much work takes about 10 ms, after which the process turns to other sessions. No
-    # trajectory depends on these.
-    ticks_per_slice = 256
-    resets_per_slice = 16
+    resets_per_slice = 256
+    """How many agents can be reset in about 10 ms of Python. No trajectory depends on it."""
+
+    can_look = False
+    """Whether `advance` can also write the observations, which saves a second trip to C."""
 
     has_fractional_rewards = False
-    """Then it is advanced one tick at a time, so that slices cannot change how a sum rounds."""
+    """Then the order in which rewards are added changes how their sum rounds."""
 
     minds_unused_ticks = False
     """Whether `forfeit` does anything."""
 
-    def __init__(self, game: Game, options: EffectiveOptions, agents: int) -> None:
+    def __init__(
+        self, game: Game, options: EffectiveOptions, agents: int, threads: Threads
+    ) -> None:
+        self.threads = threads
         self.agents = np.arange(agents)
         self.max_ticks = options.max_episode_ticks
         self.episode_ticks = np.zeros(agents, np.int32)
         self.terminated = np.zeros(agents, bool)
         self.truncated = np.zeros(agents, bool)
         self.ended = np.ones(agents, bool)
-        self.had_event = np.zeros(agents, bool)
         self.lives = np.zeros(agents, np.int32)
+        # What the last `advance` brought each agent.
+        self.rewards = np.zeros(agents)
+        self.ticks_run = np.zeros(agents, np.int32)
+        self.had_event = np.zeros(agents, bool)
 
     @classmethod
     def game(cls, name: str, details: Any = None) -> Game:
@@ -154,32 +173,31 @@ class Simulation(ABC):
     @classmethod
     @abstractmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
-        """Runs in the front process. Raises a Refusal if this game cannot honour the options."""
+        """Raises InvalidRequest if this game cannot honour the options."""
 
     @classmethod
-    def is_safe_in_front(cls, options: EffectiveOptions) -> bool:
-        """False if these options bring in code that could crash or hang the front process."""
-        return True
+    def runs_foreign_code(cls, options: EffectiveOptions) -> bool:
+        """Whether it runs code that is not ours, which a server keeps in a process of its own."""
+        return False
 
     @classmethod
     def check_reset_options(cls, options: Mapping[str, float]) -> None:
-        """Raises a Refusal unless `reset` can take these."""
+        """Raises InvalidRequest unless `reset` can take these."""
         if options:
-            raise invalid(f"this game has no reset option {next(iter(options))!r}; leave it out")
+            raise InvalidRequest(
+                f"this game has no reset option {next(iter(options))!r}; leave it out"
+            )
 
-    def prepare(self) -> Iterator[None]:
-        """Do the slow part of setting up, and yield between its pieces."""
-        yield from ()
+    def prepare(self) -> Slices:
+        """Do the slow part of setting up."""
+        return ()
 
-    def agents_per_slice(self, period: int) -> int:
-        return max(1, self.ticks_per_slice // period)
-
-    def seed(self, agents: np.ndarray, seeds: list[int]) -> None:
+    def seed(self, agents: np.ndarray, seeds: list[int]) -> Slices:
         """Seed as Gymnasium's `reset(seed=...)` does, if chance plays a part. A `reset` follows."""
-        return
+        return ()
 
     @abstractmethod
-    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> None:
+    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> Slices:
         """Start new games, with Gymnasium's reset options if it takes any."""
 
     def reset_error(self, agent: int) -> str:
@@ -188,13 +206,19 @@ class Simulation(ABC):
 
     @abstractmethod
     def advance(
-        self, rows: Rows, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
-    ) -> np.ndarray:
-        """Apply each action, or IDLE, for its ticks, and return a new array of summed rewards.
+        self,
+        agents: np.ndarray,
+        actions: np.ndarray,
+        ticks: np.ndarray,
+        stop_on: frozenset[str],
+        look: Look | None,
+    ) -> Slices:
+        """Apply each action, or IDLE, for its int32 ticks, and fill in `rewards` and `ticks_run`.
 
         An agent stops on the tick that ends its episode, and one that has ended stays put. With
-        events to stop on, it also stops on a tick that has one, and `had_event[rows]` says who did.
-        Discrete actions come as int32, and the others as an array of objects.
+        events to stop on, it also stops on a tick that has one, and `had_event` says who did.
+        Discrete actions come as int32, and the others as an array of objects. `look` is None
+        unless the simulation `can_look`.
         """
 
     def draw(self, agents: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -206,23 +230,24 @@ class Simulation(ABC):
 
     @abstractmethod
     def write_frames(
-        self, rows: Rows, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
-    ) -> None:
+        self, agents: np.ndarray, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> Slices:
         """Write what each agent senses on this tick to `out[slot]`.
 
         Where `pooled` is true, it is the maximum with the tick before. That is asked only of a
         simulation that takes the option `max_pool`. `out` is C-contiguous.
         """
 
-    def pictures(self, rows: Rows) -> np.ndarray:
+    def pictures(self, agents: np.ndarray) -> np.ndarray:
         """What a person would see, in RGB."""
-        raise Refusal(Code.FAILED_PRECONDITION, "this game draws no pictures")
+        raise NotReady("this game draws no pictures")
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         """Let the ticks pass that were left of a period when the episode ended."""
         return
 
-    def info(self, rows: Rows) -> dict[str, np.ndarray]:
+    def info(self, agents: np.ndarray) -> dict[str, np.ndarray]:
+        """New arrays for the keys that it adds to `info`."""
         return {}
 
     def save(self, agents: np.ndarray) -> State:
@@ -244,20 +269,20 @@ class Simulation(ABC):
         self.truncated[agents] = state["truncated"]
         self.ended[agents] = state["terminated"] | state["truncated"]
 
-    def load_in_slices(self, agents: np.ndarray, state: State) -> Iterator[None]:
-        """Override this instead of `load` if loading can be slow, and yield between its pieces."""
+    def load_in_slices(self, agents: np.ndarray, state: State) -> Slices:
+        """Override this instead of `load` if loading can be slow."""
         self.load(agents, state)
-        return iter(())
+        return ()
 
-    def convert(self, emulator: str, entries: State) -> Generator[None, None, State]:
+    def convert(self, emulator: str, entries: State) -> Work[State]:
         """From one agent that another emulator saved, the entries that this one needs instead.
 
         Neither has an axis for agents. Raises ValueError, worded to follow "the snapshot".
         """
         yield from ()
         raise ValueError(
-            f"is from the emulator {emulator[:80]}, which this server lacks; "
-            "restore it on a server like the one that made it"
+            f"is from the emulator {emulator[:80]}, which this Tickwire lacks; "
+            "restore it with the version that made it"
         )
 
     def read_attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
@@ -271,12 +296,12 @@ class Simulation(ABC):
     def close(self) -> None:
         return
 
-    def _settle(self, rows: Rows | int, episode_ticks: Any, terminated: Any) -> None:
+    def _settle(self, agents: np.ndarray | int, episode_ticks: Any, terminated: Any) -> None:
         """Record where agents stand. This is the one place that applies the tick limit."""
-        self.episode_ticks[rows] = episode_ticks
-        self.terminated[rows] = terminated
-        self.truncated[rows] = truncated = episode_ticks >= self.max_ticks
-        self.ended[rows] = terminated | truncated
+        self.episode_ticks[agents] = episode_ticks
+        self.terminated[agents] = terminated
+        self.truncated[agents] = truncated = episode_ticks >= self.max_ticks
+        self.ended[agents] = terminated | truncated
 
 
 def blobs(values: list[bytes]) -> np.ndarray:

@@ -4,8 +4,6 @@ Version 2 holds the Atari core's state as it is. Version 1 held a save of ale-py
 that emulator still do, and the simulation converts those.
 """
 
-from collections.abc import Generator
-
 import numpy as np
 from google.protobuf.message import DecodeError
 
@@ -15,7 +13,8 @@ from tickwire.v1.tensor import pack, unpack
 from tickwire_engine.options import NOT_COMPARED_AT_RESTORE, EffectiveOptions
 from tickwire_engine.simulations.simulation import Simulation, State, blobs
 from tickwire_engine.snapshots.envelope import Envelope
-from tickwire_server.workers.commands import SessionSpec
+from tickwire_engine.spec import BatchSpec
+from tickwire_engine.threads import Work
 
 ENVELOPE = Envelope(b"TICKSNAP", version=2)
 # Room for the emulator's states, the stack of a session that will be refused, and a run-up.
@@ -23,10 +22,10 @@ _MOST_BYTES = 64 * 1024 * 1024
 
 
 class SnapshotFormat:
-    """Encodes and decodes one session's snapshots. A shard's `Agents` owns it."""
+    """Encodes and decodes one batch's snapshots."""
 
     def __init__(
-        self, spec: SessionSpec, example: State, defaults: State, simulation: Simulation
+        self, spec: BatchSpec, example: State, defaults: State, simulation: Simulation
     ) -> None:
         """`example` is any one agent's state, which shows the layout that the others must have.
 
@@ -53,7 +52,7 @@ class SnapshotFormat:
             pack(array, saved.state[name])
         return ENVELOPE.seal(saved.SerializeToString(deterministic=True))
 
-    def decode(self, snapshot: bytes) -> Generator[None, None, State]:
+    def decode(self, snapshot: bytes) -> Work[State]:
         """Raises ValueError with the cause, worded to follow "the snapshot"."""
         if self._last_decoded is not None and self._last_decoded[0] == snapshot:
             return self._last_decoded[1]

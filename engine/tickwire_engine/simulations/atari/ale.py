@@ -1,65 +1,75 @@
 """The emulator "ale": ale-py's, one console at a time."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.simulations.atari import ale_replay
 from tickwire_engine.simulations.atari.ale_console import AleConsole
 from tickwire_engine.simulations.atari.ale_state import SerializedState
-from tickwire_engine.simulations.atari.emulator import Emulator, Settings, Status
+from tickwire_engine.simulations.atari.emulator import Emulator, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
-from tickwire_engine.simulations.atari.game_info import GameInfo
 from tickwire_engine.simulations.atari.library import SCREEN_WIDTH
-from tickwire_engine.simulations.atari.pictures import Pictures
-from tickwire_engine.simulations.simulation import State
-from tickwire_server.refusal import invalid
+from tickwire_engine.simulations.simulation import Look, State
+from tickwire_engine.threads import Slices
+
+_TICKS_PER_SLICE = 64
 
 
 class AleEmulator(Emulator):
-    """Consoles of ale-py. Its C++ could crash or hang, so it lives only in a worker."""
+    """Consoles of ale-py. Its C++ could crash or hang, so a server runs it in a child process."""
 
     NAME = ale_replay.ALE_NAME
-    TICKS_PER_SLICE = 64
     RESETS_PER_SLICE = 1
+    CAN_LOOK = False
 
-    def __init__(self, game_info: GameInfo, settings: Settings, status: Status) -> None:
-        super().__init__(game_info, settings, status)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._consoles: list[AleConsole] = []
-        shape = len(status.ended), game_info.facts.height, SCREEN_WIDTH
+        shape = len(self.status.ended), self.game_info.facts.height, SCREEN_WIDTH
         self._screens_before = np.zeros(shape, np.uint8)  # of the tick before, for pooling
 
-    def prepare(self) -> Iterator[None]:
+    def prepare(self) -> Slices:
         for _ in self.status.ended:
             console = AleConsole(self.game_info, self.settings.stickiness)
             # Some games learn their mode only in a reset, so a restore cannot be their first act.
             console.seed(0, self.settings.mode, self.settings.difficulty)
             console.reset()
             self._consoles.append(console)
-            yield
+            yield None
 
-    def seed(self, consoles: np.ndarray, seeds: list[int]) -> None:
+    def seed(self, consoles: np.ndarray, seeds: list[int]) -> Slices:
         for index, seed in zip(consoles.tolist(), seeds, strict=True):
             self._consoles[index].seed(seed, self.settings.mode, self.settings.difficulty)
+        return ()
 
-    def reset(self, consoles: np.ndarray) -> None:
+    def reset(self, consoles: np.ndarray) -> Slices:
         for index in consoles.tolist():
             self._consoles[index].reset()
             self.status.scores[index] = 0
             self._note_status(index)
+        return ()
 
     def advance(
-        self, consoles: np.ndarray, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
-    ) -> np.ndarray:
-        each = zip(consoles.tolist(), actions.tolist(), ticks.tolist(), strict=True)
-        return np.array([self._advance_one(*arguments, stop_on) for arguments in each], float)
+        self,
+        consoles: np.ndarray,
+        actions: np.ndarray,
+        ticks: np.ndarray,
+        stop_on: frozenset[str],
+        look: Look | None = None,
+    ) -> Slices:
+        for arguments in zip(consoles.tolist(), actions.tolist(), ticks.tolist(), strict=True):
+            yield from self._advance_one(*arguments, stop_on)
+            yield None
 
-    def _advance_one(self, index: int, action: int, ticks: int, stop_on: frozenset[str]) -> int:
+    def _advance_one(self, index: int, action: int, ticks: int, stop_on: frozenset[str]) -> Slices:
         console, status = self._consoles[index], self.status
-        left = min(ticks, self.settings.max_ticks - status.episode_ticks.item(index))
+        before = status.episode_ticks.item(index)
+        left = min(ticks, self.settings.max_ticks - before)
         pools, total, had_event = self.settings.shown_ticks > 1, 0, False
         while left > 0 and not status.ended[index] and not had_event:
-            length = 1 if stop_on else max(1, left - pools)
+            length = 1 if stop_on else min(max(1, left - pools), _TICKS_PER_SLICE)
             if pools and (stop_on or left == 1):
                 console.ale.getScreen(self._screens_before[index])
             lives = status.lives[index]
@@ -68,9 +78,11 @@ class AleEmulator(Emulator):
             total, left = total + reward, left - length
             events = {"reward": reward != 0, "life": status.lives[index] < lives}
             had_event = any(events[event] for event in stop_on)
-        status.had_event[index] = had_event
+            if length == _TICKS_PER_SLICE:
+                yield None
+        status.had_event[index], status.rewards[index] = had_event, total
+        status.ticks_run[index] = status.episode_ticks.item(index) - before
         status.scores[index] += total
-        return total
 
     def spend_draws(self, consoles: np.ndarray, ticks: np.ndarray) -> None:
         for index, unused in zip(consoles.tolist(), ticks.tolist(), strict=True):
@@ -82,18 +94,17 @@ class AleEmulator(Emulator):
     def screen(self, console: int) -> np.ndarray:
         return np.asarray(self._consoles[console].ale.getScreen())
 
-    def write_pictures(
-        self,
-        consoles: np.ndarray,
-        pictures: Pictures,
-        pooled: np.ndarray | None,
-        out: np.ndarray,
-        slots: np.ndarray,
-    ) -> None:
+    def write_frames(
+        self, consoles: np.ndarray, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> Slices:
+        if self.pictures is None:
+            out[slots] = self.ram(consoles)
+            return ()
         for at, index in enumerate(consoles.tolist()):
             screen = self.screen(index)
             other = self._screens_before[index] if pooled is not None and pooled[at] else screen
-            pictures.write(index, screen, other, out[slots[at]])
+            self.pictures.write(index, screen, other, out[slots[at]])
+        return ()
 
     def save(self, consoles: np.ndarray) -> State:
         return ale_replay.to_state([self._consoles[index].save() for index in consoles.tolist()])
@@ -107,13 +118,15 @@ class AleEmulator(Emulator):
                 core.read_ale_state(0, serialized)
                 SerializedState.parse(serialized).check_against(ours)
 
-    def load(self, consoles: np.ndarray, state: State) -> Iterator[None]:
+    def load(self, consoles: np.ndarray, state: State) -> Slices:
         for index, save in zip(consoles.tolist(), ale_replay.from_state(state), strict=True):
-            yield from self._consoles[index].load(save, self.TICKS_PER_SLICE)
+            yield from self._consoles[index].load(save, _TICKS_PER_SLICE)
             self._note_status(index)
 
     def assign_ram(self, state: State, ram: np.ndarray) -> None:
-        raise invalid("emulator='ale' could not save a console whose RAM was set; leave it out")
+        raise InvalidRequest(
+            "emulator='ale' could not save a console whose RAM was set; leave it out"
+        )
 
     def _note_status(self, index: int) -> None:
         ale, status = self._consoles[index].ale, self.status

@@ -5,7 +5,7 @@ half-drawn frames and a few games' score keeping. So a save also holds a replay:
 and every action since. Playing the replay again puts all of those back.
 """
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -15,9 +15,12 @@ import numpy as np
 from tickwire_engine.simulations.atari.emulator import Settings, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
 from tickwire_engine.simulations.atari.game_info import ACTION_NAMES, GameInfo
-from tickwire_engine.simulations.simulation import State, blobs
+from tickwire_engine.simulations.simulation import NO_EVENTS, State, blobs
+from tickwire_engine.threads import Work
 
 ALE_NAME = "ale-py 0.12.1"
+_CORE_TICKS_PER_SLICE = 512
+# Stored snapshots call the replay "run_up".
 _BYTE_STRINGS = ("run_up_start", "run_up_actions", "emulator")
 _NUMBERS = ("run_up_held_action", "run_up_resets")
 
@@ -32,7 +35,7 @@ class Replay:
     actions: bytearray = field(default_factory=bytearray)
 
     def slices(self, size: int) -> Iterator[list[tuple[int, int]]]:
-        """The ticks, so many at a time, as actions with the ticks for which each is held."""
+        """The ticks in groups of `size`, as actions with the ticks for which each is held."""
         for start in range(0, len(self.actions), size):
             runs = groupby(self.actions[start : start + size])
             yield [(action, len(list(ticks))) for action, ticks in runs]
@@ -70,9 +73,7 @@ def from_state(state: Mapping[str, Any]) -> list[AleSave]:
     return saves
 
 
-def for_the_core(
-    game_info: GameInfo, settings: Settings, entries: State
-) -> Generator[None, None, State]:
+def for_the_core(game_info: GameInfo, settings: Settings, entries: State) -> Work[State]:
     """As `Simulation.convert`: plays one save's replay on the core, and saves the core."""
     try:
         state: dict[str, Any] = {key: [entries[key].tobytes()] for key in _BYTE_STRINGS}
@@ -85,18 +86,18 @@ def for_the_core(
         raise ValueError(f"is malformed: {error}") from error
 
 
-def _replay(game_info: GameInfo, settings: Settings, save: AleSave) -> Generator[None, None, State]:
+def _replay(game_info: GameInfo, settings: Settings, save: AleSave) -> Work[State]:
     core = FastEmulator(game_info, replace(settings, shown_ticks=0), Status.blank(1))
     console = np.arange(1)
-    core.seed(console, [0])
+    yield from core.seed(console, [0])
     core.read_ale_state(0, save.replay.start, save.replay.held_action)
     if save.replay.opens_with_reset:
-        core.reset(console)
-    for runs in save.replay.slices(core.TICKS_PER_SLICE):
+        yield from core.reset(console)
+    for runs in save.replay.slices(_CORE_TICKS_PER_SLICE):
         for action, ticks in runs:
-            core.advance(console, np.array([action], "u1"), np.array([ticks]), frozenset())
+            yield from core.advance(console, np.array([action], "u1"), np.array([ticks]), NO_EVENTS)
         if core.status.ended[0]:
             break
-        yield
+        yield None
     core.read_ale_state(0, save.end)  # draws may have been spent since the last action
     return {name: column[0] for name, column in core.save(console).items()}

@@ -20,8 +20,8 @@ _CONSOLES, _PERIOD, _STICKINESS = 8, 4, 0.25
 def race(game: str, seconds: float) -> tuple[float, float]:
     game_info, consoles = game_info_of(game), np.arange(_CONSOLES)
     core = FastEmulator(game_info, Settings(_STICKINESS, shown_ticks=2), Status.blank(_CONSOLES))
-    core.seed(consoles, consoles.tolist())
-    core.reset(consoles)
+    list(core.seed(consoles, consoles.tolist()))
+    list(core.reset(consoles))
     ale = ale_py.ALEInterface()
     ale.setInt("random_seed", 0)
     ale.loadROM(str(game_info.path))
@@ -32,13 +32,13 @@ def race(game: str, seconds: float) -> tuple[float, float]:
         before = np.array([core.status.frame_numbers.sum(), ale.getFrameNumber()])
         began = time.perf_counter()
         for row in actions:
-            core.advance(consoles, row, periods, frozenset())
+            list(core.advance(consoles, row, periods, frozenset()))
         between = time.perf_counter()
         for action in actions[:, 0].repeat(_PERIOD).tolist():
             ale.act(action)
         spent += between - began, time.perf_counter() - between
         ticks += np.array([core.status.frame_numbers.sum(), ale.getFrameNumber()]) - before
-        core.reset(consoles[core.status.ended])
+        list(core.reset(consoles[core.status.ended]))
         if ale.game_over():
             ale.reset_game()
     return ticks[0] / spent[0], ticks[1] / spent[1]

@@ -1,7 +1,6 @@
 """What the Atari simulation asks of an emulator."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from tickwire_engine.simulations.atari.game_info import GameInfo
 from tickwire_engine.simulations.atari.pictures import Pictures
-from tickwire_engine.simulations.simulation import State
+from tickwire_engine.simulations.simulation import Look, State
+from tickwire_engine.threads import Slices, Threads
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,18 @@ class Settings:
     mode: int | None = None
     difficulty: int | None = None
     max_ticks: int = 2**31 - 1
-    shown_ticks: int = 1  # the last so many of each advance will be looked at
+    shown_ticks: int = 1  # how many ticks at the end of an advance make the picture
 
 
 class Status(NamedTuple):
     """Where each console stands. The simulation owns the arrays, and its emulator fills them."""
 
-    episode_ticks: np.ndarray  # int32, like the next two
+    episode_ticks: np.ndarray  # int32, like the next three
     frame_numbers: np.ndarray
     lives: np.ndarray
-    scores: np.ndarray  # float64
+    ticks_run: np.ndarray
+    rewards: np.ndarray  # float64, like the next
+    scores: np.ndarray
     terminated: np.ndarray  # bool, like the rest
     truncated: np.ndarray
     ended: np.ndarray
@@ -37,35 +39,48 @@ class Status(NamedTuple):
 
     @classmethod
     def blank(cls, consoles: int) -> "Status":
-        return cls(*(np.zeros(consoles, dtype) for dtype in "iiid????"))
+        return cls(*(np.zeros(consoles, dtype) for dtype in "iiiidd????"))
 
 
 class Emulator(ABC):
-    """Some consoles of one game. An `Atari` owns it. `consoles` is always an array of intp."""
+    """Some consoles of one game. `consoles` is always an array of intp."""
 
     NAME: ClassVar[str]  # as snapshots give it
-    # How much work takes about 10 ms.
-    TICKS_PER_SLICE: ClassVar[int]
     RESETS_PER_SLICE: ClassVar[int]
+    CAN_LOOK: ClassVar[bool]
 
-    def __init__(self, game_info: GameInfo, settings: Settings, status: Status) -> None:
+    def __init__(
+        self,
+        game_info: GameInfo,
+        settings: Settings,
+        status: Status,
+        pictures: Pictures | None = None,
+        threads: Threads | None = None,
+    ) -> None:
+        """Without `pictures`, a frame is the console's RAM."""
         self.game_info, self.settings, self.status = game_info, settings, status
+        self.pictures, self.threads = pictures, threads or Threads(1)
 
-    def prepare(self) -> Iterator[None]:
-        """Do the slow part of setting up, and yield between its pieces."""
-        yield from ()
+    def prepare(self) -> Slices:
+        """Do the slow part of setting up."""
+        return ()
 
     @abstractmethod
-    def seed(self, consoles: np.ndarray, seeds: list[int]) -> None:
+    def seed(self, consoles: np.ndarray, seeds: list[int]) -> Slices:
         """Load the game afresh, with 32-bit seeds for sticky actions. A `reset` follows."""
 
     @abstractmethod
-    def reset(self, consoles: np.ndarray) -> None: ...
+    def reset(self, consoles: np.ndarray) -> Slices: ...
 
     @abstractmethod
     def advance(
-        self, consoles: np.ndarray, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
-    ) -> np.ndarray:
+        self,
+        consoles: np.ndarray,
+        actions: np.ndarray,
+        ticks: np.ndarray,
+        stop_on: frozenset[str],
+        look: Look | None = None,
+    ) -> Slices:
         """As `Simulation.advance`, but with the console's own numbers for actions, as uint8."""
 
     @abstractmethod
@@ -79,15 +94,18 @@ class Emulator(ABC):
     def screen(self, console: int) -> np.ndarray:
         """A new array of its colour numbers."""
 
+    def coloured_screens(self, consoles: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        """A new array of their screens. `colours` is the game's `rgb` or `gray`."""
+        return colours.take([self.screen(console) for console in consoles.tolist()], axis=0)
+
     @abstractmethod
-    def write_pictures(
+    def write_frames(
         self,
         consoles: np.ndarray,
-        pictures: Pictures,
         pooled: np.ndarray | None,
         out: np.ndarray,
         slots: np.ndarray,
-    ) -> None:
+    ) -> Slices:
         """As `Simulation.write_frames`."""
 
     @abstractmethod
@@ -98,8 +116,7 @@ class Emulator(ABC):
         """Raises ValueError if a state of the right layout still could not be loaded."""
 
     @abstractmethod
-    def load(self, consoles: np.ndarray, state: State) -> Iterator[None]:
-        """Yields between the pieces of long work."""
+    def load(self, consoles: np.ndarray, state: State) -> Slices: ...
 
     @abstractmethod
     def assign_ram(self, state: State, ram: np.ndarray) -> None:

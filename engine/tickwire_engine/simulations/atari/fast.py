@@ -2,40 +2,37 @@
 
 import ctypes
 import math
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from tickwire_engine.simulations.atari.emulator import Emulator, Settings, Status
-from tickwire_engine.simulations.atari.game_info import GameInfo
+from tickwire_engine.library import writable
+from tickwire_engine.simulations.atari.emulator import Emulator
 from tickwire_engine.simulations.atari.library import RAM_BYTES, SCREEN_WIDTH, STOP_ON, Batch
-from tickwire_engine.simulations.atari.pictures import Pictures
-from tickwire_engine.simulations.simulation import State
+from tickwire_engine.simulations.simulation import Look, State
+from tickwire_engine.threads import Slices
 
 
 class FastEmulator(Emulator):
-    """Consoles as rows of bytes, which the core works on. Each method is one call for all of them.
-
-    Small arguments go as `tobytes()`, which costs a tenth of taking an array's address.
-    """
+    """Consoles as rows of bytes, which the core works on, in one call for all of them."""
 
     NAME = "Tickwire core 1"
-    TICKS_PER_SLICE = 512
-    RESETS_PER_SLICE = 4
+    RESETS_PER_SLICE = 256
+    CAN_LOOK = True
 
-    def __init__(self, game_info: GameInfo, settings: Settings, status: Status) -> None:
-        super().__init__(game_info, settings, status)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        game_info, settings, status = self.game_info, self.settings, self.status
         facts, count = game_info.facts, len(status.ended)
         self._core = game_info.library
         memory = np.zeros((count, facts.console_bytes), np.uint8)
         self._states = memory[:, : facts.state_bytes]
         self._ram_columns = slice(facts.ram_offset, facts.ram_offset + RAM_BYTES)
         self._ram = memory[:, self._ram_columns]
-        self._rewards = np.zeros(count)
-        self._rewards_address = self._rewards.ctypes.data
         self._description = Batch(
             game_info=game_info.pointer,
             consoles=memory.ctypes.data,
+            pictures=self.pictures and self.pictures.pointer,
             # ale-py compares each draw, over 2**32, with the probability in single precision.
             stickiness=math.ceil(float(np.float32(settings.stickiness)) * 2**32),
             mode=-1 if settings.mode is None else settings.mode,
@@ -46,23 +43,24 @@ class FastEmulator(Emulator):
         )
         self._batch = ctypes.addressof(self._description)
 
-    def seed(self, consoles: np.ndarray, seeds: list[int]) -> None:
-        self._core.tw_seed(*self._some(consoles), np.array(seeds, np.uint32).tobytes())
+    def seed(self, consoles: np.ndarray, seeds: list[int]) -> Slices:
+        return self._run(self._core.tw_seed, consoles, np.array(seeds, np.uint32).tobytes())
 
-    def reset(self, consoles: np.ndarray) -> None:
-        self._core.tw_reset(*self._some(consoles))
+    def reset(self, consoles: np.ndarray) -> Slices:
+        return self._run(self._core.tw_reset, consoles)
 
     def advance(
-        self, consoles: np.ndarray, actions: np.ndarray, ticks: np.ndarray, stop_on: frozenset[str]
-    ) -> np.ndarray:
-        self._core.tw_advance(
-            *self._some(consoles),
-            actions.tobytes(),
-            _as_int32(ticks),
-            sum(STOP_ON[event] for event in stop_on) if stop_on else 0,
-            self._rewards_address,
-        )
-        return self._rewards[: len(consoles)].copy()
+        self,
+        consoles: np.ndarray,
+        actions: np.ndarray,
+        ticks: np.ndarray,
+        stop_on: frozenset[str],
+        look: Look | None = None,
+    ) -> Slices:
+        events = sum(STOP_ON[event] for event in stop_on) if stop_on else 0
+        where = (None, None, None) if look is None else look.for_c()
+        work = actions.tobytes(), _as_int32(ticks), events
+        return self._run(self._core.tw_advance, consoles, *work, *where)
 
     def spend_draws(self, consoles: np.ndarray, ticks: np.ndarray) -> None:
         self._core.tw_spend_draws(*self._some(consoles), _as_int32(ticks))
@@ -75,21 +73,20 @@ class FastEmulator(Emulator):
         ctypes.memmove(screen.ctypes.data, self._core.tw_screen(self._batch, console), screen.size)
         return screen
 
-    def write_pictures(
-        self,
-        consoles: np.ndarray,
-        pictures: Pictures,
-        pooled: np.ndarray | None,
-        out: np.ndarray,
-        slots: np.ndarray,
-    ) -> None:
-        self._core.tw_write_pictures(
-            *self._some(consoles),
-            pictures.pointer,
-            None if pooled is None else pooled.tobytes(),
-            ctypes.byref(ctypes.c_char.from_buffer(out.data)),
-            slots.tobytes(),
-        )
+    def coloured_screens(self, consoles: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        shape = len(consoles), self.game_info.facts.height, SCREEN_WIDTH, *colours.shape[1:]
+        screens, table, channels = np.empty(shape, np.uint8), colours.tobytes(), colours[0].size
+        for at, console in enumerate(consoles.tolist()):
+            self._core.tw_colour_screen(
+                self._batch, console, table, channels, writable(screens[at])
+            )
+        return screens
+
+    def write_frames(
+        self, consoles: np.ndarray, pooled: np.ndarray | None, out: np.ndarray, slots: np.ndarray
+    ) -> Slices:
+        arguments = None if pooled is None else pooled.tobytes(), writable(out), slots.tobytes()
+        return self._run(self._core.tw_write_pictures, consoles, *arguments)
 
     def save(self, consoles: np.ndarray) -> State:
         self._core.tw_complete_states(*self._some(consoles))
@@ -100,10 +97,10 @@ class FastEmulator(Emulator):
             if not self._core.tw_state_is_valid(self._batch, console.tobytes(), ticks):
                 raise ValueError("its console is in an impossible state")
 
-    def load(self, consoles: np.ndarray, state: State) -> Iterator[None]:
+    def load(self, consoles: np.ndarray, state: State) -> Slices:
         self._states[consoles] = state["console"]
         self._core.tw_adopt_states(*self._some(consoles))
-        return iter(())
+        return ()
 
     def assign_ram(self, state: State, ram: np.ndarray) -> None:
         state["console"][:, self._ram_columns] = ram
@@ -113,6 +110,12 @@ class FastEmulator(Emulator):
         size = len(serialized)
         if not self._core.tw_read_ale_state(self._batch, console, serialized, size, held_action):
             raise ValueError("its emulator state is malformed")
+
+    def _run(self, function: Any, consoles: np.ndarray, *arguments: Any) -> Slices:
+        count = len(consoles)
+        return self.threads.run(
+            function, count, self, self._batch, consoles.tobytes(), count, *arguments
+        )
 
     def _some(self, consoles: np.ndarray) -> tuple[int, bytes, int]:
         return self._batch, consoles.tobytes(), len(consoles)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tickwire_engine.simulations.atari.library import Facts, best_library
+from tickwire_engine.library import core_library, declare
+from tickwire_engine.simulations.atari.library import FUNCTIONS, Facts
 from tickwire_engine.simulations.atari.roms import hash_of, rom_path
 
 NOOP = 0
@@ -16,14 +17,14 @@ ACTION_NAMES = ("NOOP", "FIRE", *_DIRECTIONS, *(f"{direction}FIRE" for direction
 
 
 class GameInfo:
-    """What is fixed about a game. All the sessions of that game in a process share one."""
+    """What is fixed about a game. All the batches of that game in a process share one."""
 
     def __init__(
         self, library: ctypes.CDLL, game: str, path: Path, cartridge: str | None = None
     ) -> None:
         """For a ROM that is not the game's own, `cartridge` names its type, such as "F8"."""
         rom = path.read_bytes()
-        self.library, self.game, self.path = library, game, path
+        self.library, self.game, self.path = declare(FUNCTIONS, library), game, path
         self.rom_hash = hash_of(rom)
         self.pointer = library.tw_open(
             game.encode(), rom, len(rom), cartridge.encode() if cartridge else None
@@ -48,7 +49,7 @@ class GameInfo:
 
 @functools.cache
 def game_info_of(game: str) -> GameInfo:
-    return GameInfo(best_library(), game, rom_path(game))
+    return GameInfo(core_library(), game, rom_path(game))
 
 
 def _bits_of(number: int) -> list[int]:

@@ -7,8 +7,7 @@ import json
 import os
 from pathlib import Path
 
-from tickwire.v1.status import Code
-from tickwire_server.refusal import Refusal
+from tickwire_engine.errors import NotReady
 
 # ale-py ships these but cannot play them alone.
 _TWO_PLAYER_GAMES = {"combat", "joust", "maze_craze", "warlords"}
@@ -37,9 +36,8 @@ def rom_path(game: str) -> Path:
     """As in ale-py, the variable ALE_ROMS_DIR names another folder."""
     path = Path(os.environ.get("ALE_ROMS_DIR") or _shipped(), f"{game}.bin")
     if not path.is_file() or hash_of(path.read_bytes()) != rom_hashes()[game]:
-        raise Refusal(
-            Code.FAILED_PRECONDITION,
-            f"the server's {path} is missing, or is not the ROM that ale-py ships; "
-            "install ale-py there again, or correct ALE_ROMS_DIR",
+        raise NotReady(
+            f"{path} is missing, or is not the ROM that ale-py ships; "
+            "install ale-py again, or correct ALE_ROMS_DIR",
         )
     return path

@@ -1,0 +1,339 @@
+"""The engine's entrance: a batch of agents that carries out commands, with autoreset."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tickwire_engine import checks, commands
+from tickwire_engine.decision.episodes import Episodes, Played
+from tickwire_engine.decision.opening import ResetOptions
+from tickwire_engine.errors import InvalidRequest, NotReady, PartlyApplied, list_agents
+from tickwire_engine.outcome import Info, Outcome, join, spread
+from tickwire_engine.rows import Rows, all_true, any_true
+from tickwire_engine.sensor.sensor import Sensor
+from tickwire_engine.snapshots.saver import Saver
+from tickwire_engine.spec import BatchSpec
+from tickwire_engine.threads import Threads, Work, together
+
+Undecided = dict[int, str]
+"""The agents whose episodes keep ending before their first decision, each with the cause."""
+
+
+class Batch:
+    """A simulation, the episodes of its agents, and their sensor.
+
+    One thread drives it. The Work of several commands may be interleaved if they name different
+    agents. Work that raises an InvalidRequest has changed nothing. After a PartlyApplied the batch
+    is sound, and after any other error the agents that a change named must be reset with a seed.
+    """
+
+    def __init__(self, spec: BatchSpec, threads: Threads) -> None:
+        self.spec = spec
+        self._simulation = spec.game.simulation(spec.game, spec.options, spec.agents, threads)
+        self._sensor = Sensor(self._simulation, spec.description.frame, spec.options)
+        self._episodes = Episodes(self._simulation, spec.description, spec.options, self._sensor)
+        self._first = np.zeros(spec.agents, bool)  # whether an agent is at its first decision
+        self.saver = Saver(spec, self._simulation, self._episodes, self._sensor, self._first)
+        self.agents = self._simulation.agents
+        self.started = np.zeros(spec.agents, bool)
+        self.ended = self._episodes.ended
+        self.timing = self._episodes.timing
+
+    def open(self) -> Work[None]:
+        """Finish this before the first command."""
+        yield from self._simulation.prepare()
+
+    def close(self) -> None:
+        self._simulation.close()
+
+    def start(self, command: commands.Command) -> Work[Any]:
+        """Check a command, and return the work that carries it out. Nothing has moved yet."""
+        return self._HANDLERS[type(command)](self, self.agents_in(command.rows), *command[1:])
+
+    def agents_in(self, rows: Rows) -> np.ndarray:
+        if isinstance(rows, slice):
+            return self.agents[rows]
+        return checks.agents(rows, len(self.agents))
+
+    # Each of these checks one kind of command, and returns its work.
+
+    def _reset(
+        self, agents: np.ndarray, seeds: np.ndarray | None, options: ResetOptions
+    ) -> Work[Outcome]:
+        if options:
+            self._simulation.check_reset_options(options)
+        seeds = np.full(len(agents), None) if seeds is None else seeds
+        if len(seeds) != len(agents):
+            raise InvalidRequest(
+                f"got {len(seeds)} seeds for {len(agents)} agent(s); give one for each"
+            )
+        seeded = np.array([seed is not None for seed in seeds], bool)
+        if not all_true(ready := seeded | self.started[agents]):
+            raise NotReady(f"agent {agents[~ready][0]} has no state to go on from; give it a seed")
+        return self._reporting(partial(self._reset_work, agents, seeds, seeded, options), agents)
+
+    def _step(
+        self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
+    ) -> Work[Outcome]:
+        self._check_running(agents)
+        actions = checks.actions(actions, self.spec.description.action_space, len(agents))
+        if periods is not None or delays is not None:
+            periods, delays = self._checked_ticks(periods, delays, len(agents))
+        return self._reporting(partial(self._step_work, agents, actions, periods, delays), agents)
+
+    def _rollout(
+        self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
+    ) -> Work[Outcome]:
+        self._check_running(agents)
+        if len(agents) > 1 and self.spec.autoreset == "disabled":
+            raise InvalidRequest(
+                "without autoreset a rollout takes one agent, since episodes end at different "
+                "steps; turn on autoreset, or name one agent"
+            )
+        actions = checks.rollout_actions(actions, self.spec.description.action_space, len(agents))
+        periods, delays = (None if ticks is None else ticks.ravel() for ticks in (periods, delays))
+        periods, delays = (
+            [None] * len(actions) if ticks is None else ticks.reshape(len(actions), -1)
+            for ticks in self._checked_ticks(periods, delays, len(actions) * len(agents))
+        )
+        steps = zip(actions, periods, delays, strict=True)
+        return self._reporting(partial(self._rollout_work, agents, steps), agents)
+
+    def _set_periods(self, agents: np.ndarray, periods: np.ndarray) -> Work[None]:
+        periods = checks.periods(periods, len(agents), self.spec.options.clock)
+        checks.offsets(periods, self.timing.decision_step[agents])
+        return _at_once(self.timing.set_periods, agents, periods)
+
+    def _restore(
+        self, agents: np.ndarray, snapshots: np.ndarray, check_only: bool
+    ) -> Work[Outcome | None]:
+        """Only its work can check the snapshots, which it does before any agent moves."""
+        self._check_can_save()
+        checks.snapshots(snapshots, len(agents))
+        yield from self.saver.check_snapshots(snapshots)
+        if check_only:
+            return None
+        yield from self.saver.load_snapshots(agents, np.broadcast_to(snapshots, len(agents)))
+        self.started[agents] = True
+        return self._standing(agents)
+
+    def _set(self, agents: np.ndarray, values: dict[str, np.ndarray]) -> Work[Outcome]:
+        self._check_can_save()
+        self._check_started(agents)
+        state = self.saver.save(agents, values)
+        self.saver.check(state, f"{' and '.join(values)} cannot have that value")
+        yield from self.saver.load(agents, state)
+        return self._standing(agents)
+
+    def _get(self, agents: np.ndarray, names: tuple[str, ...]) -> Work[Info]:
+        self._check_started(agents)
+        return _at_once(lambda: {name: self.saver.attribute(agents, name) for name in names})
+
+    def _snapshot(
+        self, agents: np.ndarray, assign: dict[str, np.ndarray] | None
+    ) -> Work[list[bytes]]:
+        self._check_can_save()
+        self._check_started(agents)
+        for name, values in (assign or {}).items():
+            if values.shape[:1] != agents.shape:
+                raise InvalidRequest(
+                    f"{name[:80]} has the shape {values.shape}; give {len(agents)} agents' values"
+                )
+        return self.saver.snapshots(agents, assign or {})
+
+    def _observe(self, agents: np.ndarray) -> Work[np.ndarray]:
+        self._check_started(agents)
+        return _at_once(self._sensor.observations, agents)
+
+    def _render(self, agents: np.ndarray) -> Work[list[np.ndarray]]:
+        self._check_started(agents)
+        pictures: list[np.ndarray] = []
+        for at in range(len(agents)):
+            if at:
+                yield None
+            pictures.extend(self._simulation.pictures(agents[at : at + 1]))
+        return pictures
+
+    _HANDLERS: ClassVar[dict[type, Callable[..., Work[Any]]]] = {
+        commands.Reset: _reset,
+        commands.Step: _step,
+        commands.Rollout: _rollout,
+        commands.SetPeriods: _set_periods,
+        commands.Restore: _restore,
+        commands.Set: _set,
+        commands.Get: _get,
+        commands.Snapshot: _snapshot,
+        commands.Observe: _observe,
+        commands.Render: _render,
+    }
+
+    def _check_started(self, agents: np.ndarray) -> None:
+        if not all_true(started := self.started[agents]):
+            raise checks.not_reset(agents[~started][0])
+
+    def _check_running(self, agents: np.ndarray) -> None:
+        self._check_started(agents)
+        if self.spec.autoreset == "disabled" and any_true(ended := self.ended[agents]):
+            raise checks.has_ended(agents[ended][0])
+
+    def _check_can_save(self) -> None:
+        if not self.spec.description.can_save:
+            raise NotReady(
+                f"{self.spec.env_id} has no snapshots, since Gymnasium cannot save an "
+                "environment; replay its seed and actions instead"
+            )
+
+    def _checked_ticks(self, periods: Any, delays: Any, count: int) -> tuple[Any, Any]:
+        if periods is not None:
+            periods = checks.periods(periods, count, self.spec.options.clock)
+        if delays is not None:
+            delays = checks.delays(delays, count, self.spec.description.no_idle_action)
+        return periods, delays
+
+    # The work of the commands that open or play episodes.
+
+    def _reporting(
+        self, work: Callable[[Undecided], Work[Outcome]], agents: np.ndarray
+    ) -> Work[Outcome]:
+        """An agent that reaches no decision is reported only once the others have moved."""
+        undecided: Undecided = {}
+        outcome = yield from work(undecided)
+        if undecided:
+            stuck = sorted(undecided)
+            raise PartlyApplied(
+                f"episodes keep ending before their first decision (agent {list_agents(stuck)}); "
+                f"{undecided[stuck[0]]}",
+                agents.tolist(),
+            )
+        return outcome
+
+    def _reset_work(
+        self,
+        agents: np.ndarray,
+        seeds: np.ndarray,
+        seeded: np.ndarray,
+        options: ResetOptions,
+        undecided: Undecided,
+    ) -> Work[Outcome]:
+        yield from self._open_episodes(agents[seeded], undecided, seeds[seeded].tolist(), options)
+        yield from self._open_episodes(agents[~seeded], undecided, None, options)
+        self.started[agents] = True
+        return self._standing(agents)
+
+    def _step_work(
+        self,
+        agents: np.ndarray,
+        actions: np.ndarray,
+        periods: Any,
+        delays: Any,
+        undecided: Undecided,
+    ) -> Work[Outcome]:
+        episodes, sensor = self._episodes, self._sensor
+        if not any_true(waiting := self.ended[agents]):
+            look = sensor.new_look(len(agents))
+            played = yield from episodes.step(agents, actions, periods, delays, look)
+            self._first[agents] = False
+        else:  # this step only resets those whose episode has ended, while the others move
+            at = np.flatnonzero(~waiting)
+            look, moving, restarting = sensor.new_look(len(agents), at), agents[at], agents[waiting]
+            opening = self._open_episodes(restarting, undecided)
+            played = _nothing_played(len(agents))
+            if len(moving):
+                periods, delays = (None if each is None else each[at] for each in (periods, delays))
+                step = episodes.step(moving, actions[at], periods, delays, look)
+                played = _widened((yield from together(step, opening)), at, played)
+            yield from opening
+            self._first[agents] = waiting
+            look.out[waiting] = sensor.observations(restarting)
+
+        raw = played.rewards
+        rewards = np.sign(raw) if self.spec.options.clip_reward else raw
+        terminated, truncated = episodes.terminated[agents], episodes.truncated[agents]
+        outcome = Outcome(look.out, rewards, terminated, truncated, self._info(agents, played))
+        if self.spec.autoreset == "same_step" and any_true(ended := terminated | truncated):
+            return (yield from self._reset_at_once(agents, ended, outcome, undecided))
+        return outcome
+
+    def _reset_at_once(
+        self, agents: np.ndarray, ended: np.ndarray, outcome: Outcome, undecided: Undecided
+    ) -> Work[Outcome]:
+        """Move the last moment of the episodes that ended into `final`, and open their next."""
+        at, count = np.flatnonzero(ended), len(agents)
+        last = outcome.take(at)
+        last.info.update(mask=ended[at], obs=np.fromiter(last.observations, object, len(at)))
+        final = {key: spread([(at, values)], count) for key, values in last.info.items()}
+        yield from self._open_episodes(agents[at], undecided)
+        opened = self._standing(agents[at])
+        outcome.observations[at] = opened.observations
+        for key, values in opened.info.items():
+            outcome.info[key][at] = 0 if key == "tick_rewards" else values
+        for info in (outcome.info, final) if self.spec.options.tick_rewards else ():
+            info["tick_rewards"] = info["tick_rewards"][:, : info["ticks"].max()].copy()
+        return outcome._replace(final=final)
+
+    def _rollout_work(
+        self, agents: np.ndarray, steps: Iterator[tuple[Any, Any, Any]], undecided: Undecided
+    ) -> Work[Outcome]:
+        parts: list[tuple[Rows, Outcome]] = []
+        for number, step in enumerate(steps):
+            outcome = yield from self._step_work(agents, *step, undecided)
+            parts.append((slice(number * len(agents), (number + 1) * len(agents)), outcome))
+            if self.spec.autoreset == "disabled" and any_true(self.ended[agents]):
+                break
+            yield None
+        return join(parts, len(parts) * len(agents))
+
+    def _open_episodes(
+        self,
+        agents: np.ndarray,
+        undecided: Undecided,
+        seeds: list[int] | None = None,
+        options: ResetOptions = None,
+    ) -> Work[None]:
+        for part in self.saver.slices(len(agents), self._simulation.resets_per_slice):
+            if part.start:
+                yield None
+            undecided |= yield from self._episodes.reset(
+                agents[part], seeds and seeds[part], options
+            )
+        self._first[agents] = True
+
+    def _standing(self, agents: np.ndarray) -> Outcome:
+        """The outcome for agents that have been put somewhere, and have played no tick."""
+        episodes, info = self._episodes, self._info(agents, _nothing_played(len(agents)))
+        flags = episodes.terminated[agents], episodes.truncated[agents]
+        return Outcome(self._sensor.observations(agents), np.zeros(len(agents)), *flags, info)
+
+    def _info(self, agents: np.ndarray, played: Played) -> Info:
+        simulation = self._simulation
+        info = {
+            "ticks": played.ticks,
+            "episode_ticks": simulation.episode_ticks[agents],
+            "first": self._first[agents],
+            **simulation.info(agents),
+        }
+        if simulation.SPEC.keeps_score:
+            info["raw_reward"] = played.rewards.copy()
+            info["game_over"] = self._episodes.game_over(agents)
+        if self.spec.options.tick_rewards:
+            by_tick = np.reshape(played.tick_rewards, (-1, len(agents)))
+            info["tick_rewards"] = by_tick[: played.ticks.max()].T.copy()
+        return info
+
+
+def _at_once(function: Callable[..., Any], *arguments: Any) -> Work[Any]:
+    yield from ()
+    return function(*arguments)
+
+
+def _nothing_played(count: int) -> Played:
+    return Played(np.zeros(count), np.zeros(count, np.int32), [])
+
+
+def _widened(played: Played, positions: np.ndarray, whole: Played) -> Played:
+    whole.rewards[positions], whole.ticks[positions] = played.rewards, played.ticks
+    count = len(whole.ticks)
+    whole.tick_rewards.extend(spread([(positions, each)], count) for each in played.tick_rewards)
+    return whole
