@@ -54,12 +54,26 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if part_of(item) == part]
 
 
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "address" in metafunc.fixturenames and "both_ways" in marks and "remote_only" not in marks:
+        metafunc.parametrize("address", ["in_process", "remote"], indirect=True)
+
+
 @pytest.fixture(scope="session")
-def address():
+def shared_server():
     """A real server with two workers, shared by the tests that leave it as they found it."""
     server = Server("--workers", "2")
-    yield server.address
+    yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def address(request):
+    """The shared server's. A test marked `both_ways` also runs with None, in this process."""
+    if getattr(request, "param", "remote") == "in_process":
+        return None
+    return request.getfixturevalue("shared_server").address
 
 
 @pytest.fixture

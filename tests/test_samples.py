@@ -13,6 +13,8 @@ from tests.reference import assert_same, atari, dqn
 from tests.stubs import connect
 from tickwire.v1 import simulation_service_pb2 as pb
 
+pytestmark = pytest.mark.both_ways
+
 SAMPLES = Path(__file__).parent / "samples"
 # Each was taken after that many steps of `action_at`, from the seed 7.
 SNAPSHOTS = {

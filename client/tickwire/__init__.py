@@ -1,12 +1,14 @@
-"""Atari and CartPole over gRPC, as Gymnasium environments with a decision period."""
+"""Gymnasium environments with a decision period, in your process or on a gRPC server."""
 
 import importlib as _importlib
 import typing as _typing
 
-from tickwire._registration import register_with_gymnasium as _register_with_gymnasium
+import gymnasium as _gymnasium
 
-# Each public name is imported when it is first used, so that a process that needs only the
-# protocol, as the server's workers do, loads neither Gymnasium nor the client's transport.
+GYMNASIUM_ID = "Tickwire/Env-v0"
+
+# Each public name is imported when it is first used, so that the server, which needs only the
+# protocol in `tickwire.v1`, loads none of the client.
 _MODULES = {
     "Env": "tickwire.env",
     "InvalidRequest": "tickwire_engine.errors",
@@ -53,4 +55,4 @@ else:
         return sorted({*globals(), *_MODULES})
 
 
-_register_with_gymnasium()
+_gymnasium.register(GYMNASIUM_ID, "tickwire:Env", vector_entry_point="tickwire:make_vec")

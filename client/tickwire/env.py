@@ -1,5 +1,6 @@
-"""One remote agent as a `gymnasium.Env`."""
+"""One agent as a `gymnasium.Env`."""
 
+import copy
 import sys
 from typing import Any
 
@@ -7,25 +8,24 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from tickwire._batch.base import Remote
+from tickwire._batch.base import EnvBase
 from tickwire._compat import making, names, specs
 from tickwire._remote.connection import DEFAULT_TIMEOUT, Address
 from tickwire._remote.endpoint import Tls
-from tickwire.v1 import spaces
-from tickwire.v1.simulation_service_pb2 import AUTORESET_DISABLED
 from tickwire_engine.errors import InvalidRequest, refusing
 from tickwire_engine.outcome import Info, Outcome
 
 Transition = tuple[np.ndarray, float, bool, bool, Info]
 
 
-class Env(Remote, gymnasium.Env[np.ndarray, Any]):
-    """One agent on a server. With no `address`, a private local server is started.
+class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
+    """One agent: in this process, or on the server at `address`.
 
     Args:
         env_id: an id that `tickwire envs` lists.
         render_mode: None or "rgb_array".
-        address: "HOST:PORT".
+        num_threads: the most threads that step a batch in this process. One agent needs none.
+        address: "HOST:PORT". Without it, the next five have nothing to do.
         timeout: seconds to wait for each answer, reconnecting included.
         token: the server's token; TICKWIRE_TOKEN by default.
         tls: True, the path of a certificate to trust, or an `ssl.SSLContext`.
@@ -50,12 +50,13 @@ class Env(Remote, gymnasium.Env[np.ndarray, Any]):
         tls: Tls = False,
         wire: str = "auto",
         name: str | None = None,
+        num_threads: int | None = None,
         **options: Any,
     ) -> None:
         self._open(
             env_id,
             options | specs.kept_by_gymnasium(sys._getframe(1), options),
-            AUTORESET_DISABLED,
+            "disabled",
             render_mode=render_mode,
             address=address,
             timeout=timeout,
@@ -63,17 +64,18 @@ class Env(Remote, gymnasium.Env[np.ndarray, Any]):
             tls=tls,
             wire=wire,
             name=name,
+            num_threads=num_threads,
         )
-        description = self._agents.description
+        session = self._agents.sessions[0]
         vars(self).update(  # an assignment would be taken for one to the server's environment
-            observation_space=spaces.from_message(description.observation_space),
-            action_space=spaces.from_message(description.action_space),
+            observation_space=session.observation_space,
+            action_space=copy.deepcopy(session.action_space),
         )
         self.metadata = self.metadata | self._frame_rates()
 
     @property
     def np_random(self) -> np.random.Generator:
-        """The generator that the server draws from. A draw from it changes what comes next."""
+        """The generator that the game draws from. A draw from it changes what comes next."""
         return self._view(0).np_random
 
     @np_random.setter
@@ -89,19 +91,19 @@ class Env(Remote, gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, Info]:
-        """If the first reset has no seed, the server draws one: see `np_random_seed`."""
+        """If the first reset has no seed, one is drawn: see `np_random_seed`."""
         if isinstance(seed, list | tuple):
             raise InvalidRequest(f"seed={seed!r} must be a whole number, or None")
         numbers = names.reset_options(options)
         seeds = self._values.before_reset(seed, None)
 
-        def present(outcome: Outcome) -> tuple[np.ndarray, Info]:
+        def convert(outcome: Outcome) -> tuple[np.ndarray, Info]:
             observation, info = self._opening(outcome)
             if seed is not None and "lives" in info:  # ale-py reports the two seeds that it derives
                 info["seeds"] = tuple(np.random.SeedSequence(int(seed)).generate_state(2))
             return observation, info
 
-        return self._agents.reset(seeds, None, self._values.following(present, None), numbers)
+        return self._agents.reset(seeds, None, self._values.following(convert, None), numbers)
 
     def step(self, action: Any, period: int | None = None, delay: int | None = None) -> Transition:
         """Run to the next decision.
@@ -109,15 +111,15 @@ class Env(Remote, gymnasium.Env[np.ndarray, Any]):
         For this one step, `period` sets its length, and `delay` the ticks until the action takes
         effect.
         """
-        present: Any = self._transition
+        convert: Any = self._transition
         if self._values.loans:
             self._values.give_back()
-            present = self._values.following(present, None, is_step=True)
+            convert = self._values.following(convert, None, is_step=True)
         try:
-            return self._agents.step((action,), period, delay, None, present)
+            return self._agents.step((action,), period, delay, None, convert)
         except InvalidRequest as refusal:
             meant = self._actions_meant((action,), refusal)
-        return self._agents.step(meant, period, delay, None, present)
+        return self._agents.step(meant, period, delay, None, convert)
 
     def rollout(
         self, actions: Any, periods: Any = None, delays: Any = None
@@ -133,12 +135,12 @@ class Env(Remote, gymnasium.Env[np.ndarray, Any]):
             raise InvalidRequest("a rollout takes a list of actions, one for each step")
         self._values.give_back()
         self._values.last_info = None
-        present = self._values.following(_transitions, None)
+        convert = self._values.following(_transitions, None)
         try:
-            return self._agents.rollout(actions[:, None], periods, delays, present)
+            return self._agents.rollout(actions[:, None], periods, delays, convert)
         except InvalidRequest as refusal:
             meant = self._actions_meant(actions, refusal)
-        return self._agents.rollout(meant[:, None], periods, delays, present)
+        return self._agents.rollout(meant[:, None], periods, delays, convert)
 
     def observe(self) -> np.ndarray:
         """The current observation. Nothing advances."""

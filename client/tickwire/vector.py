@@ -1,5 +1,6 @@
-"""A batch of remote agents as a `gymnasium.vector.VectorEnv`."""
+"""A batch of agents as a `gymnasium.vector.VectorEnv`."""
 
+import copy
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -17,21 +18,20 @@ from tickwire._compat import making, names
 from tickwire._compat.batch import EachAgent
 from tickwire._remote.connection import DEFAULT_TIMEOUT, Address
 from tickwire._remote.endpoint import Tls
-from tickwire._remote.request import Request
 from tickwire.env import make
-from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1 import spaces
 from tickwire_engine import checks
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.outcome import Info, Outcome, gymnasium_info, join
+from tickwire_engine.runner import Ticket
+from tickwire_engine.spec import Autoreset
 
 Seeds = int | Sequence[int | None] | None
 Ticks = int | Sequence[int] | np.ndarray | None
 Transition = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
-_AUTORESET = {
-    AutoresetMode.NEXT_STEP: pb.AUTORESET_NEXT_STEP,
-    AutoresetMode.SAME_STEP: pb.AUTORESET_SAME_STEP,
-    AutoresetMode.DISABLED: pb.AUTORESET_DISABLED,
+_AUTORESET: dict[AutoresetMode, Autoreset] = {
+    AutoresetMode.NEXT_STEP: "next_step",
+    AutoresetMode.SAME_STEP: "same_step",
+    AutoresetMode.DISABLED: "disabled",
 }
 
 
@@ -64,6 +64,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         tls: Tls = False,
         wire: str = "auto",
         name: str | None = None,
+        num_threads: int | None = None,
         **options: Any,
     ) -> None:
         self.autoreset_mode = mode = _autoreset_mode(autoreset_mode)
@@ -83,14 +84,15 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
             tls=tls,
             wire=wire,
             name=name,
+            num_threads=num_threads,
             num_envs=count,
             autoreset_mode=mode,
             **({"batch_size": batch_size} if batch_size else {}),
         )
         agents = self._agents
         self.num_envs = agents.count
-        self.single_observation_space = spaces.from_message(agents.description.observation_space)
-        self.single_action_space = spaces.from_message(agents.description.action_space)
+        self.single_observation_space = agents.sessions[0].observation_space
+        self.single_action_space = copy.deepcopy(agents.action_space)
         vars(self).update(  # an assignment would be taken for one to the agents' own spaces
             observation_space=batch_space(self.single_observation_space, self.num_envs),
             action_space=batch_space(self.single_action_space, self.num_envs),
@@ -121,8 +123,8 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
             self._agents.reset_parts(seed, None)  # a bad seed must not cost the pending steps
             self._pipeline.discard()
         seeds = self._values.before_reset(seed, chosen)
-        present = self._values.following(partial(_opening, env_ids=chosen), chosen)
-        return self._agents.reset(seeds, chosen, present, numbers)
+        convert = self._values.following(partial(_opening, env_ids=chosen), chosen)
+        return self._agents.reset(seeds, chosen, convert, numbers)
 
     def step(
         self, actions: Any, periods: Ticks = None, delays: Ticks = None, *, env_ids: Any = None
@@ -134,15 +136,15 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         """
         chosen = None if env_ids is None else self._agents.choose(env_ids)
         self._pipeline.check_received(chosen)
-        present: Any = _transition if chosen is None else partial(_transition, env_ids=chosen)
+        convert: Any = _transition if chosen is None else partial(_transition, env_ids=chosen)
         if self._values.loans:
             self._values.give_back(chosen)
-            present = self._values.following(present, chosen, is_step=True)
+            convert = self._values.following(convert, chosen, is_step=True)
         try:
-            return self._agents.step(actions, periods, delays, chosen, present)
+            return self._agents.step(actions, periods, delays, chosen, convert)
         except InvalidRequest as refusal:
             meant = self._actions_meant(actions, refusal)
-        return self._agents.step(meant, periods, delays, chosen, present)
+        return self._agents.step(meant, periods, delays, chosen, convert)
 
     def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> Transition:
         """Take several steps in one round trip. `actions` has the steps on its first axis.
@@ -157,12 +159,12 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
             )
         self._pipeline.check_received(None)
         self._values.give_back()
-        present = self._values.following(_transition, None)
+        convert = self._values.following(_transition, None)
         try:
-            return self._agents.rollout(actions, periods, delays, present)
+            return self._agents.rollout(actions, periods, delays, convert)
         except InvalidRequest as refusal:
             meant = self._actions_meant(actions, refusal).reshape(np.shape(actions))
-        return self._agents.rollout(meant, periods, delays, present)
+        return self._agents.rollout(meant, periods, delays, convert)
 
     def async_reset(self, seed: Seeds = None) -> None:
         """Start resetting every agent. `recv` returns them as they are ready."""
@@ -235,8 +237,8 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         """
         if (chosen := self._agents.choose(env_ids)) is not None:
             self._pipeline.check_received(chosen)
-            present = self._values.following(partial(_opening, env_ids=chosen), chosen)
-            return self._agents.restore(snapshots, chosen, present)
+            convert = self._values.following(partial(_opening, env_ids=chosen), chosen)
+            return self._agents.restore(snapshots, chosen, convert)
         self._pipeline.wait_for_all()
         opening = self._agents.restore(snapshots, None, self._values.following(_opening, None))
         self._pipeline.discard()
@@ -259,7 +261,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._pipeline.ready = {Request("step"): each for each in state["ready"]}
+        self._pipeline.ready = {Ticket(None): each for each in state["ready"]}
 
     def _connect(self, arguments: dict[str, Any]) -> None:
         super()._connect(arguments)
@@ -285,14 +287,14 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
                 f"reset_mask must be {self.num_envs} booleans, of which at least one is True"
             )
         if not (ready := mask | self._agents.started).all():
-            raise InvalidRequest(checks.not_reset(np.flatnonzero(~ready)[0]) + ", with no mask")
+            raise InvalidRequest(f"{checks.not_reset(np.flatnonzero(~ready)[0])}, with no mask")
         chosen = np.flatnonzero(mask)
         self._pipeline.check_received(chosen)
         seeds = checked_seeds(names.reset_seed(seed), self.num_envs)
         seeds = seeds[chosen] if isinstance(seeds, np.ndarray) else seeds
         seeds = self._values.before_reset(seeds, chosen)
-        present = self._values.following(lambda part: join([(chosen, part)], self.num_envs), chosen)
-        outcome = self._agents.reset(seeds, chosen, present, options)
+        convert = self._values.following(lambda part: join([(chosen, part)], self.num_envs), chosen)
+        outcome = self._agents.reset(seeds, chosen, convert, options)
         return self.observe(), gymnasium_info(outcome, mask)
 
 

@@ -1,9 +1,14 @@
-"""How many cores this process can keep busy."""
+"""How many cores this process can keep busy, and how much memory it can fill."""
 
+import contextlib
 import math
 import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+
+from tickwire_engine.errors import InvalidRequest
+
+_MIB = 1024 * 1024
 
 
 def usable_cores(root: Path = Path("/")) -> int:
@@ -13,6 +18,27 @@ def usable_cores(root: Path = Path("/")) -> int:
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([cores or 1, *filter(None, map(_quota, cgroup_folders("cpu", root)))])
+
+
+def usable_memory(root: Path = Path("/")) -> int:
+    """The machine's memory in bytes, or the tightest limit around this process."""
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    for folder in cgroup_folders("memory", root):
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            with contextlib.suppress(OSError, ValueError):  # version 2 writes "max" for none
+                limits.append(int((folder / name).read_text()))
+    return min(limits)
+
+
+def check_memory(size: int, what: str, remedy: str) -> None:
+    """Refuses what could never fit, before the system ends the process for trying."""
+    if size > 64 * _MIB and size > (most := usable_memory()):
+        raise InvalidRequest(
+            f"{what} would take about {size / _MIB:,.0f} MiB of memory, "
+            f"and this process's limit is {most // _MIB:,} MiB; {remedy}"
+        )
 
 
 def cgroup_folders(controller: str, root: Path = Path("/")) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from ctypes import c_bool, c_int, c_int32, c_void_p
 from typing import Any, TypeVar
@@ -34,7 +35,7 @@ def _pool() -> ctypes.CDLL:
 class Job:
     """Tasks that C threads are working on. It keeps their memory alive until they are done."""
 
-    __slots__ = ("_memory", "_pool", "_uses")
+    __slots__ = ("__weakref__", "_memory", "_pool", "_uses")
 
     def __init__(self, memory: Any, uses: Any) -> None:
         self._memory, self._uses, self._pool = memory, uses, _pool()
@@ -80,6 +81,7 @@ class Threads:
         # While this is set, the pool takes whole jobs, since the caller has other things to do.
         self.in_background = False
         self._team = (c_int32 * 2)(self.limit, 0)
+        self._jobs: weakref.WeakSet[Job] = weakref.WeakSet()
 
     def run(self, function: Callable[..., Any], tasks: int, owner: Any, *arguments: Any) -> Slices:
         """Start a C function whose first parameter is a job. `owner` holds the memory it uses."""
@@ -90,7 +92,13 @@ class Threads:
         job = Job(memory, (owner, arguments, self._team))
         function(memory, *arguments)
         _pool().tw_start_job(memory, self._team, self.in_background)
+        self._jobs.add(job)
         return job
+
+    def wait(self) -> None:
+        """For every job, such as those that failed Work has left behind."""
+        for job in list(self._jobs):
+            job.wait()
 
 
 def finish(work: Work[T]) -> T:

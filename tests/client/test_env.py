@@ -6,6 +6,8 @@ from gymnasium.utils.env_checker import check_env
 import tickwire
 from tests.reference import assert_same, atari
 
+pytestmark = pytest.mark.both_ways
+
 
 @pytest.mark.filterwarnings("ignore:.*Box observation space m")
 @pytest.mark.parametrize(

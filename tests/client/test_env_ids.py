@@ -12,6 +12,8 @@ from tests.reference import assert_same, atari
 from tests.stubs import connect
 from tickwire.v1.simulation_service_pb2 import ListSessionsRequest
 
+pytestmark = pytest.mark.both_ways
+
 SOME_OF_FIVE = st.lists(st.integers(0, 4), min_size=1, unique=True)
 RAM = {"observation": "ram", "full_action_space": True}
 

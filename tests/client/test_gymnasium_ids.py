@@ -16,6 +16,8 @@ from numpy.testing import assert_array_equal
 
 import tickwire
 
+pytestmark = pytest.mark.both_ways
+
 gymnasium.register_envs(ale_py)
 ID = "tickwire:Tickwire/Env-v0"
 

@@ -7,6 +7,8 @@ import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
 from tests.reference import digest
 
+pytestmark = pytest.mark.both_ways
+
 
 @settings(max_examples=20)
 @given(

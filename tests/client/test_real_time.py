@@ -7,6 +7,8 @@ import tickwire
 from tests.reference import assert_same, atari
 from tickwire._wrappers import real_time as _real_time
 
+pytestmark = pytest.mark.both_ways
+
 
 class Clock:
     """Stands in for the module `time`, and moves only when someone sleeps."""

@@ -10,6 +10,8 @@ import tickwire
 from tests.reference import assert_same, digest
 from tests.relay import Relay
 
+pytestmark = pytest.mark.both_ways
+
 
 def assert_step_of(stacked, step, info):
     """`info` is that step of `stacked`, whose other keys are masked out there."""

@@ -5,6 +5,8 @@ import pytest
 import tickwire
 from tests.reference import atari
 
+pytestmark = pytest.mark.both_ways
+
 NAMED = {"max_episode_ticks": 1600, "episodic_life": True, "clip_reward": True}
 
 

@@ -1,79 +1,82 @@
-"""The one layer between `Env` or `VectorEnv` and the streams of their sessions.
+"""The one layer between `Env` or `VectorEnv` and their sessions.
 
-A call is checked, cut into a part for each session, sent, and put together again. The checks are
-the server's own, applied early: one server's refusal would come too late to stop another's step.
+A call becomes a command for each session, and their results are put together again.
 """
 
 import contextlib
+import secrets
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from tickwire._batch import arguments
-from tickwire._batch.opening import (
-    ABANDONING_SECONDS,
-    CLOSING_SECONDS,
-    PER_AGENT,
-    OpenSession,
-    close_streams,
-    one_or_list,
-)
-from tickwire._remote.request import EVERYONE, Request
-from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.tensor import pack, unpack
-from tickwire_engine import checks
+from tickwire._batch.opening import close_sessions
+from tickwire._batch.session import PER_AGENT, Session, one_or_list
+from tickwire._remote.session import ABANDONING_SECONDS, CLOSING_SECONDS
+from tickwire_engine import checks, commands
 from tickwire_engine.errors import (
     InvalidRequest,
     PartlyApplied,
     SessionLost,
     TickwireError,
-    refusing,
+    list_agents,
 )
-from tickwire_engine.outcome import Outcome, join
-from tickwire_engine.rows import Rows, all_true, any_true
+from tickwire_engine.outcome import Outcome, join, spread
+from tickwire_engine.rows import EVERYONE, Rows, all_true, any_true
+from tickwire_engine.runner import Ticket
 
 T = TypeVar("T")
 Chosen = np.ndarray | None  # some agents' numbers, from `choose`; None means all
+# JavaScript's numbers hold such a seed exactly, with any agent's number added.
+_DRAWN_SEED_BITS = 52
 
 
 class Part(NamedTuple):
     """One session's share of a call."""
 
-    session: OpenSession
-    request: Request
+    session: Session
+    ticket: Ticket
     positions: Rows  # of its agents among those that the call names
 
     @property
     def agents(self) -> np.ndarray:
-        return self.session.agents[self.request.rows]
+        agents: np.ndarray = self.session.agents[self.ticket.command.rows]
+        return agents
+
+    @property
+    def has_failed(self) -> bool:
+        return isinstance(self.ticket.answer, TickwireError)
 
 
-class RemoteAgents:
-    """A batch of agents, wherever their sessions are. An `Env` or a `VectorEnv` owns it.
+class Agents:
+    """A batch of agents, wherever their sessions are.
 
-    A method that moves agents takes `present`, which makes the caller's result from the outcome.
+    A method that moves agents takes `convert`, which makes the caller's result from the outcome.
     Until that has returned, the call counts as unfinished: if Ctrl-C or a timeout cuts it short,
     repeating it gives its result, and moves nothing twice.
     """
 
-    def __init__(self, sessions: list[OpenSession], autoresets: bool) -> None:
+    def __init__(self, sessions: list[Session], tracks_endings: bool) -> None:
+        """A batch without autoreset tracks endings, to refuse a step before any session gets it."""
         self.sessions = sessions
-        self.description = sessions[0].description  # for what all sessions agree on
         self.count = sum(len(session.agents) for session in sessions)
         self.started = np.zeros(self.count, bool)
         self.seeds = np.full(self.count, None)  # each agent's last seed, given or drawn
-        self._ended = None if autoresets else np.zeros(self.count, bool)
+        self.action_space = sessions[0].action_space
+        self._ended = np.zeros(self.count, bool) if tracks_endings else None
         self._session_of, self._row_of = np.zeros((2, self.count), np.intp)
         for number, session in enumerate(sessions):
             self._session_of[session.agents] = number
             self._row_of[session.agents] = np.arange(len(session.agents))
-        self._action_space = self.description.action_space
-        self._is_academy = sessions[0].options["clock"] == "academy"
+        self._clock = sessions[0].options["clock"]
+        self._is_split = len(sessions) > 1
+        # The engine checks every command. Its checks are also applied here, beforehand, to what
+        # must be encoded for the wire, and where one session's refusal would not stop another.
+        self._checks_early = self._is_split or not sessions[0].is_local
         self._unfinished: list[Part] | None = None
-        streams = [session.stream for session in sessions]
-        self._abandon = weakref.finalize(self, close_streams, streams, ABANDONING_SECONDS)
+        self._abandon = weakref.finalize(self, close_sessions, sessions, ABANDONING_SECONDS)
 
     # Calls that move agents.
 
@@ -81,10 +84,10 @@ class RemoteAgents:
         self,
         seeds: Any,
         chosen: Chosen,
-        present: Callable[[Outcome], T],
-        options: Mapping[str, float] | None = None,
+        convert: Callable[[Outcome], T],
+        options: Mapping[str, Any] | None = None,
     ) -> T:
-        return self._change(self.reset_parts(seeds, chosen, options), present)
+        return self._change(self.reset_parts(seeds, chosen, options), convert)
 
     def step(
         self,
@@ -92,50 +95,53 @@ class RemoteAgents:
         periods: Any,
         delays: Any,
         chosen: Chosen,
-        present: Callable[[Outcome], T],
+        convert: Callable[[Outcome], T],
     ) -> T:
-        return self._change(self.step_parts(actions, periods, delays, chosen), present)
+        return self._change(self.step_parts(actions, periods, delays, chosen), convert)
 
     def rollout(
-        self, actions: Any, periods: Any, delays: Any, present: Callable[[Outcome], T]
+        self, actions: Any, periods: Any, delays: Any, convert: Callable[[Outcome], T]
     ) -> T:
         """The outcome has the steps on its first axis, and the agents on its second."""
-        with refusing:
-            actions = arguments.rollout_actions(actions, self._action_space, self.count)
-            shape = len(actions), self.count
-            periods = arguments.for_each_step("periods", periods, shape, self._periods)
-            delays = arguments.for_each_step("delays", delays, shape, arguments.delays)
-        parts = self._parts("rollout", None)
-        self._check_running(parts)
-        for _, request, at in parts:
-            request.body.steps = len(actions)
-            arguments.put_actions(request.body, actions[:, at], self._action_space)
-            arguments.put_ticks(request.body.periods, periods, (EVERYONE, at))
-            arguments.put_ticks(request.body.delays, delays, (EVERYONE, at))
-        return self._change(parts, present)
+        actions = checks.rollout_actions(arguments.array(actions), self.action_space, self.count)
+        shape = len(actions), self.count
+        if (periods := arguments.for_each_step("periods", periods, shape)) is not None:
+            periods = checks.periods(periods.ravel(), periods.size, self._clock).reshape(shape)
+        if (delays := arguments.for_each_step("delays", delays, shape)) is not None:
+            delays = checks.delays(delays.ravel(), delays.size).reshape(shape)
 
-    def restore(self, snapshots: Any, chosen: Chosen, present: Callable[[Outcome], T]) -> T:
-        each = arguments.snapshots(snapshots, self._count(chosen))
+        def command(rows: Rows, at: Rows) -> commands.Rollout:
+            own = (None if each is None else each[:, at] for each in (periods, delays))
+            return commands.Rollout(rows, actions[:, at], *own)
 
-        def parts() -> list[Part]:
-            made = self._parts("restore", chosen)
-            for _, request, at in made:
-                request.body.snapshots.extend(each if len(each) == 1 else each[at])
-            return made
+        self._check_running(parts := self._parts(command, None))
+        return self._change(parts, convert)
 
-        if len(trials := parts()) > 1:  # every server judges its snapshots before any agent moves
-            for _, request, _ in trials:
-                request.body.check_only, request.is_numbered = True, False
-            self._ask(trials)
-        return self._change(parts(), present)
+    def restore(self, snapshots: Any, chosen: Chosen, convert: Callable[[Outcome], T]) -> T:
+        checks.snapshots(each := arguments.snapshots(snapshots), self._count(chosen))
+
+        def parts(check_only: bool) -> list[Part]:
+            return self._parts(
+                lambda rows, at: commands.Restore(
+                    rows, each if len(each) == 1 else each[at], check_only
+                ),
+                chosen,
+            )
+
+        if self._is_split:  # every session judges its snapshots before any agent moves
+            self._ask(parts(check_only=True))
+        return self._change(parts(check_only=False), convert)
+
+    def set(self, values: Mapping[str, np.ndarray], chosen: Chosen) -> None:
+        """Assign attributes of the simulation, each with a value for every agent chosen."""
+        self._change(
+            self._parts(lambda rows, at: commands.Set(rows, _cut(values, at)), chosen), _ignore
+        )
 
     def set_periods(self, periods: Any) -> None:
-        parts = self._parts("set_periods", None)
-        with refusing:
-            lengths = self._periods(periods, self.count)
-            checks.check_offsets(lengths, self._per_agent("decision_step"))
-        for _, request, at in parts:
-            arguments.put_ticks(request.body.periods, lengths, at)
+        lengths = checks.periods(arguments.array(periods, 1), self.count, self._clock)
+        checks.offsets(lengths, self._per_agent("decision_step"))
+        parts = self._parts(lambda rows, at: commands.SetPeriods(rows, lengths[at]), None)
         self.settle()
         self._unfinished = parts
         self._finish(parts)
@@ -145,28 +151,21 @@ class RemoteAgents:
 
     def observe(self, chosen: Chosen = None) -> np.ndarray:
         self.settle()
-        parts = self._parts("observe", chosen)
-        return _in_order(parts, [unpack(reply.observations) for reply in self._ask(parts)])
+        parts = self._parts(lambda rows, _: commands.Observe(rows), chosen)
+        return _in_order(parts, self._ask(parts))
 
     def render(self, chosen: Chosen = None) -> list[np.ndarray]:
-        parts = self._parts("render", chosen)
-        return _as_list(parts, [unpack(reply.images) for reply in self._ask(parts)])
+        parts = self._parts(lambda rows, _: commands.Render(rows), chosen)
+        return _as_list(parts, self._ask(parts))
 
-    def snapshot(
-        self, chosen: Chosen = None, assign: Mapping[str, np.ndarray] | None = None
-    ) -> list[bytes]:
-        """With `assign`, as if those attributes had been set. No agent changes."""
-        parts = self._parts("snapshot", chosen)
-        for _, request, at in parts:
-            for name, values in (assign or {}).items():
-                pack(values[at], request.body.assign[name])
-        return _as_list(parts, [reply.snapshots for reply in self._ask(parts)])
+    def snapshot(self, chosen: Chosen = None) -> list[bytes]:
+        parts = self._parts(lambda rows, _: commands.Snapshot(rows), chosen)
+        return _as_list(parts, self._ask(parts))
 
-    def attribute(self, name: str, chosen: Chosen = None) -> np.ndarray:
-        parts = self._parts("snapshot", chosen)
-        for part in parts:
-            part.request.body.read.append(name)
-        return _in_order(parts, [unpack(reply.attributes[name]) for reply in self._ask(parts)])
+    def get(self, name: str, chosen: Chosen = None) -> np.ndarray:
+        """An attribute of the simulation, for each agent chosen."""
+        parts = self._parts(lambda rows, _: commands.Get(rows, (name,)), chosen)
+        return _in_order(parts, [values[name] for values in self._ask(parts)])
 
     def options(self) -> dict[str, Any]:
         """Those that hold for the whole batch, and those with a value for each agent."""
@@ -193,63 +192,68 @@ class RemoteAgents:
 
     def close(self) -> None:
         if self._abandon.detach():
-            close_streams([session.stream for session in self.sessions], CLOSING_SECONDS)
+            close_sessions(self.sessions, CLOSING_SECONDS)
 
     # The pieces of a call, which `Pipeline` uses too.
 
     def choose(self, env_ids: Any) -> Chosen:
-        with refusing:
-            return None if env_ids is None else arguments.agents(env_ids, self.count)
+        return None if env_ids is None else checks.agents(arguments.array(env_ids), self.count)
 
     def reset_parts(
-        self, seeds: Any, chosen: Chosen, options: Mapping[str, float] | None = None
+        self, seeds: Any, chosen: Chosen, options: Mapping[str, Any] | None = None
     ) -> list[Part]:
         """`seeds` is None, s for the seeds s + i, or one for each agent chosen."""
-        parts = self._parts("reset", chosen)
-        seeds = arguments.seeds(seeds, self._count(chosen))
-        for part in parts:
-            session, request, at = part
-            request.body.options.update(options or {})
-            if isinstance(seeds, np.ndarray):
-                arguments.put_seeds(request.body, seeds[at])
-            elif seeds is not None:
-                first = int(session.agents[0])
-                are_consecutive = session.agents[-1] - first == len(session.agents) - 1
-                if are_consecutive and seeds + self.count <= 2**64:
-                    request.body.seed = seeds + first
-                else:
-                    arguments.put_seeds(request.body, part.agents.astype(object) + seeds)
-        return parts
+        named = np.arange(self.count) if chosen is None else chosen
+        each = arguments.seeds(seeds, len(named))
+        if isinstance(each, int):
+            each = named.astype(object) + each
+        elif not all_true(self.started[named]):
+            each = self._with_first_seeds(
+                named, np.full(len(named), None) if each is None else each
+            )
+        return self._parts(
+            lambda rows, at: commands.Reset(
+                rows, None if each is None else each[at], dict(options or {}) or None
+            ),
+            chosen,
+        )
 
     def step_parts(
         self, actions: Any, periods: Any, delays: Any, chosen: Chosen, *, is_pipelined: bool = False
     ) -> list[Part]:
-        parts, count = self._parts("step", chosen), self._count(chosen)
-        with refusing:
-            actions = np.asarray(actions)
-            checks.check_actions(actions, self._action_space, count)
-            if periods is not None:
-                periods = self._periods(periods, count)
-            if delays is not None:
-                delays = arguments.delays(delays, count)
-        if is_pipelined or len(parts) > 1:  # otherwise the server's refusal comes in time
+        self.check_usable()
+        actions, count = arguments.array(actions), self._count(chosen)
+        if self._checks_early or is_pipelined:
+            actions = checks.actions(actions, self.action_space, count)
+        if periods is not None:
+            periods = checks.periods(arguments.array(periods, 1), count, self._clock)
+        if delays is not None:
+            delays = checks.delays(arguments.array(delays, 1), count)
+        if self._is_split:
+
+            def command(rows: Rows, at: Rows) -> commands.Step:
+                own = (None if each is None else each[at] for each in (periods, delays))
+                return commands.Step(rows, actions[at], *own)
+
+            parts = self._parts(command, chosen)
+        else:
+            session, rows = self.sessions[0], EVERYONE if chosen is None else chosen
+            parts = [
+                Part(
+                    session, session.ticket(commands.Step(rows, actions, periods, delays)), EVERYONE
+                )
+            ]
+        if is_pipelined or self._is_split:
             self._check_running(parts)
-        for _, request, at in parts:
-            arguments.put_actions(request.body, actions[at], self._action_space)
-            if periods is not None or delays is not None:
-                arguments.put_ticks(request.body.periods, periods, at)
-                arguments.put_ticks(request.body.delays, delays, at)
         return parts
 
     def take_outcome(self, part: Part) -> Any:
         """Note what an answered part did to its agents. Safe to repeat."""
-        session, request, _ = part
-        body, outcome = request.reply
-        if request.kind in ("restore", "set_periods"):
-            session.note_timing(body.timing if body.HasField("timing") else _older_timing(part))
-        if request.kind == "reset":
-            self._note_seeds(part, body)
-        if request.kind in ("reset", "restore"):
+        command, outcome = part.ticket.command, part.ticket.result
+        if isinstance(command, (commands.Reset, commands.Restore)):
+            if (seeds := getattr(command, "seeds", None)) is not None:
+                given = np.not_equal(seeds, None)  # type: ignore[call-overload]
+                self.seeds[part.agents[given]] = seeds[given]
             self.started[part.agents] = True
         if self._ended is not None and outcome is not None:
             agents = part.agents
@@ -258,23 +262,18 @@ class RemoteAgents:
 
     def failure_of(self, parts: list[Part]) -> TickwireError | None:
         """The error of a call whose parts all have answers, which says whether agents moved."""
-        errors = [p.request.answer for p in parts if isinstance(p.request.answer, TickwireError)]
+        errors: list[Any] = [part.ticket.answer for part in parts if part.has_failed]
         if not errors:
             return None
-        if worse := [error for error in errors if not isinstance(error, InvalidRequest)]:
-            return worse[0]
-        moved = [
-            part
-            for part in parts
-            if isinstance(part.request.answer, PartlyApplied)
-            or not isinstance(part.request.answer, TickwireError)
-        ]
+        if worse := [e for e in errors if not isinstance(e, InvalidRequest | PartlyApplied)]:
+            failure: TickwireError = worse[0]
+            return failure
+        moved = [part for part in parts if not isinstance(part.ticket.answer, InvalidRequest)]
         if not moved:
             return errors[0]
         agents = sorted(agent for part in moved for agent in part.agents.tolist())
-        named = ", ".join(map(str, agents[:10])) + (" and more" if len(agents) > 10 else "")
         return PartlyApplied(
-            f"{errors[0]}. The call did take effect for agent(s) {named}; "
+            f"{errors[0]}. The call did take effect for agent(s) {list_agents(agents)}; "
             "observe() shows where they are",
             agents,
         )
@@ -284,73 +283,77 @@ class RemoteAgents:
         self.check_usable()
         if self._is_interrupted() and (parts := self._unfinished):
             self._wait_for(parts)
-            with contextlib.suppress(InvalidRequest):
+            with contextlib.suppress(InvalidRequest, PartlyApplied):
                 self._finish(parts)
         self._unfinished = None
 
     def check_not_interrupted(self) -> None:
         if self._is_interrupted() and self._unfinished:
+            kind = type(self._unfinished[0].ticket.command).__name__.lower()
             raise InvalidRequest(
-                f"the last {self._unfinished[0].request.kind} was interrupted after it was sent; "
+                f"the last {kind} was interrupted after it was sent; "
                 "repeat it with the same arguments to get its result, call observe() to go on "
                 "without that, or reset()"
             )
 
     def check_usable(self) -> None:
-        if error := self.sessions[0].stream.unusable:
+        if error := self.sessions[0].unusable:
             raise type(error)(*error.args)
 
     def _count(self, chosen: Chosen) -> int:
         return self.count if chosen is None else len(chosen)
 
-    def _parts(self, kind: str, chosen: Chosen) -> list[Part]:
+    def _with_first_seeds(self, named: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """An agent's first reset needs a seed. A drawn one is kept, so a repeated call is alike."""
+        lacking = ~self.started[named] & np.equal(seeds, None)  # type: ignore[call-overload]
+        undrawn = named[lacking & np.equal(self.seeds[named], None)]  # type: ignore[call-overload]
+        self.seeds[undrawn] = undrawn.astype(object) + secrets.randbits(_DRAWN_SEED_BITS)
+        return np.where(lacking, self.seeds[named], seeds)
+
+    def _parts(
+        self, command: Callable[[Rows, Rows], commands.Command], chosen: Chosen
+    ) -> list[Part]:
+        """`command` gets a session's rows, and their positions among the agents chosen."""
         self.check_usable()
-        if len(self.sessions) == 1:
-            rows = EVERYONE if chosen is None else chosen
-            return [Part(self.sessions[0], Request(kind, rows), EVERYONE)]
-        if chosen is None:
-            return [Part(session, Request(kind), session.agents) for session in self.sessions]
-        return list(self._split(kind, chosen))
+        shares: list[tuple[Session, Rows, Rows]] = []
+        if not self._is_split:
+            shares = [(self.sessions[0], EVERYONE if chosen is None else chosen, EVERYONE)]
+        elif chosen is None:
+            shares = [(session, EVERYONE, session.agents) for session in self.sessions]
+        else:
+            owners = self._session_of[chosen]
+            for number in np.unique(owners).tolist():
+                at = np.flatnonzero(owners == number)
+                shares.append((self.sessions[number], self._row_of[chosen[at]], at))
+        return [Part(each, each.ticket(command(rows, at)), at) for each, rows, at in shares]
 
-    def _split(self, kind: str, chosen: np.ndarray) -> Iterator[Part]:
-        owners = self._session_of[chosen]
-        for number in np.unique(owners).tolist():
-            at = np.flatnonzero(owners == number)
-            yield Part(self.sessions[number], Request(kind, self._row_of[chosen[at]]), at)
-
-    def _change(self, parts: list[Part], present: Callable[[Outcome], T]) -> T:
+    def _change(self, parts: list[Part], convert: Callable[[Outcome], T]) -> T:
         if self._unfinished is not None:
-            parts = self._take_up(parts, self._unfinished)
+            parts = self._resume(parts, self._unfinished)
         self._unfinished = parts
         outcomes = self._finish(parts)
-        result = present(self._join(parts, outcomes))
+        result = convert(self._join(parts, outcomes))
         self._unfinished = None
         return result
 
-    def _take_up(self, parts: list[Part], earlier: list[Part]) -> list[Part]:
-        """The interrupted call if this repeats it. Otherwise this one, once that is settled."""
+    def _resume(self, parts: list[Part], earlier: list[Part]) -> list[Part]:
+        """Resume the interrupted call if this repeats it; otherwise finish it, then go on."""
         if len(parts) == len(earlier) and all(
-            new.session is old.session and new.request.asks_the_same(old.request)
+            new.session is old.session and _are_equal(new.ticket.command, old.ticket.command)
             for new, old in zip(parts, earlier, strict=True)
         ):
-            return [
-                new._replace(request=old.request) for new, old in zip(parts, earlier, strict=True)
-            ]
-        if parts[0].request.kind in ("step", "rollout"):
+            return earlier
+        if isinstance(parts[0].ticket.command, commands.Step | commands.Rollout):
             self.check_not_interrupted()
         self.settle()
         return parts
 
     def _is_interrupted(self) -> bool:
-        return any(part.request.is_sent for part in self._unfinished or ())
+        return any(part.ticket.is_sent for part in self._unfinished or ())
 
     def _finish(self, parts: list[Part]) -> list[Any]:
         self._wait_for(parts)
-        outcomes = [
-            self.take_outcome(part)
-            for part in parts
-            if not isinstance(part.request.answer, TickwireError)
-        ]
+        outcomes = [self.take_outcome(part) for part in parts if type(part[1].answer) is tuple]
         if len(outcomes) < len(parts) and (failure := self.failure_of(parts)):
             self._unfinished = None
             raise failure
@@ -358,37 +361,27 @@ class RemoteAgents:
 
     def _wait_for(self, parts: list[Part]) -> None:
         try:
-            for session, request, _ in parts:
-                session.stream.send(request)
-            for session, request, _ in parts:
-                session.stream.wait(request)
+            for session, ticket, _ in parts:
+                session.submit(ticket, len(parts) > 1)
+            for session, ticket, _ in parts:
+                session.wait(ticket)
         except SessionLost:
             self._unfinished = None  # after any other error, the answers may yet come
             raise
 
     def _join(self, parts: list[Part], outcomes: list[Outcome]) -> Outcome:
-        if parts[0].request.kind == "rollout":
-            return self._join_rollouts(parts, outcomes)
-        if len(parts) == 1:
-            return outcomes[0]
-        pairs = [(part.positions, outcome) for part, outcome in zip(parts, outcomes, strict=True)]
-        return join(pairs, sum(len(outcome.rewards) for outcome in outcomes))
-
-    def _join_rollouts(self, parts: list[Part], outcomes: list[Outcome]) -> Outcome:
-        if len(parts) == 1:
-            return outcomes[0].by_step(self.count)
-        entries = np.arange(parts[0].request.body.steps * self.count).reshape(-1, self.count)
-        pairs = [(entries[:, p.positions].ravel(), o) for p, o in zip(parts, outcomes, strict=True)]
-        return join(pairs, entries.size).by_step(self.count)
+        is_rollout = isinstance(parts[0].ticket.command, commands.Rollout)
+        outcome = outcomes[0]
+        if len(parts) > 1:
+            total = sum(len(each.rewards) for each in outcomes)
+            entries = np.arange(total).reshape(-1, self.count if is_rollout else total)
+            places = (entries[:, part.positions].ravel() for part in parts)
+            outcome = join(list(zip(places, outcomes, strict=True)), total)
+        return outcome.by_step(self.count) if is_rollout else outcome
 
     def _ask(self, parts: list[Part]) -> list[Any]:
         self._wait_for(parts)
-        return [part.request.reply.body for part in parts]
-
-    def _periods(self, periods: Any, count: int) -> np.ndarray:
-        lengths = np.atleast_1d(periods)
-        checks.check_periods(lengths, count, academy=self._is_academy)
-        return lengths
+        return [part.ticket.result for part in parts]
 
     def _per_agent(self, name: str) -> np.ndarray:
         values = np.empty(self.count, int)
@@ -398,13 +391,12 @@ class RemoteAgents:
 
     def _catch_up_on_timing(self) -> None:
         """An interrupted call may have changed it. Its result stays, for whoever repeats it."""
-        parts = self._unfinished
-        if parts and parts[0].request.kind in ("restore", "set_periods") and self._is_interrupted():
+        parts = self._unfinished or []
+        if self._is_interrupted() and isinstance(
+            parts[0].ticket.command, commands.Restore | commands.SetPeriods
+        ):
             self.check_usable()
             self._wait_for(parts)
-            for part in parts:
-                if not isinstance(part.request.answer, TickwireError):
-                    self.take_outcome(part)
 
     def _check_running(self, parts: list[Part]) -> None:
         if self._unfinished is not None:  # it may be repeated, and have ended its own agents
@@ -412,43 +404,39 @@ class RemoteAgents:
         for part in parts:
             agents = part.agents
             if not all_true(started := self.started[agents]):
-                raise InvalidRequest(checks.not_reset(agents[~started][0]))
+                raise checks.not_reset(agents[~started][0])
             if self._ended is not None and any_true(ended := self._ended[agents]):
-                raise InvalidRequest(checks.has_ended(agents[ended][0]))
-
-    def _note_seeds(self, part: Part, response: Any) -> None:
-        request, agents = part.request.body, part.agents
-        rows = self._row_of[agents].astype(object)
-        if response.HasField("drawn_seed"):
-            fresh = ~self.started[agents]
-            self.seeds[agents[fresh]] = rows[fresh] + response.drawn_seed
-        if request.HasField("seed"):
-            self.seeds[agents] = rows + request.seed
-        for agent, seed in zip(agents, request.seeds, strict=False):
-            if seed.HasField("value") or seed.digits:
-                self.seeds[agent] = int(seed.digits or seed.value)
+                raise checks.has_ended(agents[ended][0])
 
 
-def _older_timing(part: Part) -> pb.Timing:
-    """A server of the first release reports no `Timing`: only the periods that it restored."""
-    session, request, _ = part
-    periods = session.per_agent("decision_period").copy()
-    periods[request.rows] = getattr(request.reply.body, "periods", None) or request.body.periods
-    return pb.Timing(
-        decision_period=periods.tolist(), decision_step=session.per_agent("decision_step").tolist()
-    )
+def _ignore(_: Outcome) -> None:
+    return
+
+
+def _cut(values: Mapping[str, np.ndarray], at: Rows) -> dict[str, np.ndarray]:
+    return {name: array[at] for name, array in values.items()}
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    """For commands, and what they hold."""
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(_are_equal(one[key], other[key]) for key in one)
+    if isinstance(one, tuple):
+        return len(one) == len(other) and all(map(_are_equal, one, other))
+    return bool(np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other)
 
 
 def _in_order(parts: list[Part], arrays: list[np.ndarray]) -> np.ndarray:
     if len(parts) == 1:
         return arrays[0]
-    whole = np.empty((sum(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
-    for part, array in zip(parts, arrays, strict=True):
-        whole[part.positions] = array
-    return whole
+    places = [(part.positions, array) for part, array in zip(parts, arrays, strict=True)]
+    return spread(places, sum(map(len, arrays)))
 
 
-def _as_list(parts: list[Part], groups: Sequence[Any]) -> list[Any]:
-    things = [np.fromiter(group, object, len(group)) for group in groups]
-    listed: list[Any] = _in_order(parts, things).tolist()
+def _as_list(parts: list[Part], groups: list[list[Any]]) -> list[Any]:
+    if len(parts) == 1:
+        return groups[0]
+    listed: list[Any] = _in_order(parts, [np.fromiter(each, object) for each in groups]).tolist()
     return listed

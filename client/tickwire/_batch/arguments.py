@@ -1,35 +1,21 @@
-"""From what a caller passes to checked arrays, and from those into requests.
+"""From what a caller passes to the arrays that commands hold. The engine checks those."""
 
-The checks raise ValueError or InvalidRequest.
-"""
-
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.tensor import pack
-from tickwire.v1.tensor_pb2 import Space
-from tickwire_engine import checks
 from tickwire_engine.errors import InvalidRequest
 
-_FEW_ACTIONS = 32  # up to here, a list is quicker to fill than a tensor
-_SEED_LIMIT = 10**1000 - 2**31  # with room to count up through a batch
+_SEED_LIMIT = 10**1000 - 2**31  # with a margin for counting up through a batch
 _BYTES = bytes | bytearray | memoryview
 
 
-def agents(env_ids: Any, count: int) -> np.ndarray:
-    named = np.array(env_ids)
-    if named.ndim != 1 or not len(named) or named.dtype.kind not in "iu":
-        raise ValueError('env_ids must be a list of agents, such as [0, 2] or info["env_id"]')
-    checks.check_agents(named := named.astype(np.intp, copy=False), count)
-    return named
-
-
-def delays(given: Any, count: int) -> np.ndarray:
-    checks.check_delays(ticks := np.atleast_1d(given), count)
-    return ticks
+def array(given: Any, least_axes: int = 0) -> np.ndarray:
+    """A copy, since the caller may change its own while the command is under way."""
+    try:
+        return np.array(np.asarray(given), ndmin=least_axes)
+    except ValueError as error:  # such as a ragged list
+        raise InvalidRequest(str(error)) from None
 
 
 def seeds(given: Any, count: int) -> int | np.ndarray | None:
@@ -49,65 +35,21 @@ def seeds(given: Any, count: int) -> int | np.ndarray | None:
     return np.array([None if seed is None else checked(seed) for seed in given], object)
 
 
-def snapshots(given: Any, count: int) -> np.ndarray:
+def snapshots(given: Any) -> np.ndarray:
     each = [given] if isinstance(given, _BYTES) else given
     if not isinstance(each, list | tuple) or not all(isinstance(one, _BYTES) for one in each):
         raise InvalidRequest("a snapshot is bytes; pass what snapshot() returned")
-    if len(each) not in (1, count):
-        raise InvalidRequest(
-            f"got {len(each)} snapshots for {count} agent(s); give one, or one for each"
-        )
     return np.fromiter(map(bytes, each), object, len(each))
 
 
-def rollout_actions(given: Any, space: Space, count: int) -> np.ndarray:
-    actions = np.asarray(given)
-    one_step = (count,) if space.discrete else (count, *space.box.shape)
-    if actions.shape[1:] != one_step or not len(actions):
-        raise ValueError(
-            f"got actions of shape {actions.shape} for a rollout of {count} agent(s); "
-            f"give one or more steps on the first axis, each of shape {one_step}"
-        )
-    checks.check_actions(actions.reshape(-1, *one_step[1:]), space, len(actions) * count)
-    return actions
-
-
-def for_each_step(
-    name: str, given: Any, shape: tuple[int, int], check: Callable[[Any, int], np.ndarray]
-) -> np.ndarray | None:
-    """A rollout's periods or delays: one value, or an array of `shape`, (steps, agents)."""
+def for_each_step(name: str, given: Any, shape: tuple[int, int]) -> np.ndarray | None:
+    """A rollout's periods or delays, with `shape`, which is (steps, agents)."""
     if given is None:
         return None
-    ticks = np.asarray(given)
-    if ticks.ndim == 0:
-        return check(ticks, 1)
-    if ticks.shape not in (shape, shape[:1], (shape[0], 1), (1, shape[1])):
-        raise ValueError(
+    ticks = array(given)
+    if ticks.shape not in ((), shape, shape[:1], (shape[0], 1), (1, shape[1])):
+        raise InvalidRequest(
             f"got {name} of shape {ticks.shape} for {shape[0]} step(s) of {shape[1]} agent(s); "
             "give one value, one for each step, or a row for each step with one for each agent"
         )
-    ticks = np.broadcast_to(ticks.reshape(len(ticks), -1), shape)
-    return check(ticks.ravel(), ticks.size).reshape(shape)
-
-
-def put_actions(request: Any, actions: np.ndarray, space: Space) -> None:
-    if not space.discrete:
-        is_exact = actions.dtype in (np.float32, np.float64)
-        pack(actions if is_exact else actions.astype(np.float64), request.action_tensor)
-    elif actions.size <= _FEW_ACTIONS:
-        request.actions.extend(actions.ravel().tolist())
-    else:
-        pack(actions.astype(np.uint8 if space.discrete <= 256 else np.int32), request.action_tensor)
-
-
-def put_ticks(field: Any, ticks: np.ndarray | None, at: Any) -> None:
-    """Periods or delays: the one value that all share, or those at these positions."""
-    if ticks is not None:
-        field.extend((ticks if ticks.size == 1 else ticks[at]).ravel().tolist())
-
-
-def put_seeds(request: pb.ResetRequest, each: Iterable[int | None]) -> None:
-    request.seeds.extend(
-        pb.Seed(value=seed) if seed is None or seed < 2**64 else pb.Seed(digits=str(seed))
-        for seed in each
-    )
+    return np.broadcast_to(ticks[:, None] if ticks.ndim == 1 else ticks, shape)

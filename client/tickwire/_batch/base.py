@@ -8,31 +8,37 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from tickwire._batch.agents import RemoteAgents
+from tickwire._batch.agents import Agents
 from tickwire._batch.catalogue import list_environments
-from tickwire._batch.opening import PER_AGENT, open_sessions, session_request
+from tickwire._batch.opening import open_sessions
+from tickwire._batch.session import PER_AGENT
 from tickwire._compat import names, specs
 from tickwire._compat.agent import AgentView, HostedView
 from tickwire._compat.atari import AtariView
 from tickwire._compat.cartpole import CartPoleView
 from tickwire._compat.values import AgentValues
-from tickwire._remote.connection import DEFAULT_TIMEOUT, endpoints
-from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_engine.errors import InvalidRequest, PartlyApplied
+from tickwire._remote.connection import DEFAULT_TIMEOUT
+from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.spec import Autoreset
 
-_CONNECTION_DEFAULTS: dict[str, Any] = {"timeout": DEFAULT_TIMEOUT, "tls": False, "wire": "auto"}
+_CONNECTION_DEFAULTS: dict[str, Any] = {
+    "timeout": DEFAULT_TIMEOUT,
+    "tls": False,
+    "wire": "auto",
+    "num_threads": None,
+}
 
 
 class NoEnvId(InvalidRequest, gymnasium.error.Error):
     """As a Gymnasium error, it is what RLlib expects when it tries an id with no keywords."""
 
 
-class Remote:
-    """The base of `Env` and `VectorEnv`. The caller owns it, in its own process."""
+class EnvBase:
+    """The base of `Env` and `VectorEnv`."""
 
     env_id: Any  # in a batch of several games, their list
     render_mode: str | None
-    _agents: RemoteAgents
+    _agents: Agents
     _values: AgentValues
     _view_class: type[AgentView] = AgentView
 
@@ -44,7 +50,7 @@ class Remote:
     @property
     def action_names(self) -> tuple[str, ...]:
         """What each discrete action means. Where a batch's games differ, as in "UP/FIRE"."""
-        each_game = (session.description.action_names for session in self._agents.sessions)
+        each_game = (session.action_names for session in self._agents.sessions)
         return tuple("/".join(dict.fromkeys(each)) for each in zip(*each_game, strict=False))
 
     @property
@@ -115,7 +121,7 @@ class Remote:
         self,
         env_id: Any,
         keywords: dict[str, Any],
-        autoreset: pb.Autoreset,
+        autoreset: Autoreset,
         *,
         render_mode: str | None,
         **own: Any,
@@ -146,15 +152,18 @@ class Remote:
     def _connect(self, arguments: dict[str, Any]) -> None:
         given = _CONNECTION_DEFAULTS | arguments
         options = {name: given[name] for name in self._option_names}
-        request = session_request(
-            given.get("num_envs", 1), options, self._autoreset, given.get("name")
+        is_batch = "num_envs" in given
+        sessions = open_sessions(
+            self.env_id if is_batch and isinstance(self.env_id, list) else [self.env_id],
+            given.get("num_envs", 1),
+            options,
+            self._autoreset,
+            tls=specs.tls_of(given["address"], given["tls"]),
+            **{name: given[name] for name in ("address", "timeout", "wire", "num_threads")},
+            token=given.get("token"),
+            name=given.get("name"),
         )
-        address = given["address"]
-        tls = specs.tls_of(address, given["tls"])
-        servers = endpoints(address, given["timeout"], given.get("token"), tls)
-        games = self.env_id if "num_envs" in given and isinstance(self.env_id, list) else None
-        sessions = open_sessions(games or [self.env_id], request, servers, given["wire"])
-        self._agents = RemoteAgents(sessions, self._autoreset != pb.AUTORESET_DISABLED)
+        self._agents = Agents(sessions, is_batch and self._autoreset == "disabled")
         if "observation" in sessions[0].options:
             self._view_class = AtariView
         else:
@@ -175,8 +184,8 @@ class Remote:
 
     def _actions_meant(self, actions: Any, refusal: InvalidRequest) -> np.ndarray:
         """Bools and the like are converted only once refused, so that other steps pay nothing."""
-        choices = self._agents.description.action_space.discrete
-        if choices and not isinstance(refusal, PartlyApplied):
+        choices = int(getattr(self._agents.action_space, "n", 0))
+        if choices:
             meant = names.whole_actions(
                 actions, choices, from_the_end=self._view_class is AtariView
             )
@@ -192,6 +201,6 @@ class Remote:
 
     def _frame_rates(self) -> dict[str, Any]:
         """Metadata that makes a video of the decisions play at the game's own speed."""
-        rate = self._agents.description.ticks_per_second
+        rate = self._agents.sessions[0].ticks_per_second
         period = self._agents.settings_of(0)["decision_period"]
         return {"ticks_per_second": rate, "render_fps": max(1, round(rate / period))}

@@ -1,7 +1,8 @@
-"""Asking a server which environments it hosts."""
+"""Which environments can be made, in this process or on a server."""
 
 from typing import Any
 
+from tickwire import _local
 from tickwire._remote.call import call_once
 from tickwire._remote.connection import DEFAULT_TIMEOUT, Address, endpoints
 from tickwire._remote.endpoint import Tls
@@ -18,6 +19,8 @@ def list_environments(
     tls: Tls = False,
 ) -> dict[str, dict[str, Any]]:
     """The ids that contain `pattern`, or match it if it has * or ?, with the options they set."""
+    if address is None:
+        return _local.list_environments(pattern)
     endpoint = endpoints(address, timeout, token, tls)[0]
     request = pb.ListEnvironmentsRequest(pattern=pattern)
     reply = pb.ListEnvironmentsResponse.FromString(call_once(endpoint, "ListEnvironments", request))

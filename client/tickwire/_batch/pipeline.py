@@ -1,18 +1,17 @@
-"""Pipelining: some agents step on the server while the caller thinks about others."""
+"""Pipelining: some agents step while the caller thinks about others."""
 
 from collections import deque
 from typing import Any
 
 import numpy as np
 
-from tickwire._batch.agents import Chosen, Part, RemoteAgents
-from tickwire._remote.request import Request
-from tickwire._remote.session_stream import SessionStream, advance_any
-from tickwire_engine.errors import InvalidRequest, TickwireError
+from tickwire._batch.agents import Agents, Chosen, Part
+from tickwire_engine.errors import InvalidRequest, PartlyApplied
 from tickwire_engine.outcome import Outcome, join
 from tickwire_engine.rows import any_true
+from tickwire_engine.runner import Ticket
 
-Arrivals = dict[Request, tuple[np.ndarray, Outcome]]
+Arrivals = dict[Ticket, tuple[np.ndarray, Outcome]]
 
 
 class Pipeline:
@@ -21,12 +20,12 @@ class Pipeline:
     Agents are handed over in the order in which their replies came, so none can starve.
     """
 
-    def __init__(self, agents: RemoteAgents, batch_size: int) -> None:
+    def __init__(self, agents: Agents, batch_size: int) -> None:
         # `take` replaces this whole, so whoever is interrupted after that can put the old one back.
         self.ready: Arrivals = {}
         self._agents, self._size = agents, batch_size
-        self._in_flight: dict[Request, tuple[Part, list[Part]]] = {}  # each with its whole call
-        self._timeout = agents.sessions[0].stream.endpoint.timeout
+        self._in_flight: dict[Ticket, tuple[Part, list[Part]]] = {}  # each with its whole call
+        self._timeout = agents.sessions[0].timeout
 
     def is_idle(self) -> bool:
         return not (self._in_flight or self.ready)
@@ -89,10 +88,10 @@ class Pipeline:
         """The agents that have been ready longest, in the order of their numbers."""
         waiting, taken, missing = deque(self.ready.items()), [], count
         while missing:
-            request, (agents, outcome) = waiting.popleft()
+            ticket, (agents, outcome) = waiting.popleft()
             if len(agents) > missing:
                 rest = slice(missing, None)
-                waiting.appendleft((request, (agents[rest], outcome.take(rest))))
+                waiting.appendleft((ticket, (agents[rest], outcome.take(rest))))
                 agents, outcome = agents[:missing], outcome.take(slice(missing))
             taken.append((agents, outcome))
             missing -= len(agents)
@@ -109,46 +108,43 @@ class Pipeline:
         while waiting_for := len(self._in_flight):
             try:
                 self.wait_for_all()
-            except InvalidRequest:
+            except (InvalidRequest, PartlyApplied):
                 if len(self._in_flight) == waiting_for:  # no request's own refusal
                     raise
         self.ready = {}
 
     def _start(self, calls: list[list[Part]]) -> None:
-        started = {part.request: (part, call) for call in calls for part in call}
+        started = {part.ticket: (part, call) for call in calls for part in call}
         self._in_flight |= started
         for part, _ in started.values():
-            part.session.stream.send(part.request)
+            part.session.submit(part.ticket, self._agents.count > 1)
 
     def _wait(self, seconds: float) -> float:
         """Wait for news, and return the seconds that are left."""
-        streams: dict[SessionStream, None] = {}
-        for request, (part, _) in self._in_flight.items():
-            if not request.is_sent:  # its send() was interrupted
-                part.session.stream.send(request)
-            if request.answer is not None:
+        for ticket, (part, _) in self._in_flight.items():
+            part.session.submit(ticket)  # in case its send() was interrupted
+            if ticket.answer is not None:
                 return seconds
-            streams[part.session.stream] = None
-        if seconds <= 0:
-            raise next(iter(streams)).timed_out()
-        return seconds - advance_any(list(streams), seconds)
+        tickets = [(part.session, ticket) for ticket, (part, _) in self._in_flight.items()]
+        return tickets[0][0].wait_for_any(tickets, seconds)
 
     def _collect(self) -> int:
         """Take in the answers that have come, and return how many agents are ready."""
-        for request, (part, call) in list(self._in_flight.items()):
-            if isinstance(request.answer, TickwireError):
+        for ticket, (part, call) in list(self._in_flight.items()):
+            if part.has_failed:
                 self._raise_failure(call)
-            if request.answer is not None:
-                self.ready[request] = part.agents, self._agents.take_outcome(part)
-                del self._in_flight[request]
+            if ticket.answer is not None:
+                self.ready[ticket] = part.agents, self._agents.take_outcome(part)
+                del self._in_flight[ticket]
         return sum(len(agents) for agents, _ in self.ready.values())
 
     def _raise_failure(self, call: list[Part]) -> None:
-        for session, request, _ in call:
-            session.stream.wait(request)
+        for session, ticket, _ in call:
+            session.wait(ticket)
         failure = self._agents.failure_of(call)
         assert failure is not None
-        if isinstance(failure, InvalidRequest):  # the agents without an outcome are the caller's
-            failed = {p.request for p in call if isinstance(p.request.answer, TickwireError)}
+        if isinstance(failure, InvalidRequest | PartlyApplied):
+            # The agents without an outcome go back to the caller.
+            failed = {p.ticket for p in call if p.has_failed}
             self._in_flight = {k: v for k, v in self._in_flight.items() if k not in failed}
         raise failure

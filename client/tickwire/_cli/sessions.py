@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tickwire._batch.opening import one_or_list
+from tickwire._batch.session import one_or_list
 from tickwire._cli.table import print_table
 from tickwire._remote.call import call_once
 from tickwire._remote.connection import DEFAULT_TIMEOUT, endpoints

@@ -75,7 +75,7 @@ class AgentView:
     @property
     def action_names(self) -> tuple[str, ...]:
         sessions, game = self._env._agents.sessions, self.env_id
-        return tuple(next(s.description.action_names for s in sessions if s.env_id == game))
+        return tuple(next(s.action_names for s in sessions if s.env_id == game))
 
     @property
     def options(self) -> dict[str, Any]:

@@ -163,7 +163,7 @@ class Ale:
         return self._values.info(self._agent)
 
     def _hint(self) -> None:
-        if not Ale._has_hinted:
+        if not (Ale._has_hinted or self._view._env._agents.sessions[0].is_local):
             Ale._has_hinted = True
             warnings.warn(
                 "Atari wrappers work on Tickwire, but make a round trip for every frame. It is "

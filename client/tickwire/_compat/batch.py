@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from tickwire._batch.base import Remote
+from tickwire._batch.base import EnvBase
 from tickwire._compat.agent import AgentView, Unavailable
 from tickwire_engine.errors import InvalidRequest
 
 
-class EachAgent(Remote):
+class EachAgent(EnvBase):
     """The part of `VectorEnv` that shows each agent as an environment, in the client's process."""
 
     copy = True

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from tickwire._registration import GYMNASIUM_ID
+from tickwire import GYMNASIUM_ID
 from tickwire_engine.errors import InvalidRequest
 
 Options = dict[str, Any]

@@ -11,8 +11,8 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from tickwire import GYMNASIUM_ID
 from tickwire._compat import names
-from tickwire._registration import GYMNASIUM_ID
 from tickwire._remote.connection import AddressWithToken
 
 

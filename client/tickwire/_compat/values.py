@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tickwire._batch import arguments
-from tickwire._batch.agents import Chosen, RemoteAgents
+from tickwire._batch.agents import Agents, Chosen
 from tickwire._compat import names
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.outcome import Outcome
@@ -37,12 +37,11 @@ class Loan:
 class AgentValues:
     """The values of an `Env`'s or a `VectorEnv`'s agents. That owns it, in the client's process.
 
-    A value is set by restoring a snapshot that has it, so recovery and retries need nothing more.
     Gymnasium's `state` and `np_random` can also be changed in place. So they are lent: before an
     agent is used, `give_back` sends what has changed, and after it moves, `following` catches up.
     """
 
-    def __init__(self, agents: RemoteAgents, *, is_hosted: bool) -> None:
+    def __init__(self, agents: Agents, *, is_hosted: bool) -> None:
         self.count = agents.count
         self.loans: dict[tuple[str, int], Loan] = {}  # by attribute and agent
         self.notes: defaultdict[int, dict[str, Any]] = defaultdict(dict)  # the caller's attributes
@@ -57,7 +56,7 @@ class AgentValues:
         return bool(self._agents.started[agent])
 
     def read(self, name: str, agent: int) -> np.ndarray:
-        value: np.ndarray = self._agents.attribute(name, self._settled(agent))[0]
+        value: np.ndarray = self._agents.get(name, self._settled(agent))[0]
         return value
 
     def assign(self, name: str, value: np.ndarray, agent: int) -> None:
@@ -120,7 +119,7 @@ class AgentValues:
     def lend_generators(self, agents: Sequence[int]) -> list[Any]:
         missing = [agent for agent in agents if (_GENERATOR, agent) not in self.loans]
         if started := [each for each in missing if self.has_started(each) and not self._is_hosted]:
-            each = self._agents.attribute(_GENERATOR, np.array(started))
+            each = self._agents.get(_GENERATOR, np.array(started))
             for agent, words in zip(started, each, strict=True):
                 generator = np.random.default_rng(0)
                 _load_words(generator, words)
@@ -183,17 +182,17 @@ class AgentValues:
         return seeds if any(each is not None for each in seeds) else None
 
     def following(
-        self, present: Callable[[Outcome], T], chosen: Chosen, *, is_step: bool = False
+        self, convert: Callable[[Outcome], T], chosen: Chosen, *, is_step: bool = False
     ) -> Callable[[Outcome], T]:
-        """`present` for a call that moves agents, which also brings what is lent up to date."""
+        """`convert` for a call that moves agents, which also brings what is lent up to date."""
         if not self.loans:
-            return present
+            return convert
 
-        def catch_up_and_present(outcome: Outcome) -> T:
+        def catch_up_and_convert(outcome: Outcome) -> T:
             self.moved(outcome, chosen, is_step=is_step)
-            return present(outcome)
+            return convert(outcome)
 
-        return catch_up_and_present
+        return catch_up_and_convert
 
     def moved(self, outcome: Outcome, chosen: Chosen, *, is_step: bool) -> None:
         draws_periods = any("decision_period_max" in s.options for s in self._agents.sessions)
@@ -209,7 +208,7 @@ class AgentValues:
             elif only in (None, name):
                 del self.loans[name, agent]
         if generators:
-            each = self._agents.attribute(_GENERATOR, np.array(list(generators)))
+            each = self._agents.get(_GENERATOR, np.array(list(generators)))
             for loan, words in zip(generators.values(), each, strict=True):
                 if not words[_SPARE].any():  # CartPole draws only floats, and keeps no spare
                     words[_SPARE] = loan.now()[_SPARE]
@@ -230,8 +229,7 @@ class AgentValues:
 
     def _send(self, name: str, values: dict[int, np.ndarray]) -> None:
         self.check_received(chosen := np.array(list(values)))
-        snapshots = self._agents.snapshot(chosen, {name: np.stack(list(values.values()))})
-        self._agents.restore(snapshots, chosen, lambda _: None)
+        self._agents.set({name: np.stack(list(values.values()))}, chosen)
 
 
 def _to_words(generator: Any) -> np.ndarray:

@@ -15,9 +15,10 @@ from google.protobuf.message import Message
 
 from tickwire._remote.endpoint import Endpoint
 from tickwire._remote.http2 import CallEnded, Framer
+from tickwire._remote.statuses import error_for
 from tickwire._remote.waiting import Waiter
 from tickwire.v1.status import Code
-from tickwire_engine.errors import ServerUnavailable, TickwireError, error_for
+from tickwire_engine.errors import ServerUnavailable, TickwireError
 
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _INBOX_BYTES = 2**16

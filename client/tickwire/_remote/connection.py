@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tickwire._remote.endpoint import Endpoint, Tls, tls_context
-from tickwire._remote.local_server import server_at, shared_server
+from tickwire._remote.local_server import server_at
 from tickwire_engine.errors import InvalidRequest
 
 Address = str | Sequence[str] | None
@@ -24,10 +24,6 @@ class AddressWithToken(str):
 
 
 def endpoints(address: Address, timeout: float, token: str | None, tls: Tls) -> list[Endpoint]:
-    if address is None:
-        if token is not None or tls:
-            raise InvalidRequest("token and tls mean nothing without an address; give one")
-        address = shared_server().address
     addresses: list[Any] = list(address) if isinstance(address, list | tuple) else [address]
     if not addresses:
         raise InvalidRequest("address is an empty list; name a server, or leave it out")

@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import weakref
 from collections.abc import Sequence
 from typing import Self
@@ -64,7 +63,7 @@ def stop_attached(process: subprocess.Popen[str]) -> None:
 
 
 class LocalServer:
-    """A server of your own, for when the one that `make` starts will not do.
+    """A server of your own, in other processes, which your child processes can share.
 
     Pass `address` to `make`. The server stops at `close()`, or when this process ends. Until then
     its sessions never expire, and only the machine's memory limits them.
@@ -141,17 +140,6 @@ def _close_pipes(process: subprocess.Popen[str]) -> None:
 
 _children: weakref.WeakSet[subprocess.Popen[str]] = weakref.WeakSet()
 _running: weakref.WeakValueDictionary[str, LocalServer] = weakref.WeakValueDictionary()
-_shared: LocalServer | None = None
-_shared_lock = threading.Lock()
-
-
-def shared_server() -> LocalServer:
-    """The one server that all of this process's environments without an address use."""
-    global _shared
-    with _shared_lock:
-        if _shared is None or _shared._has_ended():
-            _shared = LocalServer()
-        return _shared
 
 
 def server_at(address: str) -> LocalServer | None:
@@ -159,13 +147,11 @@ def server_at(address: str) -> LocalServer | None:
 
 
 def _forget_parents_servers() -> None:
-    global _shared, _shared_lock
     for process in list(_children):
         _close_pipes(process)  # or the server would wait for this child to end too
         process.returncode = 0  # it is not this process's to wait for
     _children.clear()
     _running.clear()
-    _shared, _shared_lock = None, threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork

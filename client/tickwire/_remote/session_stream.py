@@ -24,7 +24,8 @@ from tickwire._remote.endpoint import Endpoint, is_on_this_machine, local_addres
 from tickwire._remote.http2 import CallEnded
 from tickwire._remote.layout import fields
 from tickwire._remote.reader import OutcomeReader
-from tickwire._remote.request import Reply, Request
+from tickwire._remote.request import Request
+from tickwire._remote.statuses import error_for
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.status import Code
 from tickwire_engine.errors import (
@@ -33,7 +34,6 @@ from tickwire_engine.errors import (
     ServerUnavailable,
     SessionLost,
     TickwireError,
-    error_for,
 )
 
 _LARGEST_REQUEST = 256 * 1024 * 1024
@@ -56,7 +56,7 @@ _OUTCOME_FIELDS = {
 
 
 class SessionStream:
-    """The client's end of one session on one server. `RemoteAgents` owns it.
+    """The client's end of one session on one server.
 
     Its owner's thread and the keepalive thread take turns under one lock.
     """
@@ -141,7 +141,7 @@ class SessionStream:
             began = time.perf_counter()
             self.wait(request := Request("attach"))
             # Time alone would take a busy server for a distant one.
-            is_direct = isinstance(request.answer, Reply) and request.reply.body.peer == own_address
+            is_direct = isinstance(request.answer, tuple) and request.result.peer == own_address
             if is_direct or time.perf_counter() - began < _NEARBY_SECONDS:
                 return True
         return False
@@ -273,13 +273,16 @@ class SessionStream:
             self._fail(tag, error_for(failure.code, failure.message, is_full=is_full), call)
             return
         try:
-            request.answer = request.answer or self._decode(tag, request, data, parts)
+            if request.answer is None:
+                request.answer_with(*self._decode(tag, request, data, parts))
         except (ValueError, LookupError, TypeError, AttributeError, DecodeError) as error:
             self._note_stale_stacks(request)
             request.answer = TickwireError(f"the server sent a reply that makes no sense: {error}")
         del self._unanswered[tag]
 
-    def _decode(self, tag: int, request: Request, data: memoryview, parts: dict[int, Any]) -> Reply:
+    def _decode(
+        self, tag: int, request: Request, data: memoryview, parts: dict[int, Any]
+    ) -> tuple[Any, Any]:
         kind, steps, body = request.kind, 1, None
         span = parts[_FIELDS[kind]]
         if kind not in ("step", "rollout"):
@@ -287,14 +290,14 @@ class SessionStream:
             if kind == "create_session":
                 self.session_id = body.session_id
             if not (request.is_numbered and kind in _OUTCOME_FIELDS):
-                return Reply(body)
+                return body, None
         inner = dict(fields(data, span))
         if kind == "rollout":
             steps = inner[pb.RolloutResponse.STEPS_FIELD_NUMBER]
         outcome = self._reader.read(tag, data[inner[_OUTCOME_FIELDS[kind]]], request.rows, steps)
         if self._rows_with_stale_stacks:
             self._rows_with_stale_stacks.difference_update(self._rows[request.rows].tolist())
-        return Reply(body, outcome)
+        return body, outcome
 
     def _fail(self, tag: int, error: TickwireError, call: GrpcCall | None) -> None:
         request = self._unanswered[tag]

@@ -295,20 +295,29 @@ class SnapshotResponse(_message.Message):
     def __init__(self, snapshots: _Optional[_Iterable[bytes]] = ..., attributes: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class RestoreRequest(_message.Message):
-    __slots__ = ("session_id", "sequence", "agents", "snapshots", "wire", "check_only")
+    __slots__ = ("session_id", "sequence", "agents", "snapshots", "wire", "check_only", "assign")
+    class AssignEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _tensor_pb2.Tensor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     AGENTS_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
     WIRE_FIELD_NUMBER: _ClassVar[int]
     CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
+    ASSIGN_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     sequence: int
     agents: _containers.RepeatedScalarFieldContainer[int]
     snapshots: _containers.RepeatedScalarFieldContainer[bytes]
     wire: _outcome_pb2.Wire
     check_only: bool
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., check_only: bool = ...) -> None: ...
+    assign: _containers.MessageMap[str, _tensor_pb2.Tensor]
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., check_only: bool = ..., assign: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class RestoreResponse(_message.Message):
     __slots__ = ("sequence", "outcome", "periods", "timing")

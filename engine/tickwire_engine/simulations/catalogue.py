@@ -78,8 +78,10 @@ class Catalogue:
         return self._entries
 
     def _read_next(self) -> None:
-        try:
-            self._entries |= pkgutil.resolve_name(self._unread[0]).ids()
-        except ModuleNotFoundError as error:
-            self._missing_modules.append(str(error.name))
-        del self._unread[0]
+        for path in self._unread[:1]:
+            try:
+                self._entries |= pkgutil.resolve_name(path).ids()
+            except ModuleNotFoundError as error:
+                self._missing_modules.append(str(error.name))
+            # Another thread may have read the same one meanwhile.
+            self._unread = [each for each in self._unread if each != path]

@@ -9,6 +9,8 @@ import tickwire
 from tests.client.compat.alike import assert_go_on_alike
 from tests.reference import assert_same
 
+pytestmark = pytest.mark.both_ways
+
 
 def assign(env):
     env.state = (0.5, 0, 0.1, -150.0)

@@ -9,6 +9,8 @@ from gymnasium.wrappers import TimeAwareObservation
 import tickwire
 from tests.reference import assert_same
 
+pytestmark = pytest.mark.both_ways
+
 
 @pytest.fixture
 def pair(make_vec):

@@ -9,6 +9,8 @@ import pytest
 import tickwire
 from tests.reference import assert_same, digest, play, play_batch
 
+pytestmark = pytest.mark.both_ways
+
 COPIERS = [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))]
 
 

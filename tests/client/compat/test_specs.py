@@ -12,6 +12,8 @@ import tickwire
 from tests.reference import play, play_batch
 from tests.servers import Server
 
+pytestmark = pytest.mark.both_ways
+
 ID = "tickwire:Tickwire/Env-v0"
 TOKEN = "a-secret-of-more-than-sixteen-letters"
 

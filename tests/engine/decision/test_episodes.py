@@ -4,6 +4,8 @@ import pytest
 import tickwire
 from tests.reference import assert_plays_like, atari, play
 
+pytestmark = pytest.mark.both_ways
+
 HOPELESS = {"decision_period": 1000, "decision_step": 999, "max_episode_ticks": 900}
 
 

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import tickwire
 from tests.reference import TickByTick, assert_follows, assert_same, atari
 
+pytestmark = pytest.mark.both_ways
+
 
 @st.composite
 def timings(draw):

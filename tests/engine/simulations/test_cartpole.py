@@ -4,6 +4,8 @@ import pytest
 import tickwire
 from tests.reference import assert_same
 
+pytestmark = pytest.mark.both_ways
+
 
 @pytest.mark.parametrize("options", [{"low": -0.2, "high": 0.1}, {"high": 0.0}, {"low": 0.05}])
 def test_reset_options_apply_to_that_one_reset(address, options):

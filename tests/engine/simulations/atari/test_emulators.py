@@ -5,6 +5,8 @@ import pytest
 import tickwire
 from tests.reference import assert_same, digest, play, play_batch
 
+pytestmark = pytest.mark.both_ways
+
 CASES = {
     "Breakout-v0": {"max_episode_ticks": 203, "observation": "grayscale"},
     "ALE/Seaquest-v5": {"preset": "dqn", "episodic_life": True, "decide_on": ["reward", "life"]},

@@ -1,6 +1,7 @@
 """A whole new game: stay or walk along a corridor, whose end is five paces away."""
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from tickwire_engine.simulations.simulation import Bounds, Description, Entry, Simulation, Spec
 
@@ -8,10 +9,10 @@ LENGTH = 5
 
 
 class Corridor(Simulation):
-    SPEC = Spec(family="corridor", max_agents=10, info={"paces_left": "i4"})
+    SPEC = Spec(family="corridor", max_agents=10)
 
-    def __init__(self, game, options, agents):
-        super().__init__(game, options, agents)
+    def __init__(self, game, options, agents, threads):
+        super().__init__(game, options, agents, threads)
         self.place = np.zeros(agents, np.int32)
 
     @classmethod
@@ -22,25 +23,34 @@ class Corridor(Simulation):
     @classmethod
     def describe(cls, game, options):
         frame = Bounds((1,), np.array(0, "i4"), np.array(LENGTH, "i4"))
-        return Description(frame, ("STAY", "WALK"), ticks_per_second=1, picture_shape=None)
+        return Description(
+            frame,
+            Discrete(2),
+            ticks_per_second=1,
+            picture_shape=None,
+            action_names=("STAY", "WALK"),
+        )
 
     def reset(self, agents, options):
         self.place[agents] = 0
         self._settle(agents, 0, False)
+        return ()
 
-    def advance(self, rows, actions, ticks, stop_on):
-        ticks = np.minimum(ticks, self.max_ticks - self.episode_ticks[rows]) * ~self.ended[rows]
-        paces = np.minimum(ticks, LENGTH - self.place[rows]) * (actions == 1)
-        self.place[rows] += paces
+    def advance(self, agents, actions, ticks, stop_on, look):
+        ticks = np.minimum(ticks, self.max_ticks - self.episode_ticks[agents]) * ~self.ended[agents]
+        paces = np.minimum(ticks, LENGTH - self.place[agents]) * (actions == 1)
+        self.place[agents] += paces
         ran = np.where(actions == 1, paces, ticks)
-        self._settle(rows, self.episode_ticks[rows] + ran, self.place[rows] == LENGTH)
-        return paces.astype(float)
+        self._settle(agents, self.episode_ticks[agents] + ran, self.place[agents] == LENGTH)
+        self.rewards[agents], self.ticks_run[agents] = paces, ran
+        return ()
 
-    def write_frames(self, rows, pooled, out, slots):
-        out[slots, 0] = self.place[rows]
+    def write_frames(self, agents, pooled, out, slots):
+        out[slots, 0] = self.place[agents]
+        return ()
 
-    def info(self, rows):
-        return {"paces_left": LENGTH - self.place[rows]}
+    def info(self, agents):
+        return {"paces_left": LENGTH - self.place[agents]}
 
     def save(self, agents):
         return super().save(agents) | {"place": self.place[agents]}

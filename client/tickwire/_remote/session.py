@@ -1,0 +1,119 @@
+"""Sessions on a server."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tickwire._batch.session import PER_AGENT, Session, Wanted
+from tickwire._remote.endpoint import Endpoint
+from tickwire._remote.request import Request, request_for
+from tickwire._remote.session_stream import SessionStream, advance_any
+from tickwire.v1 import options as option_codec
+from tickwire.v1 import outcome_pb2, spaces
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_engine.commands import Command
+from tickwire_engine.errors import TickwireError, refusing
+from tickwire_engine.runner import Ticket
+
+# How long to wait for a server to confirm a close: when asked to, and when in a hurry to leave.
+CLOSING_SECONDS, ABANDONING_SECONDS = 5.0, 0.25
+WIRES = {
+    "full": outcome_pb2.WIRE_FULL,
+    "newest": outcome_pb2.WIRE_NEWEST,
+    "delta": outcome_pb2.WIRE_DELTA,
+}
+# ale-py takes about 0.1 s to load each agent, so a large batch gets this on top of the timeout.
+_LOADING_SECONDS, _MOST_LOADING_SECONDS = 0.25, 600
+# A batch this large suggests many cores, and copying its whole frames would hold the server back.
+_MANY_AGENTS = 256
+
+
+class RemoteSession(Session):
+    """Turns commands into requests on its stream."""
+
+    is_local = False
+
+    def __init__(
+        self, wanted: Wanted, stream: SessionStream, created: pb.CreateSessionResponse
+    ) -> None:
+        self.stream, self.timeout = stream, stream.endpoint.timeout
+        self.env_id, self.agents = wanted.env_id, np.asarray(wanted.agents)
+        self.options = option_codec.from_message(created.options)
+        self.observation_space = spaces.from_message(created.observation_space)
+        self.action_space = spaces.from_message(created.action_space)
+        self.action_names = tuple(created.action_names)
+        self.ticks_per_second = created.ticks_per_second
+
+    @property
+    def unusable(self) -> TickwireError | None:
+        return self.stream.unusable
+
+    def ticket(self, command: Command) -> Ticket:
+        return request_for(command, len(self.agents))
+
+    def submit(self, ticket: Any, in_background: bool = False) -> None:
+        self.stream.send(ticket)
+
+    def wait(self, ticket: Any) -> None:
+        self.stream.wait(ticket)
+        if ticket.timing is not None:
+            self.note_timing({name: getattr(ticket.timing, name)[:] for name in PER_AGENT})
+
+    @staticmethod
+    def wait_for_any(tickets: Sequence[tuple[Any, Ticket]], seconds: float) -> float:
+        streams = list(dict.fromkeys(session.stream for session, _ in tickets))
+        if seconds <= 0:
+            raise streams[0].timed_out()
+        return seconds - advance_any(streams, seconds)
+
+    def close(self, seconds: float) -> None:
+        self.stream.close(min(seconds, self.timeout))
+
+
+def open_sessions(
+    wanted: Sequence[Wanted], endpoints: Sequence[Endpoint], wire: str, name: str | None
+) -> list[Session]:
+    """Each at its endpoint. If one fails, none stays open."""
+    requests = [_creation(each, name) for each in wanted]
+    streams = [SessionStream(endpoint) for endpoint in endpoints]
+    sessions: list[Session] = []
+    try:
+        for stream, request in zip(streams, requests, strict=True):
+            stream.send(request)
+        for each, stream, request in zip(wanted, streams, requests, strict=True):
+            stream.wait(request, min(_LOADING_SECONDS * len(each.agents), _MOST_LOADING_SECONDS))
+            created = request.result
+            chosen = _choose_wire(stream, created) if wire == "auto" else wire
+            stream.read_outcomes(created, WIRES[chosen])
+            sessions.append(RemoteSession(each, stream, created))
+    except BaseException as error:
+        seconds = CLOSING_SECONDS if isinstance(error, Exception) else ABANDONING_SECONDS
+        for stream in streams:
+            stream.close(min(seconds, stream.endpoint.timeout))
+        raise
+    return sessions
+
+
+def _creation(wanted: Wanted, name: str | None) -> Request:
+    request = Request("create_session")
+    with refusing:  # also of text that UTF-8 cannot hold
+        creation = pb.CreateSessionRequest(
+            env_id=wanted.env_id,
+            num_agents=len(wanted.agents),
+            options=option_codec.to_message(wanted.options),
+            autoreset=f"AUTORESET_{wanted.autoreset.upper()}",
+            tensors=True,
+            name=name,
+        )
+    request.body.CopyFrom(creation)
+    return request
+
+
+def _choose_wire(stream: SessionStream, session: pb.CreateSessionResponse) -> str:
+    depth = session.options.stack
+    if len(session.observation_space.box.shape) - (depth > 0) < 2:
+        return "full"  # vectors are too small to be worth any bookkeeping
+    if session.num_agents >= _MANY_AGENTS or not stream.is_nearby():
+        return "delta"
+    return "newest" if depth > 1 else "full"
