@@ -1,4 +1,4 @@
-"""Generate the Python stubs of the protocol and of the ML-Agents bridge.
+"""Generate the Python stubs of the protocol, the ML-Agents bridge and older snapshots.
 
 python scripts/generate_stubs.py [OUTPUT_ROOT]
 """
@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROTO, CLIENT = ROOT / "proto", ROOT / "client"
+PROTO, CLIENT, ENGINE = ROOT / "proto", ROOT / "client", ROOT / "engine"
 # Stubs need a grpcio and a protobuf as new as their generator, so this sets the floors of both
 # in pyproject.toml. It has wheels up to Python 3.12; pip compiles it for a later one.
 GENERATOR = "1.62.3"
@@ -31,11 +31,14 @@ def generate(output: Path) -> None:
         (PROTO, ["python", "pyi"], protocol),
         (PROTO, ["grpc_python"], services),
         (CLIENT, ["python", "pyi"], [CLIENT / "tickwire/mlagents/_protocol.proto"]),
+        (ENGINE, ["python", "pyi"], [ENGINE / "tickwire_engine/snapshots/version_2.proto"]),
     ):
-        flags = [f"--{kind}_out={output.resolve()}" for kind in kinds]
+        folder = output.resolve() / ("engine" if root == ENGINE else "client")
+        folder.mkdir(exist_ok=True)
+        flags = [f"--{kind}_out={folder}" for kind in kinds]
         protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{root}", *flags]
         subprocess.run([*protoc, *map(str, files)], cwd=generator, check=True)
 
 
 if __name__ == "__main__":
-    generate(Path(sys.argv[1]) if len(sys.argv) > 1 else CLIENT)
+    generate(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT)

@@ -16,7 +16,7 @@ from tests.stubs import OPTIONS, connect, create
 from tickwire._remote.stacks import Frames, StackMirror
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.frames import encode_deltas
-from tickwire.v1.stored_pb2 import SavedAgent
+from tickwire_engine.snapshots import content
 from tickwire_engine.snapshots.format import ENVELOPE
 
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"}
@@ -134,14 +134,13 @@ def test_snapshots(target, env_id):
                 with pytest.raises(tickwire.InvalidRequest, match="the snapshot"):
                     env.restore(damaged)
         # With a good checksum, the damage reaches what lies inside the envelope.
-        content = ENVELOPE.open(snapshot, 10**7)
         for _ in range(400):
-            saved = SavedAgent.FromString(content)
-            tensor = saved.state[dice.choice(sorted(saved.state))]
-            tensor.data = mangled(tensor.data, dice)
-            if len(tensor.data) > 1000:
-                tensor.shape[:] = [len(tensor.data)]
-            forged = saved.SerializeToString(deterministic=True)
+            head, arrays = content.unpack(ENVELOPE.open(snapshot, 10**7))
+            array = arrays[name := dice.choice(sorted(arrays))]
+            arrays[name] = np.frombuffer(mangled(array.tobytes(), dice), np.uint8)
+            if arrays[name].nbytes == array.nbytes:
+                arrays[name] = arrays[name].view(array.dtype).reshape(array.shape)
+            forged = content.pack(head, arrays)
             try:
                 env.restore(ENVELOPE.seal(mangled(forged, dice) if dice.random() < 0.3 else forged))
                 accepted += 1

@@ -81,8 +81,8 @@ def test_importing_tickwire_loads_nothing_heavy():
 def test_the_stubs_match_the_proto_files(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts/generate_stubs.py", tmp_path], check=True)
     fresh, committed = (
-        {file.name: file.read_text() for file in root.glob("tickwire/*/*_pb2*")}
-        for root in (tmp_path, ROOT / "client")
+        {file.name: file.read_text() for file in root.glob("[ce]*/tickwire*/*/*_pb2*")}
+        for root in (tmp_path, ROOT)
     )
     assert fresh
     assert fresh == committed, "run `make stubs`"

@@ -97,7 +97,7 @@ def test_a_bad_seed_is_refused(address, seed):
 
 
 def test_seeds_can_be_listed_left_out_or_drawn(address):
-    with tickwire.make_vec("CartPole-v1", 3, address=[address, address]) as envs:
+    with tickwire.make_vec("CartPole-v1", 3, address=address and [address] * 2) as envs:
         observations, _ = envs.reset(seed=[2**64 - 1, None, 0])
         seeds = envs.np_random_seed
     with tickwire.make("CartPole-v1", address=address) as env:
@@ -122,7 +122,7 @@ def test_use_before_reset_or_after_close_is_refused(address):
 
 def test_the_period_can_be_set_above_the_offset(address):
     options = {"decision_period": [3, 4, 5], "decision_step": 2}
-    with tickwire.make_vec("Pong-ram-v4", 3, address=[address, address], **options) as envs:
+    with tickwire.make_vec("Pong-ram-v4", 3, address=address and [address] * 2, **options) as envs:
         assert envs.decision_period == [3, 4, 5]
         with pytest.raises(tickwire.InvalidRequest, match="decision_step=2 must be below"):
             envs.decision_period = [9, 9, 2]
@@ -181,7 +181,9 @@ def test_options_follow_what_a_snapshot_brings(address):
 def test_options_tell_which_agents_draw_their_periods(address):
     with (
         tickwire.make("CartPole-v1", address=address, decision_period_max=4) as drawn,
-        tickwire.make_vec("CartPole-v1", 3, address=[address, address], decision_period=2) as envs,
+        tickwire.make_vec(
+            "CartPole-v1", 3, address=address and [address] * 2, decision_period=2
+        ) as envs,
     ):
         drawn.reset(seed=0)
         envs.restore(drawn.snapshot(), env_ids=[1])

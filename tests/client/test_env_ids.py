@@ -35,7 +35,9 @@ def test_agents_named_by_id_move_as_they_do_alone(address, env_id, servers, wire
     alone = [
         gymnasium.wrappers.FrameStackObservation(gymnasium.make("CartPole-v1"), 2) for _ in range(5)
     ]
-    with tickwire.make_vec(env_id, 5, address=[address] * servers, wire=wire, stack=2) as envs:
+    with tickwire.make_vec(
+        env_id, 5, address=address and [address] * servers, wire=wire, stack=2
+    ) as envs:
         envs.reset(seed=0)
         latest = np.stack([env.reset(seed=i)[0] for i, env in enumerate(alone)])
         for turn, (call, ids) in enumerate(calls):
@@ -55,7 +57,7 @@ def test_agents_named_by_id_move_as_they_do_alone(address, env_id, servers, wire
 
 @pytest.mark.parametrize("servers", [1, 2])
 def test_some_agents_are_saved_and_restored_with_their_periods(address, servers):
-    options = {"address": [address] * servers, "decision_period": [1, 2, 3, 4]}
+    options = {"address": address and [address] * servers, "decision_period": [1, 2, 3, 4]}
     with tickwire.make_vec("CartPole-v1", 4, **options) as envs:
         before = envs.reset(seed=0)[0]
         observations, info = envs.restore(envs.snapshot(env_ids=[0, 3]), env_ids=[2, 1])
@@ -82,7 +84,7 @@ def test_each_agent_of_several_games_plays_as_in_gymnasium(address):
     games = ["Pong", "Breakout", "Pong", "Seaquest"]
     ids = [f"ALE/{game}-v5" for game in games]
     alone = [atari(games[i % 4], obs_type="ram", full_action_space=True) for i in range(5)]
-    with tickwire.make_vec(ids, 5, address=[address, address], **RAM) as envs:
+    with tickwire.make_vec(ids, 5, address=address and [address] * 2, **RAM) as envs:
         expected = [env.reset(seed=7 + i)[0] for i, env in enumerate(alone)]
         assert_same(envs.reset(seed=7)[0], expected)
         for actions in np.random.default_rng(0).integers(18, size=(30, 5)):

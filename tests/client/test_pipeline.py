@@ -23,7 +23,7 @@ def test_pipelining_changes_no_trajectory(address, env_id, batch_size, servers, 
     options |= {"autoreset_mode": mode, "tick_rewards": True}
     with tickwire.make_vec(env_id, 7, address=address, **options) as envs:
         expected = lock_step_traces(envs, 15)
-    spread = {"address": [address] * servers, "batch_size": batch_size, "wire": wire}
+    spread = {"address": address and [address] * servers, "batch_size": batch_size, "wire": wire}
     with tickwire.make_vec(env_id, 7, **spread, **options) as envs:
         assert pipelined_traces(envs, 15) == expected
 
@@ -64,6 +64,7 @@ def test_misuse_is_refused_and_the_pipeline_goes_on(address):
         assert (info["env_id"].tolist(), info["episode_ticks"].tolist()) == ([0, 2, 3], [2, 3, 0])
 
 
+@pytest.mark.remote_only
 def test_a_late_refusal_costs_only_its_own_request(address):
     # Only the server knows that these tick rewards would pass the limit of a reply.
     with tickwire.make_vec(
@@ -81,7 +82,7 @@ def test_a_late_refusal_costs_only_its_own_request(address):
 
 def test_one_servers_refusal_stops_the_step_on_all(address):
     options = {"autoreset_mode": "Disabled", "decision_period": [1, 100]}
-    with tickwire.make_vec("CartPole-v1", 2, address=[address, address], **options) as envs:
+    with tickwire.make_vec("CartPole-v1", 2, address=address and [address] * 2, **options) as envs:
         envs.reset(seed=0)
         observations, _, terminated, _, _ = envs.step([0, 0])
         assert terminated.tolist() == [False, True]
@@ -114,10 +115,11 @@ def test_a_checkpoint_after_drain_loses_nothing(address):
 
 
 @pytest.mark.parametrize("pipelined", [False, True])
+@pytest.mark.remote_only
 def test_when_only_one_server_refuses_the_error_says_who_moved(address, pipelined):
     # Only a server knows that the second half's tick rewards would pass the limit of a reply.
     periods, actions = np.repeat([1, 1000], 40_000), np.zeros(80_000, int)
-    options = {"address": [address, address], "tick_rewards": True}
+    options = {"address": address and [address] * 2, "tick_rewards": True}
     with tickwire.make_vec("CartPole-v1", 80_000, **options) as envs:
         envs.reset(seed=0)
         with pytest.raises(tickwire.PartlyApplied, match=r"256 MiB.*take effect") as caught:

@@ -53,7 +53,7 @@ def test_a_batchs_rollout_equals_its_steps(
     address, env_id, servers, wire, mode, stack_over, count, axes, seed
 ):
     dice, options = np.random.default_rng(seed), {"stack": 3, "stack_over": stack_over}
-    options |= {"address": [address] * servers, "wire": wire, "autoreset_mode": mode}
+    options |= {"address": address and [address] * servers, "wire": wire, "autoreset_mode": mode}
     actions = dice.integers(2, size=(count, 3))
     periods, delays = (n if n is None else dice.integers(1, 6, (count, 3)[:n]) for n in axes)
 
@@ -89,6 +89,7 @@ def test_one_agents_rollout_stops_where_gymnasiums_episode_ends(address):
 
 
 @pytest.mark.parametrize(("lost", "wire"), [("request", "newest"), ("reply", "delta")])
+@pytest.mark.remote_only
 def test_a_rollout_equals_its_steps_across_a_dropped_connection(address, lost, wire):
     actions, periods = [2, 3, 3, 0, 2, 2], [4, 9, 1, 30, 4, 4]
     with (
@@ -113,14 +114,22 @@ def test_a_rollout_equals_its_steps_across_a_dropped_connection(address, lost, w
         ([[[0, 1]] * 3, [1, 2]], r"periods of shape \(2,\) for 3 step"),
         ([[[0, 1]] * 2, [1, 0]], "period 0 is out of range"),
         ([[[0, 1]] * 2, None, [0, -1]], "delay -1 is out of range"),
-        ([np.zeros((10_001, 2), int)], "10,?000"),
     ],
 )
 def test_a_bad_rollout_is_refused_whole(address, arguments, message):
-    with tickwire.make_vec("CartPole-v1", 2, address=[address, address]) as envs:
+    with tickwire.make_vec("CartPole-v1", 2, address=address and [address] * 2) as envs:
         envs.reset(seed=0)
         with pytest.raises(tickwire.InvalidRequest, match=message):
             envs.rollout(*arguments)
+        assert envs.step([0, 0])[4]["episode_ticks"].tolist() == [1, 1]
+
+
+@pytest.mark.remote_only
+def test_a_server_limits_a_rollouts_length(address):
+    with tickwire.make_vec("CartPole-v1", 2, address=[address, address]) as envs:
+        envs.reset(seed=0)
+        with pytest.raises(tickwire.InvalidRequest, match="10,000"):
+            envs.rollout(np.zeros((10_001, 2), int))
         assert envs.step([0, 0])[4]["episode_ticks"].tolist() == [1, 1]
 
 
@@ -132,7 +141,7 @@ def test_a_batch_without_autoreset_is_refused_a_rollout(address):
 
 
 def test_each_agent_gets_its_own_delay_in_a_step_and_in_a_pipeline(address):
-    options = {"address": [address, address], "decision_period": 4}
+    options = {"address": address and [address] * 2, "decision_period": 4}
     with (
         tickwire.make_vec("CartPole-v1", 3, action_delay=[0, 3, 1], **options) as fixed,
         tickwire.make_vec("CartPole-v1", 3, **options) as envs,

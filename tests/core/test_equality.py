@@ -64,12 +64,14 @@ def test_random_programs_equal_ale_py_in_their_whole_state(library, kind, tmp_pa
 @pytest.mark.parametrize("game", UNUSUAL)
 def test_whether_a_frame_was_drawn_changes_nothing(library, game):
     game_info, dice = game_info_of(game, library), random.Random(game)
-    always, *others = (one_console(game_info, stickiness=0.25, shown_ticks=n) for n in (99, 0, 2))
     pictures = Pictures(game_info, 1, False, None)
+    always, *others = (
+        one_console(game_info, pictures, stickiness=0.25, shown_ticks=n) for n in (99, 0, 2)
+    )
 
     def pooled(core):
         out = np.zeros((1, game_info.facts.height, 160), np.uint8)
-        core.write_pictures(ONLY, pictures, np.ones(1, bool), out, ONLY)
+        core.write_frames(ONLY, np.ones(1, bool), out, ONLY)
         return out[0]
 
     for core in (always, *others):

@@ -29,10 +29,10 @@ def damaged(data, places, dice):
     return bytes(data)
 
 
-def use_in_every_way(core, pictures, dice):
+def use_in_every_way(core, dice):
     for _ in range(2):
         advance(core, dice.randrange(18), dice.choice([1, 3]))
-        core.write_pictures(ONLY, pictures, np.ones(1, bool), np.zeros((1, 84, 84), "u1"), ONLY)
+        core.write_frames(ONLY, np.ones(1, bool), np.zeros((1, 84, 84), "u1"), ONLY)
         core.spend_draws(ONLY, np.int32([2]))
         core.save(ONLY)
         if dice.random() < 0.02:
@@ -42,10 +42,7 @@ def use_in_every_way(core, pictures, dice):
 @pytest.mark.parametrize("game", GAMES)
 def test_a_damaged_state_is_refused_or_runs(library, game):
     game_info, dice = game_info_of(game, library), random.Random(game)
-    core, pictures = (
-        one_console(game_info, stickiness=0.25),
-        Pictures(game_info, 1, False, (84, 84)),
-    )
+    core = one_console(game_info, Pictures(game_info, 1, False, (84, 84)), stickiness=0.25)
     core.seed(ONLY, [0])
     core.reset(ONLY)
     sound, ticks = core.save(ONLY)["console"].tobytes(), core.status.episode_ticks.copy()
@@ -63,23 +60,26 @@ def test_a_damaged_state_is_refused_or_runs(library, game):
             continue
         accepted += 1
         load(core, state)
-        use_in_every_way(core, pictures, dice)
+        use_in_every_way(core, dice)
     assert TRIALS / 10 < accepted < TRIALS * 9 / 10
 
 
 @pytest.mark.parametrize("game", GAMES)
 def test_a_damaged_state_of_ale_py_is_refused_or_runs(library, game):
     game_info, dice = game_info_of(game, library), random.Random(game)
-    twins, pictures = Twins(game_info, 0), Pictures(game_info, 1, False, (84, 84))
+    twins = Twins(game_info, 0)
+    core = one_console(game_info, Pictures(game_info, 1, False, (84, 84)))
+    core.seed(ONLY, [0])
+    core.reset(ONLY)
     sound = twins.ale.cloneState(include_rng=True).serialize()
     places = [at for at, byte in enumerate(sound[:-4]) if byte not in b"0123456789 " or at < 80]
     accepted = 0
     for _ in range(TRIALS):
         data = damaged(sound, places, dice)
         try:
-            twins.core.read_ale_state(0, data[: dice.choice([None] * 9 + places[::300])])
+            core.read_ale_state(0, data[: dice.choice([None] * 9 + places[::300])])
         except ValueError:
             continue
         accepted += 1
-        use_in_every_way(twins.core, pictures, dice)
+        use_in_every_way(core, dice)
     assert TRIALS / 10 < accepted < TRIALS * 9 / 10

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tickwire_engine.simulations.atari.library import best_library
+from tickwire_engine.library import core_library
 
 ROOT = Path(__file__).parents[2]
 SANITIZERS = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -20,7 +20,7 @@ def gcc_library(name):
 @pytest.mark.timeout(1200)
 def test_the_cores_tests_pass_under_addresssanitizer_and_ubsan(tmp_path):
     build = runpy.run_path(str(ROOT / "engine/core/compile.py"))
-    vectors = build["AVX2"] if best_library().tw_has_avx2() else []
+    vectors = build["AVX2"] if core_library().tw_has_avx2() else []
     build["compile_library"](["gcc"], [*SANITIZERS, *vectors], library := tmp_path / "core.so")
     environment = os.environ | {
         "CORE_UNDER_TEST": str(library),

@@ -6,10 +6,10 @@ import ale_py
 import numpy as np
 from ale_py import roms
 
+from tickwire_engine.library import core_library
 from tickwire_engine.simulations.atari.emulator import Settings, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
 from tickwire_engine.simulations.atari.game_info import GameInfo
-from tickwire_engine.simulations.atari.library import best_library
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
@@ -20,15 +20,16 @@ _ACTIONS = list(np.arange(18, dtype=np.uint8)[:, None])
 
 
 def game_info_of(game, library=None):
-    return GameInfo(library or best_library(), game, Path(roms.get_rom_path(game)))
+    return GameInfo(library or core_library(), game, Path(roms.get_rom_path(game)))
 
 
-def one_console(game_info, **settings):
-    return FastEmulator(game_info, Settings(**settings), Status.blank(1))
+def one_console(game_info, pictures=None, **settings):
+    return FastEmulator(game_info, Settings(**settings), Status.blank(1), pictures)
 
 
 def advance(core, action, ticks=1):
-    return core.advance(ONLY, _ACTIONS[action], np.array([ticks], "i"), NO_EVENTS)[0]
+    core.advance(ONLY, _ACTIONS[action], np.array([ticks], "i"), NO_EVENTS)
+    return core.status.rewards[0]
 
 
 def load(core, state):

@@ -174,7 +174,7 @@ class AgentValues:
             elif not self.has_started(agent) and loan and loan.has_changed():
                 # Only an agent that has been reset has a generator to replace.
                 reported = agents.seeds[agent]
-                agents.reset(None, np.array([agent]), lambda _: None)
+                agents.reset([0], np.array([agent]), lambda _: None)
                 agents.seeds[agent] = reported
             elif not self.has_started(agent):
                 seeds[position] = agents.seeds[agent]

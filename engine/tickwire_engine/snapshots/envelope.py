@@ -1,4 +1,4 @@
-"""The wrapping of everything that the server stores: a kind, a version and a checksum.
+"""The wrapping of snapshots and other stored things: a kind, a version and a checksum.
 
 8 bytes   the kind, such as "TICKSNAP"
 4 bytes   the format version, little-endian like the two lengths
@@ -14,15 +14,13 @@ from dataclasses import dataclass
 
 import lz4.block
 
-from tickwire.v1.frames import unpack_block
-
 _HEADER = struct.Struct("<8sIQQ")
 _DIGEST_BYTES = 32
 
 
 @dataclass(frozen=True)
 class Envelope:
-    """One kind of stored thing, with the newest version of it that this server reads."""
+    """One kind of stored thing, with the newest version of it that can be read."""
 
     kind: bytes
     version: int
@@ -41,8 +39,8 @@ class Envelope:
         _, version, block_bytes, content_bytes = _HEADER.unpack_from(data)
         if version > self.version:
             raise ValueError(
-                f"is in format {version}, and this server reads up to {self.version}; "
-                "upgrade the server"
+                f"is in format {version}, and this Tickwire reads up to {self.version}; "
+                "upgrade it where the games run"
             )
         end = _HEADER.size + block_bytes
         if len(data) < end + _DIGEST_BYTES:
@@ -50,8 +48,15 @@ class Envelope:
         if hashlib.sha256(data[:end]).digest() != data[end:]:
             raise ValueError("was altered: its checksum does not match")
         if content_bytes > most_bytes:
-            raise ValueError("is too large to be from a session with these options")
+            raise ValueError("is too large to be from an environment with these options")
         try:
-            return unpack_block(data[_HEADER.size : end], content_bytes)
-        except ValueError as error:
-            raise ValueError(f"is malformed: {error}") from error
+            content: bytes = lz4.block.decompress(data[_HEADER.size : end], content_bytes)
+        except lz4.block.LZ4BlockError as error:
+            raise ValueError("is malformed: its content cannot be unpacked") from error
+        return content
+
+    @staticmethod
+    def version_of(data: bytes) -> int:
+        """Of something that `open` has accepted."""
+        version: int = _HEADER.unpack_from(data)[1]
+        return version

@@ -1,23 +1,24 @@
-"""The snapshot format: one agent's State as a `SavedAgent` message in an envelope.
+"""Snapshots: one agent's State, with what it is a state of, in an envelope.
 
-Version 2 holds the Atari core's state as it is. Version 1 held a save of ale-py, as sessions on
-that emulator still do, and the simulation converts those.
+`content.py` describes format 3. Formats 1 and 2 have the same entries in a protobuf message. In
+format 1 an Atari console is a save of ale-py, as it still is with that emulator, and the simulation
+converts those.
 """
 
-import numpy as np
-from google.protobuf.message import DecodeError
+import json
+from typing import Any
 
-from tickwire.v1 import options as option_codec
-from tickwire.v1.stored_pb2 import SavedAgent
-from tickwire.v1.tensor import pack, unpack
+import numpy as np
+
 from tickwire_engine.options import NOT_COMPARED_AT_RESTORE, EffectiveOptions
 from tickwire_engine.simulations.simulation import Simulation, State, blobs
+from tickwire_engine.snapshots import content
 from tickwire_engine.snapshots.envelope import Envelope
 from tickwire_engine.spec import BatchSpec
 from tickwire_engine.threads import Work
 
-ENVELOPE = Envelope(b"TICKSNAP", version=2)
-# Room for the emulator's states, the stack of a session that will be refused, and a run-up.
+ENVELOPE = Envelope(b"TICKSNAP", version=3)
+# Enough for the emulator's states, the stack of a batch that will be refused, and replayed ticks.
 _MOST_BYTES = 64 * 1024 * 1024
 
 
@@ -35,59 +36,56 @@ class SnapshotFormat:
         # A restore checks a snapshot and then loads it, and a planner restores one many times.
         self._last_decoded: tuple[bytes, State] | None = None
         options = spec.options.as_dict()
-        self._options = {k: v for k, v in options.items() if k not in NOT_COMPARED_AT_RESTORE}
-        self._head = SavedAgent(
-            game=spec.game.name,
-            emulator=spec.description.emulator,
-            rom_hash=spec.description.rom_hash,
-            options=option_codec.to_message(self._options),
-        )
+        self._head: dict[str, Any] = {
+            "game": spec.game.name,
+            "emulator": spec.description.emulator,
+            "rom_hash": spec.description.rom_hash,
+            "options": {
+                k: _as_json(v) for k, v in options.items() if k not in NOT_COMPARED_AT_RESTORE
+            },
+        }
 
     def encode(self, state: State, row: int) -> bytes:
-        saved = SavedAgent()
-        saved.CopyFrom(self._head)
-        for name, column in state.items():
-            value = column[row]
-            array = np.frombuffer(value, np.uint8) if column.dtype == object else np.asarray(value)
-            pack(array, saved.state[name])
-        return ENVELOPE.seal(saved.SerializeToString(deterministic=True))
+        entries = {
+            name: np.frombuffer(column[row], np.uint8)
+            if column.dtype == object
+            else column[row, ...]
+            for name, column in state.items()
+        }
+        return ENVELOPE.seal(content.pack(self._head, entries))
 
     def decode(self, snapshot: bytes) -> Work[State]:
         """Raises ValueError with the cause, worded to follow "the snapshot"."""
         if self._last_decoded is not None and self._last_decoded[0] == snapshot:
             return self._last_decoded[1]
+        data, unpack = ENVELOPE.open(snapshot, _MOST_BYTES), content.unpack
+        if ENVELOPE.version_of(snapshot) < 3:
+            from tickwire_engine.snapshots.version_2 import unpack  # it imports protobuf
         try:
-            saved = SavedAgent.FromString(ENVELOPE.open(snapshot, _MOST_BYTES))
-        except DecodeError as error:
-            raise ValueError("is malformed: it holds no agent") from error
-        self._check_origin(saved)
-        try:
-            entries = {name: unpack(tensor) for name, tensor in saved.state.items()}
+            head, entries = unpack(data)
         except ValueError as error:
             raise ValueError(f"is malformed: {error}") from error
-        if saved.emulator != self._head.emulator:
-            entries |= yield from self._simulation.convert(saved.emulator, entries)
+        self._check_origin(head)
+        if head["emulator"] != self._head["emulator"]:
+            entries |= yield from self._simulation.convert(head["emulator"], entries)
         state = {name: self._column(entries, name) for name in self._example}
         self._last_decoded = snapshot, state
         return state
 
-    def _check_origin(self, saved: SavedAgent) -> None:
+    def _check_origin(self, head: dict[str, Any]) -> None:
         for name, label in (("game", "game"), ("rom_hash", "ROM")):
-            theirs, ours = getattr(saved, name), getattr(self._head, name)
-            if theirs != ours:
+            if head[name] != self._head[name]:
                 raise ValueError(
-                    f"is from the {label} {theirs[:80]}, and this session has {ours}; "
-                    f"restore it into a session with the same {label}"
+                    f"is from the {label} {head[name][:80]}, and this environment has "
+                    f"{self._head[name]}; restore it into one with the same {label}"
                 )
-        if saved.options == self._head.options:
-            return
-        options = option_codec.from_message(saved.options)
-        for name, ours in self._options.items():
-            theirs = options.get(name, EffectiveOptions.model_fields[name].default)
+        for name, ours in self._head["options"].items():
+            # A snapshot that is older than an option has that option's default.
+            theirs = head["options"][name] if name in head["options"] else _default_of(name)
             if theirs != ours:
                 raise ValueError(
-                    f"was taken with {name}={theirs!r}, and this session has {name}={ours!r}; "
-                    "restore it into a session with the same options"
+                    f"was taken with {name}={theirs!r:.80}, and this environment has "
+                    f"{name}={ours!r}; restore it into one with the same options"
                 )
 
     def _column(self, entries: State, name: str) -> np.ndarray:
@@ -100,4 +98,15 @@ class SnapshotFormat:
             return blobs([array.tobytes()])
         if array.dtype != example.dtype or array.shape != example.shape[1:]:
             raise ValueError(f"is malformed: its {name} has the wrong shape or type")
+        if array.dtype == bool and array.view(np.uint8).max(initial=0) > 1:
+            raise ValueError(f"is malformed: its {name} is neither true nor false")
         return array[None]
+
+
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def _default_of(option: str) -> Any:
+    field = EffectiveOptions.model_fields[option]
+    return None if field.is_required() else _as_json(field.default)

@@ -13,9 +13,7 @@ from tests.client.compat.alike import assert_go_on_alike
 from tests.reference import assert_plays_like, assert_same
 from tickwire._compat.atari import Ale
 
-pytestmark = pytest.mark.both_ways
-
-pytestmark = pytest.mark.filterwarnings("ignore:Atari wrappers work")
+pytestmark = [pytest.mark.both_ways, pytest.mark.filterwarnings("ignore:Atari wrappers work")]
 
 
 @pytest.mark.parametrize(("game", "obs_type"), [("AirRaid", "ram"), ("Breakout", "rgb")])

@@ -65,7 +65,7 @@ def test_a_copy_of_an_ended_episode_has_ended(make, closing):
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_a_copy_of_a_batch_goes_on_exactly(address, closing, mode):
     named = {"autoreset_mode": mode, "max_episode_steps": 5, "decision_period": [1, 2, 3]}
-    envs = closing(tickwire.make_vec("CartPole-v1", 3, address=[address, address], **named))
+    envs = closing(tickwire.make_vec("CartPole-v1", 3, address=address and [address] * 2, **named))
     envs.reset(seed=0)
     play_batch(envs, 5)
     twin = closing(copy.deepcopy(envs))

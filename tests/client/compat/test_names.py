@@ -12,9 +12,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 import tickwire
 from tests.reference import assert_plays_like, assert_same
 
-pytestmark = pytest.mark.both_ways
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*latest versioned")
+pytestmark = [pytest.mark.both_ways, pytest.mark.filterwarnings("ignore:.*latest versioned")]
 SHORT = {"max_num_frames_per_episode": 60}
 
 

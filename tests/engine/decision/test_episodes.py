@@ -27,7 +27,7 @@ def test_episodes_that_never_reach_a_decision_are_reported_by_cause(
 ):
     with tickwire.make(env_id, address=address, **options) as env:
         for _ in range(2):
-            with pytest.raises(tickwire.InvalidRequest, match=f"before their first.*{cause}"):
+            with pytest.raises(tickwire.PartlyApplied, match=f"before their first.*{cause}"):
                 env.reset(seed=0)
 
 
