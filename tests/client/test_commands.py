@@ -59,7 +59,7 @@ def test_bench_reports_medians_spreads_and_ratios():
     done = run(*TICKWIRE, "bench", *rows, "--games=Pong", "--rounds=2", "--seconds=0.1")
     assert done.returncode == 0, done.stderr
     table = [line[2:-2].split(" | ") for line in done.stdout.splitlines() if line.startswith("| ")]
-    assert {"ale.act", "Gymnasium's numpy CartPole"} <= {row[2] for row in table}
+    assert {"ale.act", "Gymnasium's numpy batch"} <= {row[2] for row in table}
     assert {"ale-py, lock-step", "EnvPool, lock-step"} & {row[2] for row in table}
     for _, ours, _, theirs, ratio in table[1:]:
         medians = [float(cell.split()[0].replace(",", "")) for cell in (ours, theirs)]

@@ -1,19 +1,20 @@
-"""`tickwire bench`: speed and costs, beside the engines that run in the caller's process."""
+"""`tickwire bench`: speed and costs, beside EnvPool, ale-py and Gymnasium."""
 
 import argparse
 import importlib.util
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks import costs, speed
+from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Comparison, Line, with_means
 from tickwire_engine.cores import usable_cores
 
 Row = Callable[[Rules, Sequence[str]], Iterator[Line]]
-_GAMES = "Pong,Breakout,Seaquest,SpaceInvaders,Qbert,MsPacman,BeamRider,Enduro"
+GAMES = "Pong,Breakout,Seaquest,SpaceInvaders,Qbert,MsPacman,BeamRider,Enduro"
 
 
 def _for_each_game(row: Callable[[Rules, Sequence[str]], Iterator[Comparison]]) -> Row:
@@ -21,10 +22,13 @@ def _for_each_game(row: Callable[[Rules, Sequence[str]], Iterator[Comparison]]) 
 
 
 ROWS: dict[str, Row] = {
-    "core": _for_each_game(speed.core_alone),
+    "core": _for_each_game(core.core_alone),
     "one": _for_each_game(speed.one_agent),
-    "16": _for_each_game(speed.sixteen_agents),
-    "64": _for_each_game(speed.sixty_four_agents),
+    **{str(agents): _for_each_game(partial(speed.lock_step, agents)) for agents in (8, 16, 64)},
+    "pipelined": _for_each_game(speed.pipelined),
+    "scripts": _for_each_game(scripts.one_line_changed),
+    "serial": in_process.serial_share,
+    "size": in_process.agent_memory,
     "making": _for_each_game(speed.making),
     "restore": _for_each_game(speed.restoring),
     "actors": _for_each_game(speed.actors),
@@ -44,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "rows", nargs="*", metavar="ROW", help=f"all, or any of {', '.join(ROWS)} (default: 16)"
     )
-    parser.add_argument("--games", default=_GAMES, help="or all (default: %(default)s)")
+    parser.add_argument("--games", default=GAMES, help="or all (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each (default: 5)")
     parser.add_argument("--seconds", type=float, default=1.0, help="length of a turn (default: 1)")
 

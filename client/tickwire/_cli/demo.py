@@ -34,7 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    connection, env_id = environment_arguments(args), f"ALE/{args.game}-v5"
+    connection = environment_arguments(args)
+    if connection.get("address"):
+        return _show(args, connection)
+    with tickwire.LocalServer() as server:
+        return _show(args, connection | {"address": server.address})
+
+
+def _show(args: argparse.Namespace, connection: dict[str, Any]) -> int:
+    env_id = f"ALE/{args.game}-v5"
     if not args.out.parent.is_dir() or args.out.is_dir():
         raise tickwire.InvalidRequest(f"cannot write {args.out}; give --out a file in a folder")
     tickwire.make(env_id, **connection).close()  # a wrong name should not wait for the training

@@ -42,15 +42,13 @@ def _pipelined(
 
 
 @contextlib.contextmanager
-def remote(env_id: str, agents: int, batch: int | None = None, **arguments: Any) -> Iterator[Lap]:
+def playing(env_id: str, agents: int, batch: int | None = None, **arguments: Any) -> Iterator[Lap]:
     """Tickwire, through its public client. One agent goes through `make`."""
     if env_id.startswith("ALE/"):
         arguments.setdefault("preset", "dqn")
     if agents == 1:
-        with tickwire.make(env_id, **arguments) as env:
-            actions = random_actions(len(env.action_names), 1)
-            env.reset(seed=0)
-            yield laps_of(lambda: any(env.step(next(actions)[0])[2:4]) and env.reset(), 1)
+        with single(tickwire.make(env_id, **arguments)) as lap:
+            yield lap
         return
     with tickwire.make_vec(env_id, agents, batch_size=batch, **arguments) as envs:
         choices = len(envs.action_names)
@@ -128,7 +126,7 @@ def rollouts(game: str, steps: int, **arguments: Any) -> Iterator[Lap]:
 
 @contextlib.contextmanager
 def restores(game: str) -> Iterator[Lap]:
-    """A different snapshot each time, so that the server has none of them ready."""
+    """A different snapshot each time, so that none of them is decoded already."""
     with tickwire.make(f"ALE/{game}-v5", preset="dqn") as env:
         actions, snapshots = random_actions(len(env.action_names), 25), []
         env.reset(seed=0)
@@ -176,17 +174,29 @@ def rate_of_making(contender: Contender, agents: int) -> Rate:
 
 
 @contextlib.contextmanager
-def numpy_cartpole(agents: int) -> Iterator[Lap]:
-    with contextlib.closing(gymnasium.make_vec("CartPole-v1", agents)) as envs:
-        envs.reset(seed=0)
-        yield _lock_step(envs, 2, agents)
+def single(env: gymnasium.Env[Any, Any]) -> Iterator[Lap]:
+    with env:
+        actions = random_actions(int(getattr(env.action_space, "n", 0)), 1)
+        env.reset(seed=0)
+        yield laps_of(lambda: any(env.step(next(actions)[0])[2:4]) and env.reset(), 1)
 
 
 @contextlib.contextmanager
-def side_by_side(
-    makers: Sequence[Callable[[], Contender]], shares: list[list[float]] | None = None
-) -> Iterator[Lap]:
-    """Each contender in a process of its own, all at once. `shares` collects each lap's rates."""
+def vector(envs: gymnasium.vector.VectorEnv) -> Iterator[Lap]:
+    with contextlib.closing(envs):
+        envs.reset(seed=0)
+        yield _lock_step(envs, int(getattr(envs.single_action_space, "n", 0)), envs.num_envs)
+
+
+def gymnasium_cartpole(agents: int) -> Contender:
+    if agents == 1:
+        return single(gymnasium.make("CartPole-v1"))
+    return vector(gymnasium.make_vec("CartPole-v1", agents))
+
+
+@contextlib.contextmanager
+def side_by_side(makers: Sequence[Callable[[], Contender]]) -> Iterator[Lap]:
+    """Each contender in a process of its own, all at once."""
     pipes = [_SPAWN.Pipe() for _ in makers]
     processes = [
         _SPAWN.Process(target=_run_laps, args=(make, theirs), daemon=True)
@@ -199,10 +209,7 @@ def side_by_side(
     def lap(seconds: float) -> float:
         for ours, _ in pipes:
             ours.send(seconds)
-        rates = [ours.recv() for ours, _ in pipes]
-        if shares is not None:
-            shares.append(rates)
-        return float(sum(rates))
+        return float(sum([ours.recv() for ours, _ in pipes]))
 
     try:
         for ours, _ in pipes:

@@ -14,7 +14,7 @@ import grpc
 import numpy as np
 
 import tickwire
-from tickwire._cli.benchmarks.contenders import random_actions, remote, side_by_side
+from tickwire._cli.benchmarks.contenders import playing, random_actions, side_by_side
 from tickwire._cli.benchmarks.race import Rate, Rules
 from tickwire._cli.benchmarks.relay import relay
 from tickwire._cli.benchmarks.report import Line, compare
@@ -58,7 +58,9 @@ def scale(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
         for envs in warm:
             envs.reset(seed=0)
         empty = {n: server.memory() for n, server in servers.items()}
-        field = {str(n): remote(env_id, n, address=server.address) for n, server in servers.items()}
+        field = {
+            str(n): playing(env_id, n, address=server.address) for n, server in servers.items()
+        }
 
         def note_memory() -> None:
             sizes.update({n: (s.memory() - empty[n]) / n / MIB for n, s in servers.items()})
@@ -106,7 +108,9 @@ def processor(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     ):
         with measured_server(workers) as server:
             for agents, wire in loads:
-                with remote(f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire) as lap:
+                with playing(
+                    f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire
+                ) as lap:
                     lap(rules.seconds / 4)
                     began = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
                     rate = lap(rules.seconds * rules.rounds)
@@ -125,7 +129,7 @@ def promptness(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     env_id = f"ALE/{games[0]}-v5"
     with (
         measured_server(rules.cores) as server,
-        side_by_side([partial(remote, env_id, 64, 32, address=server.address)]) as load,
+        side_by_side([partial(playing, env_id, 64, 32, address=server.address)]) as load,
         grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel,
         tickwire.make(env_id, preset="dqn", address=server.address) as small,
     ):

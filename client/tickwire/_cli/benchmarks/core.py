@@ -1,15 +1,13 @@
-"""The core alone beside `ale.act`, for `tickwire bench core`, which runs this as a program.
+"""The core alone beside `ale.act`. They take turns, and resets are not timed."""
 
-It takes the seconds for each game, and then the games. For each it prints the ticks a second of the
-core, which draws two frames in four, and of ale-py. They take turns, and resets are not timed.
-"""
-
-import sys
 import time
+from collections.abc import Iterator, Sequence
 
-import ale_py
 import numpy as np
 
+from tickwire._cli.benchmarks.contenders import rom_name
+from tickwire._cli.benchmarks.race import Rate, Rules
+from tickwire._cli.benchmarks.report import Comparison
 from tickwire_engine.simulations.atari.emulator import Settings, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
 from tickwire_engine.simulations.atari.game_info import game_info_of
@@ -17,7 +15,11 @@ from tickwire_engine.simulations.atari.game_info import game_info_of
 _CONSOLES, _PERIOD, _STICKINESS = 8, 4, 0.25
 
 
-def race(game: str, seconds: float) -> tuple[float, float]:
+def _race(game: str, seconds: float) -> tuple[float, float]:
+    """The core draws two frames in four, as with the `dqn` settings."""
+    import ale_py
+
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     game_info, consoles = game_info_of(game), np.arange(_CONSOLES)
     core = FastEmulator(game_info, Settings(_STICKINESS, shown_ticks=2), Status.blank(_CONSOLES))
     list(core.seed(consoles, consoles.tolist()))
@@ -44,7 +46,7 @@ def race(game: str, seconds: float) -> tuple[float, float]:
     return ticks[0] / spent[0], ticks[1] / spent[1]
 
 
-if __name__ == "__main__":
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    for name in sys.argv[2:]:
-        print(*race(name, float(sys.argv[1])), flush=True)
+def core_alone(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
+    for game in games:
+        ours, theirs = (Rate((rate,)) for rate in _race(rom_name(game), rules.seconds))
+        yield Comparison(game, "ticks a second in the core alone", ours, "ale.act", theirs)
