@@ -10,7 +10,7 @@ def output_of(code):
     )
 
 
-def test_the_protocol_and_the_shared_code_load_neither_gymnasium_nor_the_transport():
+def test_the_protocol_loads_none_of_the_client():
     loaded = output_of("""
 import importlib, pkgutil, sys, tickwire.v1
 for package in (tickwire.v1,):
@@ -19,7 +19,7 @@ for package in (tickwire.v1,):
 print(*sys.modules)
 """).split()
     assert {"tickwire.v1.spaces", "tickwire.v1.frames"} <= set(loaded)
-    assert not {"gymnasium", "h2", "tickwire._remote"} & set(loaded)
+    assert not {"h2", "tickwire._remote", "tickwire._batch"} & set(loaded)
 
 
 @pytest.mark.parametrize(
@@ -27,10 +27,6 @@ print(*sys.modules)
     [
         ("import tickwire, gymnasium", ""),
         ("import gymnasium, tickwire", ""),
-        (
-            "import tickwire, importlib.util as u; u.find_spec('gymnasium'); import gymnasium.envs",
-            "",
-        ),
         ("import gymnasium", "tickwire:"),
         ("import tickwire.v1, gymnasium", "tickwire:"),
     ],
@@ -43,7 +39,7 @@ env.close()
 """).split() == ["True"]
 
 
-def test_a_remote_client_needs_nothing_that_windows_lacks(address):
+def test_the_client_and_the_engine_need_nothing_that_windows_lacks(address):
     code = f"""
 import os, select, signal, socket, sys
 import gymnasium  # what it and the standard library use on Linux is their own affair
@@ -63,10 +59,12 @@ with make_vec("CartPole-v1", 4, address=["{address}"] * 2, batch_size=2) as envs
     print(len(envs.drain()[0]), len(list_environments("CartPole-v1", "{address}")))
 with make("ALE/Pong-v5", address="{address}", stack=2) as env:
     print(len(env.reset()[0]))
-for address in (None, "unix:/nowhere"):
+with make_vec("ALE/Pong-v5", 3) as envs:
+    print(len(envs.reset()[0]))
+for needs_unix in (LocalServer, lambda: make("CartPole-v1", address="unix:/nowhere")):
     try:
-        make("CartPole-v1", address=address)
+        needs_unix()
     except InvalidRequest as error:
         print("HOST:PORT" in str(error))
 """
-    assert output_of(code).split() == ["4", "1", "2", "True", "True"]
+    assert output_of(code).split() == ["4", "1", "2", "3", "True", "True"]

@@ -17,14 +17,8 @@ import pytest
 
 import tickwire
 from tests.reference import assert_same, play
+from tests.scripts import python
 from tests.servers import eventually, is_alive
-
-
-def python(code, *arguments, **settings):
-    command = [sys.executable, "-c", textwrap.dedent(code), *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=200, **settings)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.split()
 
 
 @pytest.mark.slow
@@ -58,15 +52,17 @@ def test_200_forks_while_the_parent_is_playing(address):
     assert python(code, address) == ["200", "1"]
 
 
-def test_a_forked_child_gets_a_private_server_and_leaves_its_parents_alone():
+def test_a_forked_child_starts_a_local_server_and_leaves_its_parents_alone():
     code = """
         import os, sys, warnings, psutil, tickwire
         warnings.simplefilter("ignore", DeprecationWarning)
-        one, two = tickwire.make("CartPole-v1"), tickwire.make("CartPole-v0")
+        server = tickwire.LocalServer()
+        one = tickwire.make("CartPole-v1", address=server.address)
         one.reset()
         print(len(psutil.Process().children()), flush=True)
         if not os.fork():
-            print(tickwire.make("CartPole-v1").reset()[1]["first"])
+            own = tickwire.LocalServer()
+            print(tickwire.make("CartPole-v1", address=own.address).reset()[1]["first"])
             sys.exit()
         os.wait()
         print(one.step(0)[1])
@@ -74,6 +70,7 @@ def test_a_forked_child_gets_a_private_server_and_leaves_its_parents_alone():
     assert python(code) == ["1", "True", "1.0"]
 
 
+@pytest.mark.both_ways
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("context", ["fork", "spawn", "forkserver"])
 def test_inside_gymnasiums_async_vector_env(address, context):
@@ -90,6 +87,7 @@ def test_inside_gymnasiums_async_vector_env(address, context):
         ours.close()
 
 
+@pytest.mark.both_ways
 def test_threads_with_an_environment_each(address):
     def trace(_):
         with tickwire.make("Pong-ram-v0", address=address) as env:
@@ -108,7 +106,8 @@ def test_a_proxy_variable_does_not_capture_a_local_server(address):
         environment = os.environ | dict.fromkeys(names, proxy) | {"no_proxy": "", "NO_PROXY": ""}
         code = """
             import sys, tickwire
-            for address in (None, sys.argv[1]):
+            server = tickwire.LocalServer()
+            for address in (server.address, sys.argv[1]):
                 print(tickwire.make("CartPole-v1", address=address).reset()[1]["first"])
         """
         assert python(code, address, env=environment) == ["True", "True"]
@@ -118,7 +117,8 @@ def test_a_proxy_variable_does_not_capture_a_local_server(address):
 def test_a_script_without_close_leaves_nothing_behind(tmp_path_factory, ending):
     code = """
         import os, sys, time, tickwire
-        envs = tickwire.make_vec("ALE/Pong-v5", 4)  # enough to need a worker
+        server = tickwire.LocalServer()
+        envs = tickwire.make_vec("ALE/Pong-v5", 4, address=server.address)
         envs.reset()
         if "child" in sys.argv[1] and not (child := os.fork()):
             sys.stdin.read()
@@ -152,23 +152,18 @@ def test_a_script_without_close_leaves_nothing_behind(tmp_path_factory, ending):
     assert not list(folder.iterdir())
 
 
-def test_a_killed_private_server_loses_its_sessions_and_is_replaced():
+def test_a_killed_local_server_loses_its_sessions():
     code = """
         import psutil, tickwire
-        env = tickwire.make("CartPole-v1")
+        server = tickwire.LocalServer()
+        env = tickwire.make("CartPole-v1", address=server.address)
         env.reset()
-        psutil.Process().children()[0].kill()
+        family = psutil.Process().children(recursive=True)
+        for process in family:
+            process.kill()
         try:
             env.step(0)
         except tickwire.SessionLost:
-            print("lost", tickwire.make("CartPole-v1").reset()[1]["first"])
+            print("lost")
     """
-    assert python(code) == ["lost", "True"]
-
-
-@pytest.mark.system
-def test_a_tiny_dev_shm_does_not_matter():
-    code = "import tickwire; print(tickwire.make_vec('Pong-v4', 4, stack=8).reset()[0].nbytes)"
-    cramped = 'mount -t tmpfs -o size=4k tmpfs /dev/shm && exec "$@"'
-    command = ["unshare", "-rm", "sh", "-c", cramped, "sh", sys.executable, "-c", code]
-    assert int(subprocess.check_output(command)) == 4 * 8 * 210 * 160 * 3
+    assert python(code) == ["lost"]
