@@ -14,7 +14,7 @@ import psutil
 
 from tickwire_engine.cores import cgroup_folders, usable_cores
 from tickwire_server.limits import FAMILIES_WITH_FLAGS, MIB, Limits
-from tickwire_server.transports.access import Access
+from tickwire_server.access import Access
 
 _SWITCH_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 # Kubernetes sets NAME_PORT=tcp://ADDRESS:PORT for each Service, so a Service named tickwire sets
@@ -76,8 +76,12 @@ def build_parser() -> argparse.ArgumentParser:
     path = {"type": Path, "metavar": "PATH"}
     flag("--host", "the address to listen on, or unix:PATH", "127.0.0.1")
     flag("--port", "0 picks a free one", 50051, type=port)
-    flag("--workers", "emulator processes", usable_cores(), type=_between(int, 1, 1024))
-    flag("--fronts", "servers to run, on consecutive ports", 1, type=_between(int, 1, 64))
+    flag("--workers", "threads that step agents", usable_cores(), type=_between(int, 1, 1024))
+    flag(
+        "--fronts",
+        "server processes, on consecutive ports (default: one for every four workers)",
+        type=_between(int, 1, 64),
+    )
     flag(
         "--allow",
         "also host this Gymnasium environment; repeat it for more",
@@ -85,7 +89,13 @@ def build_parser() -> argparse.ArgumentParser:
         action="append",
         metavar="ID[=IDLE_ACTION]",
     )
-    flag("--state-dir", "save sessions here when stopping, and load them when starting", **path)
+    flag(
+        "--allow-ale-snapshots",
+        "let clients restore snapshots into ale-py, whose reader trusts its input",
+        False,
+        action="store_true",
+    )
+    flag("--state-dir", "keep the journal here (default: under ~/.local/state/tickwire)", **path)
     flag("--token-file", "clients must present the token in this file", **path)
     flag("--operator-token-file", "its token may close any client's session", **path)
     flag("--tls-cert", "serve TLS with this PEM certificate chain", **path)
@@ -106,16 +116,14 @@ def build_parser() -> argparse.ArgumentParser:
         type=seconds,
     )
     flag("--keepalive", "seconds between pings, and to answer one", 30.0, type=seconds)
-    flag("--worker-timeout", "seconds that a worker may make no progress", 15.0, type=seconds)
+    flag("--worker-timeout", "seconds that a process may make no progress", 15.0, type=seconds)
     flag("--stop-timeout", "seconds to wait for requests when stopping", 60.0, type=seconds)
-    flag("--no-recovery", "lose a dead worker's sessions", False, action="store_true")
+    flag("--no-recovery", "keep no journal", False, action="store_true")
     flag("--log-level", "debug, info, warning or error", "info", type=_log_level, metavar="LEVEL")
     # For private servers: stop when standard input closes, which it does when the parent ends.
     parser.add_argument("--attached", action="store_true", help=argparse.SUPPRESS)
     # For a server with one user: sessions never expire, and only memory limits them.
     parser.add_argument("--private", action="store_true", help=argparse.SUPPRESS)
-    # Given to each of the --fronts by the process that runs them.
-    parser.add_argument("--front", type=int, help=argparse.SUPPRESS)
     return parser
 
 

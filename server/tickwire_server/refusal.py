@@ -4,14 +4,20 @@ import errno
 import logging
 
 from tickwire.v1.status import Code
+from tickwire_engine.errors import InvalidRequest, NotReady, PartlyApplied
 
 log = logging.getLogger(__name__)
 
 _SHORTAGES = {
     errno.ENOMEM: "memory",
-    errno.ENOSPC: "room for shared memory",
     errno.EMFILE: "file descriptors",
     errno.ENFILE: "file descriptors",
+}
+# The engine's errors, the narrowest first.
+_CODES = {
+    NotReady: Code.FAILED_PRECONDITION,
+    InvalidRequest: Code.INVALID_ARGUMENT,
+    PartlyApplied: Code.ABORTED,
 }
 
 
@@ -45,12 +51,23 @@ def invalid(cause: object) -> Refusal:
 
 
 def as_refusal(error: Exception) -> Refusal:
-    """What to tell a client about any exception. Only a Refusal can be the client's fault."""
+    """What to tell a client about any exception. One that nobody foresaw is logged."""
     if isinstance(error, Refusal):
         return error.copy()
+    for kind, code in _CODES.items():
+        if isinstance(error, kind):
+            return Refusal(code, str(error))
     log.error("a request failed", exc_info=error)
     number = errno.ENOMEM if isinstance(error, MemoryError) else getattr(error, "errno", 0)
     if number in _SHORTAGES:
         message = f"the server ran out of {_SHORTAGES[number]}"
         return Refusal(Code.RESOURCE_EXHAUSTED, message, server_full=True)
     return Refusal(Code.INTERNAL, f"the server met {type(error).__name__}: {error!s:.1000}")
+
+
+def moved_without_reply(error: Exception) -> Refusal:
+    return Refusal(
+        Code.ABORTED,
+        f"the agents have moved, but their reply is lost, because {as_refusal(error)}; "
+        "observe them to go on, and name fewer at a time",
+    )

@@ -1,6 +1,9 @@
 """What a session tells clients about itself: its spaces, and its options as they are now."""
 
+from typing import Any
+
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
@@ -8,16 +11,10 @@ from tickwire.v1.options_pb2 import Options
 from tickwire.v1.tensor import CODES, pack
 from tickwire.v1.tensor_pb2 import Box
 from tickwire_engine.simulations.simulation import Bounds
-from tickwire_server.workers.commands import SessionSpec
-from tickwire_server.workers.table import Table
+from tickwire_engine.spec import BatchSpec
 
 
-def observation_shape(spec: SessionSpec) -> tuple[int, ...]:
-    shape = spec.description.frame.shape
-    return (spec.options.stack, *shape) if spec.options.stack else shape
-
-
-def creation_response(spec: SessionSpec, session_id: str) -> pb.CreateSessionResponse:
+def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionResponse:
     description = spec.description
     response = pb.CreateSessionResponse(
         session_id=session_id,
@@ -25,25 +22,27 @@ def creation_response(spec: SessionSpec, session_id: str) -> pb.CreateSessionRes
         options=option_codec.to_message(spec.options.as_dict()),
         ticks_per_second=description.ticks_per_second,
     )
-    _write_box(response.observation_space.box, description.frame, observation_shape(spec))
-    if isinstance(description.actions, Bounds):
-        _write_box(response.action_space.box, description.actions, description.actions.shape)
+    _write_box(response.observation_space.box, description.frame, spec.observation_shape)
+    actions: Any = description.action_space
+    if isinstance(actions, Discrete):
+        response.action_space.discrete = int(actions.n)
+        response.action_names.extend(description.action_names)
     else:
-        response.action_space.discrete = len(description.actions)
-        response.action_names.extend(description.actions)
+        _write_box(response.action_space.box, actions, actions.shape)
     return response
 
 
-def timing(table: Table) -> pb.Timing:
+def timing(settings: Any) -> pb.Timing:
+    """From a batch's `timing`."""
     return pb.Timing(
-        decision_period=_one_or_each(table.period),
-        decision_period_max=_one_or_each(table.period_max),
-        decision_step=_one_or_each(table.decision_step),
-        action_delay=_one_or_each(table.action_delay),
+        decision_period=_one_or_each(settings.period),
+        decision_period_max=_one_or_each(settings.period_max),
+        decision_step=_one_or_each(settings.decision_step),
+        action_delay=_one_or_each(settings.action_delay),
     )
 
 
-def present_options(at_creation: Options, now: pb.Timing) -> Options:
+def current_options(at_creation: Options, now: pb.Timing) -> Options:
     options = Options()
     options.CopyFrom(at_creation)
     for name in ("decision_period", "decision_step", "action_delay"):

@@ -1,48 +1,51 @@
 """Protobuf's wire format for fields that hold bytes or messages.
 
 The protobuf library copies a large value four times on its way out. As a list of parts, an array
-goes from shared memory into its reply in one copy.
+goes from the engine into its reply in one copy.
 """
 
+import asyncio
 import io
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
+from tickwire.v1 import varint
 from tickwire.v1.tensor import CODES
 from tickwire.v1.tensor_pb2 import Tensor
 
 Parts = list[bytes | memoryview]
 LARGE = 2048  # bytes from which a view of each frame costs less than a copy of them all
-HUGE = 16 << 20  # bytes from which a reply is built in a thread, so that other clients go on
+HUGE = 16 << 20  # bytes from which copying them would hold up the event loop
 _PIECE = 1 << 20
 _LENGTH_DELIMITED = 2
 _MAP_KEY, _MAP_VALUE = 1, 2
-
-
-def varint(number: int) -> bytes:
-    encoded = bytearray()
-    while number > 0x7F:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    encoded.append(number)
-    return bytes(encoded)
 
 
 def field(number: int, parts: Parts) -> Parts:
     return [_head(number, sum(map(len, parts))), *parts]
 
 
-def join(parts: Parts) -> bytes:
-    """A huge reply is copied in pieces, between which other threads can run."""
-    if sum(map(len, parts)) < HUGE:
-        return b"".join(parts)
-    joined = io.BytesIO()
+def _join(parts: Parts) -> bytes:
+    """Copies in pieces, between which other threads can run."""
+    buffer = io.BytesIO()
     for part in parts:
         for start in range(0, len(part), _PIECE):
-            joined.write(memoryview(part)[start : start + _PIECE])
-    return joined.getvalue()
+            buffer.write(memoryview(part)[start : start + _PIECE])
+    return buffer.getvalue()
+
+
+async def joined(make_parts: Callable[[], Parts], size: int) -> bytes:
+    """Builds a reply of about that size: a huge one in a thread, so that other clients go on."""
+    if size < HUGE:
+        return b"".join(make_parts())
+    try:
+        building = asyncio.get_running_loop().run_in_executor(None, lambda: _join(make_parts()))
+    except RuntimeError as error:  # no thread could be started
+        raise MemoryError from error
+    return await building
 
 
 def raw(array: np.ndarray) -> bytes | memoryview:
@@ -57,7 +60,7 @@ def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
 
 @lru_cache(maxsize=4096)
 def _head(number: int, size: int) -> bytes:
-    return varint(number << 3 | _LENGTH_DELIMITED) + varint(size)
+    return varint.encode(number << 3 | _LENGTH_DELIMITED) + varint.encode(size)
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,8 @@
-"""From the fields of a request to checked arrays. Each function raises a Refusal for bad input."""
+"""From the fields of a request to arrays. The engine then checks their values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from google.protobuf.message import Message
@@ -10,8 +10,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Wire
-from tickwire.v1.tensor import DTYPES, unpack
-from tickwire.v1.tensor_pb2 import Space, Tensor
+from tickwire.v1.tensor import unpack
+from tickwire.v1.tensor_pb2 import Tensor
 from tickwire_engine import checks
 from tickwire_engine.rows import Rows
 from tickwire_engine.simulations.simulation import blobs
@@ -21,16 +21,6 @@ _SEED_LIMIT = 2**64
 _MOST_SEED_DIGITS = 1000
 _LONGEST_NAME = 100
 _WIRES = frozenset(Wire.values())
-
-T = TypeVar("T")
-
-
-def checked(check: Callable[..., T], *values: Any, **named: Any) -> T:
-    """Calls a check that clients share, which says no with a ValueError."""
-    try:
-        return check(*values, **named)
-    except ValueError as error:
-        raise invalid(error) from None
 
 
 def check_fields_are_known(message: Message) -> None:
@@ -73,9 +63,7 @@ def rows_of(named: Sequence[int], agents: int) -> tuple[Rows, int]:
     named = named[:]
     if 0 <= named[0] <= named[-1] < agents and named == list(range(named[0], named[-1] + 1)):
         return slice(named[0], named[-1] + 1), len(named)
-    rows = np.array(named, np.intp)
-    checked(checks.check_agents, rows, agents)
-    return rows, len(rows)
+    return checks.agents(np.array(named), agents), len(named)
 
 
 def wire_of(request: Any) -> int:
@@ -92,51 +80,33 @@ def array_of(tensor: Tensor, name: str) -> np.ndarray:
         raise invalid(f"{name} is malformed: {error}") from None
 
 
-def actions_of(request: Any, space: Space, count: int, steps: int | None = None) -> np.ndarray:
-    """One for each agent. A rollout's have one for each step and agent, on one axis."""
-    entries = count * (steps or 1)
-    if not request.HasField("action_tensor"):
-        _check_length(request.actions, entries, "actions")
-        actions = np.array(request.actions[:], np.int32)
-    elif request.actions:
-        raise invalid("both actions and action_tensor are set; use one of them")
-    else:
+def actions_of(request: Any, count: int, steps: int | None = None) -> np.ndarray:
+    """One for each agent. A rollout's have the steps on their first axis."""
+    if request.HasField("action_tensor"):
+        if request.actions:
+            raise invalid("both actions and action_tensor are set; use one of them")
         actions = array_of(request.action_tensor, "action_tensor")
-        if steps is not None and actions.shape[:2] == (steps, count):
-            actions = actions.reshape(entries, *actions.shape[2:])
-        elif steps is not None:
+        if steps is not None and actions.shape[:2] != (steps, count):
             raise invalid(
                 f"got actions of shape {actions.shape} for {steps} step(s) of {count} agent(s); "
                 "put the steps on the first axis, and the agents on the second"
             )
-    checked(checks.check_actions, actions, space, entries)
-    if space.discrete:
-        return actions.astype(np.int64) if actions.dtype == np.uint64 else actions
-    # Floats keep their precision, as they would on their way to a local environment.
-    wanted = DTYPES[space.box.dtype]
-    return actions if actions.dtype.kind == wanted.kind == "f" else actions.astype(wanted)
+        return actions
+    if len(request.actions) != (entries := count * (steps or 1)):
+        raise invalid(
+            f"got {len(request.actions)} actions for {count} agent(s)"
+            + (f" and {steps} step(s)" if steps else "")
+            + f"; send one action for each, which makes {entries}"
+        )
+    actions = np.array(request.actions[:], np.int32)
+    return actions if steps is None else actions.reshape(steps, count)
 
 
-def periods_of(given: Sequence[int], count: int, clock: str) -> np.ndarray:
-    _check_length(given, count, "periods")
-    periods = np.array(given[:], np.int32)
-    checked(checks.check_periods, periods, count, academy=clock == "academy")
-    return periods if len(periods) == count else np.repeat(periods, count)
-
-
-def delays_of(given: Sequence[int], count: int, no_idle_action: str) -> np.ndarray:
-    _check_length(given, count, "delays")
-    delays = np.array(given[:], np.int32)
-    checked(checks.check_delays, delays, count)
-    if no_idle_action and delays.any():
-        raise invalid(f"a delay needs idle ticks, and {no_idle_action}")
-    return delays if len(delays) == count else np.repeat(delays, count)
-
-
-def _check_length(given: Sequence[int], count: int, what: str) -> None:
-    """Before it is made an array: a list of millions would hold up every other client."""
+def ticks_of(given: Sequence[int], count: int, what: str) -> np.ndarray:
+    """Periods or delays. A list of millions is refused first, as it would hold up other clients."""
     if len(given) > count:
-        raise invalid(f"got {len(given)} {what} for {count} agent(s); give one for each")
+        raise invalid(f"got {len(given)} {what} for {count} agent(s); give one, or one for each")
+    return np.array(given[:], np.int32)
 
 
 def seeds_of(request: pb.ResetRequest, agents: np.ndarray) -> np.ndarray:
@@ -173,5 +143,4 @@ def snapshots_of(request: pb.RestoreRequest, count: int) -> np.ndarray:
             f"got {len(request.snapshots)} snapshots for {count} agent(s); "
             "give one for all, or one for each"
         )
-    snapshots = list(request.snapshots)
-    return blobs(snapshots * (count // len(snapshots)))
+    return blobs(request.snapshots[:])

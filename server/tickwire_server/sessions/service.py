@@ -4,26 +4,33 @@ import asyncio
 import logging
 import mmap
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.status import Code
 from tickwire_engine.simulations.catalogue import Catalogue
-from tickwire_server.limits import Limits, check_reply_size
-from tickwire_server.refusal import Refusal, as_refusal, invalid
-from tickwire_server.sessions import reading, requests
+from tickwire_engine.spec import BatchSpec
+from tickwire_server.batches.foreign import ForeignBatch, Workers
+from tickwire_server.batches.local import LocalBatch, Scheduler
+from tickwire_server.journal.file import SUFFIX
+from tickwire_server.limits import check_reply_size
+from tickwire_server.processes.ledger import Ledger
+from tickwire_server.processes.plan import HEARTBEAT_SECONDS, HEARTBEATS, UNRECOVERABLE, Plan
+from tickwire_server.refusal import Refusal, as_refusal, invalid, moved_without_reply
+from tickwire_server.sessions import placement, reading, requests
+from tickwire_server.sessions.capacity import Capacity, Reservation, outcome_bytes, session_bytes
 from tickwire_server.sessions.description import creation_response
 from tickwire_server.sessions.encoding import HUGE
-from tickwire_server.sessions.metrics import Metrics
-from tickwire_server.sessions.registry import Registry, new_id
-from tickwire_server.sessions.replies import Reply, ReplyBudget
-from tickwire_server.sessions.room import Claim, Room, outcome_bytes, session_bytes
-from tickwire_server.sessions.session import Session, moved_without_reply
-from tickwire_server.workers.commands import SessionSpec
-from tickwire_server.workers.pool import Pool
-from tickwire_server.workers.shard_group import ShardGroup
+from tickwire_server.sessions.metrics import LOST, REPLY_BYTES, Metrics
+from tickwire_server.sessions.registry import Caller, Registry
+from tickwire_server.sessions.replies import Answer, ReplyBudget
+from tickwire_server.sessions.saving import SHORT_ID
+from tickwire_server.sessions.session import Host, Session
+
+log = logging.getLogger(__name__)
 
 _AUTORESET: dict[int, Any] = {
     pb.AUTORESET_UNSPECIFIED: "disabled",
@@ -33,192 +40,298 @@ _AUTORESET: dict[int, Any] = {
 }
 _STOPPING = Refusal(Code.UNAVAILABLE, "the server is stopping; repeat the request when it is back")
 
-Answer = bytes | Reply | Coroutine[Any, Any, bytes]
+
+class Peers(Protocol):
+    """The way to the server's other processes."""
+
+    async def call(self, process: int, name: str, request: Any, peer: str = "") -> bytes: ...
 
 
 class Service:
-    """What the transports call. The front process has one, which owns the sessions."""
+    """What the transports call. Each server process has one, which owns that process's sessions."""
 
     def __init__(
-        self,
-        catalogue: Catalogue,
-        pool: Pool,
-        limits: Limits,
-        check_operator: Callable[[str], None],
+        self, plan: Plan, number: int, ledger: Ledger, catalogue: Catalogue, peers: Peers
     ) -> None:
-        self._room = Room(limits)
-        self.registry = Registry(self._room, limits.session_ttl)
-        self._catalogue, self._pool, self._check_operator = catalogue, pool, check_operator
-        self._budget = ReplyBudget(min(limits.kept_reply_bytes, limits.memory_bytes // 2))
-        self._metrics = Metrics()
-        self._is_stopping = False
-        self._tasks: dict[Reply, asyncio.Task[bytes]] = {}
+        self.plan, self.number, self.is_stopping = plan, number, False
+        self.placement = placement.Placement(plan, number, ledger)
+        self.metrics = Metrics(ledger)
+        self._ledger, self._catalogue, self._peers = ledger, catalogue, peers
+        limits, threads = plan.limits, plan.threads_of(number)
+        self._capacity = Capacity(limits, ledger)
+        self.registry = Registry(self._capacity, limits.session_ttl)
+        self._scheduler = Scheduler(threads)
+        self._workers = Workers(threads, plan.flags.worker_timeout, ledger)
+        kept_bytes = min(limits.kept_reply_bytes, limits.memory_bytes // 2) // plan.processes
+        self._host = Host(
+            self._capacity,
+            ReplyBudget(kept_bytes),
+            self.metrics,
+            self._new_batch,
+            self.journal_path,
+            self._lose,
+            self._spawn,
+        )
+        self._loop = asyncio.get_running_loop()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._creations: set[asyncio.Task[Any] | None] = set()
-        every = min(1.0, limits.session_ttl / 4, pool.timeout / 4)
-        self._clock = asyncio.create_task(self._keep_time(every))
+        self._clock = self._loop.create_task(self._keep_time())
 
-    def call(self, name: str, request: Any, peer: str = "") -> Reply:
-        """Serves one of the RPCS. A change is accepted before this returns, so order is kept."""
+    def submit(self, name: str, request: Any, caller: Caller) -> "asyncio.Task[Answer]":
+        """Serves one of the RPCS in this process. A session's requests start in this order.
+
+        Only a creation may be cancelled.
+        """
+        return self._spawn(self._answer(name, request, caller))
+
+    async def call_here(self, name: str, request: Any, caller: Caller) -> bytes:
+        task = self.submit(name, request, caller)
+        if isinstance(answer := await asyncio.shield(task), Refusal):
+            raise answer.copy()
+        return answer
+
+    async def call(self, name: str, request: Any, peer: str = "") -> bytes:
+        """Serves one of the RPCS in whichever process it belongs to. Raises a Refusal."""
+        process = self.placement.process_for(name, request, self.registry)
         try:
-            if self._is_stopping:
-                return Reply(_STOPPING)
-            requests.check_fields_are_known(request)
-            answer = RPCS[name].serve(self, request, peer)
-        except Exception as error:
-            return Reply(as_refusal(error))
-        if isinstance(answer, Reply):
-            reply = answer
-        elif isinstance(answer, bytes):
-            reply = Reply(answer)
-        else:
-            reply = Reply()
-            task = self._tasks[reply] = asyncio.create_task(answer)
-            task.add_done_callback(lambda _: self._finish(reply))
-        reply.when_done(self._metrics.note_reply)
-        return reply
+            return await self._call_at(process, name, request, peer)
+        except Refusal as refusal:
+            if refusal.code != Code.NOT_FOUND or name not in ("observe", "render"):
+                raise
+            # These may have a watch id, which looks like a session's id.
+            if (watched_at := self.plan.owner_of(request.session_id)) == process:
+                raise
+            return await self._call_at(watched_at, name, request, peer)
 
-    def abandon_creation(self, reply: Reply) -> None:
-        """Its client has gone, so nobody would ever learn the session's id."""
-
-        def close(answer: bytes | Refusal) -> None:
-            if isinstance(answer, bytes):
-                session_id = pb.CreateSessionResponse.FromString(answer).session_id
-                self.registry.end(session_id, "was left by its client as it opened")
-
-        reply.when_done(close)
-        if task := self._tasks.get(reply):
-            task.cancel()
-
-    def metrics(self) -> bytes:
-        restarts = sum(slot.restarts for slot in self._pool.slots)
-        room = self._room
-        return self._metrics.render(len(self.registry.entries), room.agents, room.memory, restarts)
+    async def _call_at(self, process: int, name: str, request: Any, peer: str) -> bytes:
+        if process == self.number:
+            return await self.call_here(name, request, Caller(peer))
+        return await self._peers.call(process, name, request, peer)
 
     def stop_accepting(self) -> None:
-        self._is_stopping = True
+        self.is_stopping = True
         for creation in filter(None, self._creations):
             creation.cancel()
 
     @property
     def is_idle(self) -> bool:
-        entries = self.registry.entries.values()
-        return not self._tasks and not any(each.session.in_flight for each in entries)
+        return not self._tasks
 
-    async def open_session(
-        self, request: pb.CreateSessionRequest, session_id: str, peer: str = ""
+    def journal_path(self, watch_id: str) -> Path | None:
+        return self.plan.state_dir and self.plan.state_dir / f"{watch_id}{SUFFIX}"
+
+    async def recover_session(
+        self, session_id: str, request: pb.CreateSessionRequest, records: Iterable[bytes]
     ) -> Session:
-        spec = self._spec_for(request)
-        created = creation_response(spec, session_id)
-        claim = Claim(spec.game.spec, spec.agents, session_bytes(spec))
-        for orphan in self._check_room(claim, request.name):
-            self.registry.end(orphan, "was replaced by a newer session of the same name")
-
-        def on_lost(cause: str) -> None:
-            self.registry.end(session_id, f"failed, because {cause}", logging.ERROR)
-            # It may not have got as far as the registry.
-            shards.close(Refusal(Code.INTERNAL, f"the session could not be made, because {cause}"))
-
-        shards = ShardGroup(self._pool, spec, on_lost)
-        self._room.take(claim)
+        """It was within the limits once, so they are not checked again."""
+        session = Session(session_id, request, self._spec_for(request), self._host)
         try:
-            await shards.open()
-            parts = self._room, self._budget, self._metrics
-            session = Session(request, created, spec, shards, *parts)
-        except BaseException:
-            self._room.release(claim)
-            shards.close(_STOPPING)
+            await session.open(records)
+        except Exception:
+            session.journal.file = None  # the caller keeps the file, for the operator
+            session.close(_STOPPING)
             raise
-        self.registry.add(session, claim, peer)
+        self._capacity.count(reservation := _reservation(session.spec), 1)
+        self.registry.add(session, reservation, "")
         return session
 
-    def _spec_for(self, request: pb.CreateSessionRequest) -> SessionSpec:
-        entry = self._catalogue.find(request.env_id)
-        agents = request.num_agents if request.HasField("num_agents") else 1
-        if agents < 1:
-            raise invalid(f"num_agents={agents} must be at least 1")
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
+        self._tasks.add(task := self._loop.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _answer(self, name: str, request: Any, caller: Caller) -> Answer:
+        try:
+            if self.is_stopping:
+                return _STOPPING
+            requests.check_fields_are_known(request)
+            answer = await RPCS[name].serve(self, request, caller)
+        except asyncio.CancelledError:
+            return _STOPPING
+        except Exception as error:
+            return as_refusal(error)
+        if isinstance(answer, bytes):
+            self._ledger.add(REPLY_BYTES, len(answer))
+        return answer
+
+    def _new_batch(self, spec: BatchSpec) -> LocalBatch | ForeignBatch:
+        if spec.foreign_code:
+            return ForeignBatch(spec, self._workers)
+        return LocalBatch(spec, self._scheduler)
+
+    def _lose(self, session: Session, cause: str) -> None:
+        self.metrics.add(LOST, session.id in self.registry.entries)
+        self.registry.end(session.watch_id, f"failed, because {cause}", logging.ERROR)
+
+    def _spec_for(self, request: pb.CreateSessionRequest) -> BatchSpec:
+        entry, agents = self._catalogue.find(request.env_id), _agents_in(request)
         if request.autoreset not in _AUTORESET:
             raise invalid(f"autoreset={request.autoreset} has no meaning; use a value of Autoreset")
-        requests.check_name(request.name)
-        given = requests.checked(option_codec.from_message, request.options)
-        self._check_room(Claim(entry.game.spec, agents), request.name)
-        options = entry.resolve(request.env_id, given, agents)
-        description = entry.game.simulation.describe(entry.game, options)
-        options, plain = description.settle(options), request.plain_observations
-        spec = SessionSpec(entry.game, options, description, agents, _AUTORESET[request.autoreset])
-        if plain and len(description.frame.shape) > 1:
+        try:
+            given = option_codec.from_message(request.options)
+        except ValueError as error:
+            raise invalid(error) from None
+        spec = BatchSpec.resolve(
+            entry, request.env_id, given, agents, _AUTORESET[request.autoreset]
+        )
+        if request.plain_observations and len(spec.description.frame.shape) > 1:
             raise invalid("plain_observations is for small vectors, not screens; leave it out")
-        longest = options.decision_period_max or max(options.decision_period)
-        remedy = "use fewer agents, smaller observations or a shallower stack"
-        check_reply_size(agents * outcome_bytes(spec, plain, longest), remedy)
         return spec
 
-    def _check_room(self, claim: Claim, name: str) -> list[str]:
-        """Returns the ids of the sessions that must make way."""
-        orphans = self.registry.orphans_named(name)
-        self._room.check(claim, [each.claim for each in orphans.values()])
-        return list(orphans)
-
-    async def _create_session(self, request: pb.CreateSessionRequest, peer: str) -> bytes:
+    async def _create_session(self, request: pb.CreateSessionRequest, caller: Caller) -> bytes:
+        requests.check_name(request.name)
+        kind = self._catalogue.find(request.env_id).game.spec
+        orphans = await self._orphans_named(request.name)
+        self._capacity.check(Reservation(kind, _agents_in(request)), list(orphans.values()))
+        spec = self._spec_for(request)
+        reservation = _reservation(spec)
+        if request.may_split and (parts := self.placement.parts_for(spec, reservation)) > 1:
+            self._capacity.check(reservation, list(orphans.values()))
+            return pb.CreateSessionResponse(split_into=parts).SerializeToString()
+        longest = spec.options.decision_period_max or max(spec.options.decision_period)
+        size = spec.agents * outcome_bytes(spec, request.plain_observations, longest)
+        check_reply_size(size, "use fewer agents, smaller observations or a shallower stack")
+        session = Session(self.plan.new_session_id(self.number), request, spec, self._host)
+        self._capacity.reserve(reservation, list(orphans.values()))
         self._creations.add(asyncio.current_task())
         try:
-            return (await self.open_session(request, new_id(), peer)).created.SerializeToString()
+            for watch_id in orphans:
+                await self._call_owner("replace_own", watch_id)
+            await session.open()
+        except BaseException:
+            self._capacity.count(reservation, -1)
+            session.close(_STOPPING)
+            raise
         finally:
             self._creations.discard(asyncio.current_task())
+        self.registry.add(session, reservation, caller.peer)
+        self._ledger.add(UNRECOVERABLE, not session.can_recover)
+        log.info("%s opened", session)
+        if caller.attach is not None:
+            caller.attach(session.id)
+        response = creation_response(spec, session.id)
+        self.placement.describe(response, caller)
+        return response.SerializeToString()
 
-    def _close_session(self, request: pb.CloseSessionRequest, _: str) -> bytes:
-        self.registry.entry(request.session_id)
-        self.registry.end(request.session_id, "was closed")
+    async def _orphans_named(self, name: str) -> dict[str, Reservation]:
+        """By watch id, the sessions of the whole server that a new one of this name replaces."""
+        return {
+            each.watch_id: Reservation(
+                self._catalogue.find(each.env_id).game.spec, each.num_agents, each.memory_bytes
+            )
+            for each in (await self._summaries(name) if name else ())
+            if not each.attached
+        }
+
+    async def _summaries(self, name: str | None = None) -> list[pb.SessionSummary]:
+        """The whole server's sessions, or those of a name, oldest first."""
+        others = set(range(self.plan.processes)) - {self.number}
+        request, found = pb.ListSessionsRequest(), []
+        calls = [self._peers.call(process, "list_own", request) for process in others]
+        for answer in await asyncio.gather(*calls):
+            listed = pb.ListSessionsResponse.FromString(answer).sessions
+            found += [each for each in listed if name in (None, each.name)]
+        own = self.registry.entries.values()
+        found += [each.summary() for each in own if name in (None, each.session.request.name)]
+        return sorted(found, key=lambda each: -each.age_seconds) if others else found
+
+    async def _call_owner(self, name: str, watch_id: str) -> None:
+        request = pb.EvictSessionRequest(name_or_id=watch_id)
+        if (owner := self.plan.owner_of(watch_id)) == self.number:
+            await RPCS[name].serve(self, request, Caller())
+        else:
+            await self._peers.call(owner, name, request)
+
+    async def _close_session(self, request: pb.CloseSessionRequest, _: Caller) -> bytes:
+        self.registry.end(self.registry.find(request.session_id).watch_id, "was closed")
         return b""
 
-    def _attach(self, request: pb.AttachRequest, peer: str) -> bytes:
+    async def _attach(self, request: pb.AttachRequest, caller: Caller) -> bytes:
         self.registry.entry(request.session_id)
-        return pb.AttachResponse(peer=peer).SerializeToString()
+        response = pb.AttachResponse(peer=caller.peer)
+        self.placement.describe(response, caller)
+        return response.SerializeToString()
 
-    def _evict_session(self, request: pb.EvictSessionRequest, _: str) -> bytes:
-        self._check_operator(request.operator_token)
-        evicted = self.registry.evict(request.name_or_id)
-        return pb.EvictSessionResponse(sessions=evicted).SerializeToString()
+    async def _restore(self, request: pb.RestoreRequest, _: Caller) -> Answer:
+        session, flags = self.registry.find(request.session_id), self.plan.flags
+        if session.spec.options.emulator == "ale" and not (
+            flags.allow_ale_snapshots or flags.private
+        ):
+            raise Refusal(
+                Code.PERMISSION_DENIED,
+                "this server gives no client's snapshot to ale-py, whose reader trusts its input; "
+                "leave out emulator='ale', or start the server with --allow-ale-snapshots",
+            )
+        if request.check_only:
+            return await reading.check_snapshots(session, request)
+        return await session.change("restore", request)
 
-    def _list_environments(self, request: pb.ListEnvironmentsRequest, _: str) -> bytes:
+    async def _evict_session(self, request: pb.EvictSessionRequest, _: Caller) -> bytes:
+        self.plan.access.check_operator(request.operator_token)
+        wanted, everyone = request.name_or_id, await self._summaries()
+        found = [each for each in everyone if wanted and each.name == wanted]
+        if not found and len(wanted) >= SHORT_ID:
+            found = [each for each in everyone if each.watch_id.startswith(wanted)]
+            if len(found) > 1:
+                raise invalid(f"{len(found)} ids begin with {wanted}; give the whole id")
+        if not found:
+            raise Refusal(
+                Code.NOT_FOUND,
+                f"no session has the name or id {wanted[:100]!r}; `tickwire sessions` lists them",
+            )
+        for each in found:
+            await self._call_owner("evict_own", each.watch_id)
+        return pb.EvictSessionResponse(sessions=found).SerializeToString()
+
+    async def _list_environments(self, request: pb.ListEnvironmentsRequest, _: Caller) -> bytes:
         environments = [
             pb.Environment(env_id=env_id, defaults=option_codec.to_message(entry.defaults))
             for env_id, entry in self._catalogue.matching(request.pattern).items()
         ]
         return pb.ListEnvironmentsResponse(environments=environments).SerializeToString()
 
-    def _list_sessions(self, request: pb.ListSessionsRequest, _: str) -> bytes:
+    async def _list_sessions(self, request: pb.ListSessionsRequest, _: Caller) -> bytes:
+        return pb.ListSessionsResponse(sessions=await self._summaries()).SerializeToString()
+
+    async def _list_own(self, request: pb.ListSessionsRequest, _: Caller) -> bytes:
         sessions = [entry.summary() for entry in self.registry.entries.values()]
         return pb.ListSessionsResponse(sessions=sessions).SerializeToString()
 
-    def _finish(self, reply: Reply) -> None:
-        task = self._tasks.pop(reply)
-        if task.cancelled():
-            reply.finish(_STOPPING)
-        elif isinstance(error := task.exception(), Exception):
-            reply.finish(as_refusal(error))
-        else:
-            reply.finish(task.result())
-
-    async def _keep_time(self, every: float) -> None:
-        """Time for which this process was suspended counts against no worker and no client."""
+    async def _keep_time(self) -> None:
+        """Time for which this process was suspended counts against no client."""
+        every = min(HEARTBEAT_SECONDS, self.plan.limits.session_ttl / 4)
         while True:
+            self._ledger.add(HEARTBEATS, 1)
+            sessions = [entry.session for entry in self.registry.entries.values()]
+            self._ledger.set(UNRECOVERABLE, sum(not each.can_recover for each in sessions))
             before = time.monotonic()
             await asyncio.sleep(every)
-            elapsed = min(time.monotonic() - before, 2 * every)
-            self._pool.check(elapsed)
-            if not self._is_stopping:
-                self.registry.age(elapsed)
+            if self.placement.is_ready and not self.is_stopping:
+                self.registry.age(min(time.monotonic() - before, 2 * every))
+
+
+def _agents_in(request: pb.CreateSessionRequest) -> int:
+    if (agents := request.num_agents if request.HasField("num_agents") else 1) < 1:
+        raise invalid(f"num_agents={agents} must be at least 1")
+    return agents
+
+
+def _reservation(spec: BatchSpec) -> Reservation:
+    return Reservation(spec.game.spec, spec.agents, session_bytes(spec))
+
+
+Serve = Callable[[Service, Any, Caller], Awaitable[Answer]]
 
 
 class Rpc(NamedTuple):
     """One row of RPCS."""
 
-    method: str | None  # its name in the protocol's service, unless only Play carries it
+    method: str | None  # its name in the protocol's service, if clients can call it by itself
     request: Any  # its message class
-    serve: Callable[[Service, Any, str], Answer]
+    serve: Serve
     moves_agents: bool = False
 
-    def sendable(self, answer: bytes | Refusal, copies: int) -> bytes | Refusal:
+    def sendable(self, answer: Answer, copies: int) -> Answer:
         """The answer, or a refusal if there is no memory for the copies that sending it takes.
 
         grpcio ends the whole process when it cannot allocate.
@@ -231,14 +344,28 @@ class Rpc(NamedTuple):
         return answer
 
 
-def _for_owner(serve: Callable[[Session, Any], Answer]) -> Callable[[Service, Any, str], Answer]:
-    return lambda service, request, _: serve(service.registry.find(request.session_id), request)
+def _change(name: str) -> Serve:
+    return lambda service, request, _: service.registry.find(request.session_id).change(
+        name, request
+    )
 
 
-def _for_anyone(serve: Callable[[Session, Any], Answer]) -> Callable[[Service, Any, str], Answer]:
-    return lambda service, request, _: serve(
+def _for_owner(read: Callable[[Session, Any], Awaitable[bytes]]) -> Serve:
+    return lambda service, request, _: read(service.registry.find(request.session_id), request)
+
+
+def _for_anyone(read: Callable[[Session, Any], Awaitable[bytes]]) -> Serve:
+    return lambda service, request, _: read(
         service.registry.find_to_watch(request.session_id), request
     )
+
+
+def _ending(ending: str) -> Serve:
+    async def end(service: Service, request: pb.EvictSessionRequest, _: Caller) -> bytes:
+        service.registry.end(request.name_or_id, ending)
+        return b""
+
+    return end
 
 
 RPCS = {
@@ -250,13 +377,19 @@ RPCS = {
     "create_session": Rpc("CreateSession", pb.CreateSessionRequest, Service._create_session),
     "close_session": Rpc("CloseSession", pb.CloseSessionRequest, Service._close_session),
     "attach": Rpc(None, pb.AttachRequest, Service._attach),
-    "reset": Rpc("Reset", pb.ResetRequest, _for_owner(Session.reset), moves_agents=True),
-    "step": Rpc("Step", pb.StepRequest, _for_owner(Session.step), moves_agents=True),
-    "rollout": Rpc("Rollout", pb.RolloutRequest, _for_owner(Session.rollout), moves_agents=True),
-    "set_periods": Rpc("SetPeriods", pb.SetPeriodsRequest, _for_owner(Session.set_periods)),
-    "restore": Rpc("Restore", pb.RestoreRequest, _for_owner(Session.restore), moves_agents=True),
+    "reset": Rpc("Reset", pb.ResetRequest, _change("reset"), moves_agents=True),
+    "step": Rpc("Step", pb.StepRequest, _change("step"), moves_agents=True),
+    "rollout": Rpc("Rollout", pb.RolloutRequest, _change("rollout"), moves_agents=True),
+    "set_periods": Rpc("SetPeriods", pb.SetPeriodsRequest, _change("set_periods")),
+    "restore": Rpc("Restore", pb.RestoreRequest, Service._restore, moves_agents=True),
     "snapshot": Rpc("Snapshot", pb.SnapshotRequest, _for_owner(reading.snapshot)),
     "observe": Rpc("Observe", pb.ObserveRequest, _for_anyone(reading.observe)),
     "render": Rpc("Render", pb.RenderRequest, _for_anyone(reading.render)),
+    # Only the server's own processes can call these.
+    "list_own": Rpc(None, pb.ListSessionsRequest, Service._list_own),
+    "evict_own": Rpc(None, pb.EvictSessionRequest, _ending("was closed by the server's operator")),
+    "replace_own": Rpc(
+        None, pb.EvictSessionRequest, _ending("was replaced by a newer session of the same name")
+    ),
 }
 """Every request that the server takes, by the name that PlayRequest gives it."""

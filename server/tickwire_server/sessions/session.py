@@ -1,348 +1,296 @@
-"""One session: checks each request that changes agents, sends it to the shards, makes the reply."""
+"""One session: gives each request its turn, writes it to the journal, runs it and answers it."""
 
 import asyncio
-import dataclasses
-import secrets
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.status import Code
-from tickwire_engine import checks
-from tickwire_engine.rows import Rows, all_true, any_true
-from tickwire_server.limits import MIB, check_reply_size, check_rollout_size
-from tickwire_server.refusal import Refusal, as_refusal, invalid
-from tickwire_server.sessions import requests
-from tickwire_server.sessions.description import timing
-from tickwire_server.sessions.encoding import HUGE, Parts, field, join
-from tickwire_server.sessions.metrics import Metrics
+from tickwire.v1.stored_pb2 import SavedChange, SavedSession
+from tickwire_engine import commands
+from tickwire_engine.rows import EVERYONE, Rows, total
+from tickwire_engine.spec import BatchSpec
+from tickwire_server.batches.foreign import ForeignBatch, WorkerDied
+from tickwire_server.batches.local import LocalBatch
+from tickwire_server.journal.journal import Journal
+from tickwire_server.processes.plan import watch_id_of
+from tickwire_server.refusal import Refusal, as_refusal, moved_without_reply
+from tickwire_server.sessions import requests, saving
+from tickwire_server.sessions.capacity import Capacity, outcome_bytes
+from tickwire_server.sessions.changes import CHANGES, Asked, Change
+from tickwire_server.sessions.encoding import Parts, field, joined
+from tickwire_server.sessions.metrics import RECOVERED, Metrics
 from tickwire_server.sessions.outcomes import OutcomeWriter
-from tickwire_server.sessions.replies import CachedReply, Reply, ReplyBudget, ReplyCache
-from tickwire_server.sessions.room import Room, outcome_bytes
-from tickwire_server.workers import commands
-from tickwire_server.workers.agents import never_decides
-from tickwire_server.workers.shard_group import MakeCommand, Results, ShardGroup
-from tickwire_server.workers.table import Table
+from tickwire_server.sessions.replies import Answer, CachedReply, ReplyBudget, ReplyCache
+from tickwire_server.sessions.turns import Turn, Turns
 
-# JavaScript's numbers hold such a seed exactly, with any agent's number added.
-_DRAWN_SEED_BITS = 52
+MOST_DEATHS = 3
+"""Work that has killed its process this many times is given up."""
+
 _OUTCOME = pb.StepResponse.OUTCOME_FIELD_NUMBER  # the same in every response that has one
-_STEPPING = (pb.StepRequest, pb.RolloutRequest)
-_LARGEST_SPARE_TABLE = MIB
+_MOVED_NOTHING = (Code.INVALID_ARGUMENT, Code.FAILED_PRECONDITION)
 
-Respond = Callable[[Results], tuple[Any, Parts]]
-"""Gives a change's response without its outcome, and the outcome if it has one."""
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a server process provides to all of its sessions."""
+
+    capacity: Capacity
+    budget: ReplyBudget
+    metrics: Metrics
+    new_batch: Callable[[BatchSpec], LocalBatch | ForeignBatch]
+    journal_path: Callable[[str], Path | None]  # from a watch id
+    lose: Callable[["Session", str], None]  # it gets the cause, and closes the session
+    spawn: Callable[[Coroutine[Any, Any, None]], object]
 
 
 class Session:
-    """A client's batch of agents, in the front process. The Registry owns it.
+    """A client's batch of agents. The Registry owns it.
 
-    A request is checked whole before any agent moves, and bad input raises a Refusal.
+    A request's coroutine must not be cancelled, since a retry may want its answer.
     """
 
     def __init__(
-        self,
-        request: pb.CreateSessionRequest,
-        created: pb.CreateSessionResponse,
-        spec: commands.SessionSpec,
-        shards: ShardGroup,
-        room: Room,
-        budget: ReplyBudget,
-        metrics: Metrics,
+        self, session_id: str, request: pb.CreateSessionRequest, spec: BatchSpec, host: Host
     ) -> None:
-        self.request, self.created, self.spec, self.shards = request, created, spec, shards
-        self.room = room
-        self.replies = ReplyCache(spec.agents, budget)
-        self.writer = self._writer_of(spec, shards.table)
+        self.id, self.watch_id = session_id, watch_id_of(session_id)
+        self.request, self.spec, self.host = request, spec, host
         self.agents = np.arange(spec.agents)
         self.started = np.zeros(spec.agents, bool)
-        self.decisions = self.ticks = self.in_flight = 0
-        # The `periods` and `delays` of the latest step or rollout, for ListSessions.
-        self.step_periods: np.ndarray | None = None
-        self.step_delays: np.ndarray | None = None
-        self._metrics = metrics
-        self._action_space = created.action_space
-        self._has_finals = spec.autoreset == "same_step"
-        self._entry_bytes = self._outcome_bytes(0)
-        self._busy = np.zeros(spec.agents, bool)
-        self._spare_table: tuple[Table, OutcomeWriter] | None = None
+        self.decisions = self.ticks = 0
+        self.latest_step: commands.Step | commands.Rollout | None = None
+        self.turns, self.replies = Turns(spec.agents), ReplyCache(spec.agents, host.budget)
+        self.writer = OutcomeWriter(spec, request.tensors, request.plain_observations)
+        self.journal = Journal(host.journal_path(self.watch_id), str(self))
+        self.batch: Any = None
+        self._ending: Refusal | None = None
 
-    def reset(self, request: pb.ResetRequest) -> Reply:
-        if earlier := self.replies.earlier_reply(request):
-            return earlier
-        rows, count = self._free_rows(request)
-        wire, seeds = requests.wire_of(request), requests.seeds_of(request, self.agents[rows])
-        if options := dict(request.options):
-            self.spec.game.simulation.check_reset_options(options)
-        response = pb.ResetResponse()
-        if (unseeded := ~self.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
-            response.drawn_seed = secrets.randbits(_DRAWN_SEED_BITS)
-            seeds[unseeded] = self.agents[rows][unseeded].astype(object) + response.drawn_seed
-        self.started[rows] = True
-        return self._change(
-            request,
-            rows,
-            count,
-            lambda own, at: commands.Reset(own, seeds[at], wire, options or None),
-            lambda _: (response, self.writer.outcome(rows, wire, False)),
-        )
+    def __str__(self) -> str:
+        return saving.label(self.watch_id, self.request)
 
-    def step(self, request: pb.StepRequest) -> Reply:
-        if earlier := self.replies.earlier_reply(request):
-            return earlier
-        rows, count = self._steppable_rows(request)
-        wire, replace = requests.wire_of(request), request.replace_stacks
-        actions = requests.actions_of(request, self._action_space, count)
-        periods, delays = self._periods_and_delays(request, count)
-        size = 0
-        if self.spec.options.tick_rewards:
-            size = count * self._outcome_bytes(self._longest_period(rows, periods))
-            check_reply_size(size, "name fewer agents, or use shorter periods")
+    @property
+    def can_recover(self) -> bool:
+        return self.spec.description.can_save and self.journal.is_whole
 
-        def command(own: Rows, at: Rows) -> commands.Step:
-            return commands.Step(
-                own,
-                actions[at],
-                None if periods is None else periods[at],
-                None if delays is None else delays[at],
-                wire,
-                replace,
-            )
-
-        def respond(_: Results) -> tuple[Any, Parts]:
-            return pb.StepResponse(), self.writer.outcome(rows, wire, self._has_finals)
-
-        return self._change(request, rows, count, command, respond, size)
-
-    def rollout(self, request: pb.RolloutRequest) -> Reply:
-        if earlier := self.replies.earlier_reply(request):
-            return earlier
-        steps = request.steps
-        rows, count = self._steppable_rows(request)
-        if count > 1 and self.spec.autoreset == "disabled":
-            raise invalid(
-                "without autoreset a rollout takes one agent, since episodes end at different "
-                "steps; turn on autoreset, or name one agent"
-            )
-        kind = self.spec.game.spec
-        check_rollout_size(steps, count, 1, kind.max_agents)
-        wire, replace = requests.wire_of(request), request.replace_stacks
-        actions = requests.actions_of(request, self._action_space, count, steps)
-        periods, delays = self._periods_and_delays(request, steps * count)
-        longest = self._longest_period(rows, periods)
-        usual = longest if periods is None else float(periods.mean())
-        check_rollout_size(steps, count, usual, kind.max_agents)
-        size = steps * count * self._outcome_bytes(longest)
-        check_reply_size(size, "ask for fewer steps at a time")
-
-        def command(own: Rows, at: Rows) -> commands.Rollout:
-            def part(entries: Any) -> Any:
-                if entries is not None:
-                    return entries.reshape(steps, count, *entries.shape[1:])[:, at]
-                return None
-
-            parts = part(actions), part(periods), part(delays)
-            return commands.Rollout(own, *parts, wire, replace, at, count)
-
-        def respond(results: Results) -> tuple[Any, Parts]:
-            taken = results[0][1].steps
-            outcome = writer.outcome(slice(0, taken * count), wire, self._has_finals)
-            return pb.RolloutResponse(steps=taken), outcome
-
-        borrowed = self.room.borrow(size)
-        try:
-            table, writer = self._rollout_table(steps * count)
-        except Exception:
-            self.room.give_back(borrowed)
-            raise
-
-        def release(_: object) -> None:
-            self.room.give_back(borrowed)
-            if self.shards.is_in_front and size <= _LARGEST_SPARE_TABLE:
-                self._spare_table = table, writer
-
-        reply = self._change(request, rows, count, command, respond, size, table)
-        reply.when_done(release)
-        return reply
-
-    def set_periods(self, request: pb.SetPeriodsRequest) -> Reply:
-        if earlier := self.replies.earlier_reply(request):
-            return earlier
-        rows, count = self._free_rows(request)
-        periods = requests.periods_of(request.periods, count, self.spec.options.clock)
-        requests.checked(checks.check_offsets, periods, self.shards.table.decision_step[rows])
-        return self._change(
-            request,
-            rows,
-            count,
-            lambda own, at: commands.SetPeriods(own, periods[at]),
-            lambda _: (pb.SetPeriodsResponse(timing=timing(self.shards.table)), []),
-        )
-
-    async def restore(self, request: pb.RestoreRequest) -> bytes:
-        self.check_can_save()
-        rows, count = requests.rows_of(request.agents, self.spec.agents)
-        wire, snapshots = requests.wire_of(request), requests.snapshots_of(request, count)
-        self.in_flight += 1
-        try:
-            await self.shards.ask(rows, lambda _, at: commands.CheckSnapshots(snapshots[at]))
-        finally:
-            self.in_flight -= 1
-        if request.check_only:
-            return b""
-        # Other requests may have come in during the check, so the rest is checked only now.
-        if earlier := self.replies.earlier_reply(request):
-            return await earlier
-        self._free_rows(request)
-        self.started[rows] = True
-
-        def command(own: Rows, at: Rows) -> commands.Restore:
-            return commands.Restore(own, snapshots[at], wire)
-
-        def respond(_: Results) -> tuple[Any, Parts]:
-            table = self.shards.table
-            response = pb.RestoreResponse(periods=table.period[rows].tolist(), timing=timing(table))
-            return response, self.writer.outcome(rows, wire, False)
-
-        return await self._change(request, rows, count, command, respond)
-
-    def close(self, reason: Refusal) -> None:
-        self.shards.close(reason)
-        self.replies.clear()
-
-    def check_started(self, rows: Rows) -> None:
-        if not all_true(started := self.started[rows]):
-            agent = self.agents[rows][~started][0]
-            raise Refusal(Code.FAILED_PRECONDITION, checks.not_reset(agent))
-
-    def check_can_save(self) -> None:
-        if not self.spec.description.can_save:
-            raise Refusal(
-                Code.FAILED_PRECONDITION,
-                f"{self.request.env_id} has no snapshots, since Gymnasium cannot save an "
-                "environment; replay its seed and actions instead",
-            )
-
-    def _free_rows(self, request: Any) -> tuple[Rows, int]:
-        rows, count = requests.rows_of(request.agents, self.spec.agents)
-        if self.in_flight and any_true(busy := self._busy[rows]):
-            raise Refusal(
-                Code.FAILED_PRECONDITION,
-                f"agent {self.agents[rows][busy][0]} is still busy with an earlier request; "
-                "wait for that reply",
-            )
-        return rows, count
-
-    def _steppable_rows(self, request: Any) -> tuple[Rows, int]:
-        rows, count = self._free_rows(request)
-        self.check_started(rows)
-        if self.spec.autoreset == "disabled" and any_true(ended := self.shards.table.ended[rows]):
-            raise Refusal(Code.FAILED_PRECONDITION, checks.has_ended(self.agents[rows][ended][0]))
-        return rows, count
-
-    def _periods_and_delays(
-        self, request: Any, count: int
-    ) -> tuple[np.ndarray | None, np.ndarray | None]:
-        periods = delays = None
-        if request.periods:
-            periods = requests.periods_of(request.periods, count, self.spec.options.clock)
-        if request.delays:
-            delays = requests.delays_of(request.delays, count, self.spec.description.no_idle_action)
-        self.step_periods, self.step_delays = periods, delays
-        return periods, delays
-
-    def _longest_period(self, rows: Rows, periods: np.ndarray | None) -> int:
-        return int((self.shards.table.period_max[rows] if periods is None else periods).max())
-
-    def _outcome_bytes(self, period: int) -> int:
+    def outcome_bytes(self, period: int) -> int:
         return outcome_bytes(self.spec, self.request.plain_observations, period)
 
-    def _rollout_table(self, entries: int) -> tuple[Table, OutcomeWriter]:
-        """The last rollout's, if it fits: fresh pages make 16 steps of Pong a tenth slower."""
-        spare, self._spare_table = self._spare_table, None
-        if spare is not None and len(spare[0].rewards) == entries:
-            return spare
-        spec = dataclasses.replace(self.spec, agents=entries)
-        table = self.shards.new_table(spec)
-        return table, self._writer_of(spec, table)
+    async def open(self, records: Iterable[bytes] | None = None) -> None:
+        """Makes the batch: a new one, or as a journal's records left it."""
+        if records is None:
+            await self._despite_deaths(self._new_batch, rebuilds=False)
+        else:
+            await self._rebuild(records)
+        await self._checkpoint()
 
-    def _writer_of(self, spec: commands.SessionSpec, table: Table) -> OutcomeWriter:
-        return OutcomeWriter(spec, table, self.request.tensors, self.request.plain_observations)
+    async def change(self, name: str, request: Any) -> Answer:
+        """Serves one of the CHANGES. A refusal is raised, and a later failure is returned."""
+        rows, _ = requests.rows_of(request.agents, self.spec.agents)
+        data = request.SerializeToString(deterministic=True)
+        async with self.turns.take(rows) as turn:
+            self._check_open()
+            is_numbered = request.HasField("sequence")
+            if is_numbered and (answer := self.replies.earlier_answer(request.sequence, data)):
+                return answer
+            asked = Asked(request, rows, self.agents[rows], self, None)
+            change = CHANGES[name](asked)
+            record = saving.change_record(name, data, change.drawn_seed)
+            work = partial(self._apply, asked, change, data, record, turn)
+            if not change.reply_bytes:
+                return await self._despite_deaths(work)
+            with self.host.capacity.for_reply(change.reply_bytes, "ask for less at a time"):
+                return await self._despite_deaths(work)
 
-    def _change(
-        self,
-        request: Any,
-        rows: Rows,
-        count: int,
-        make: MakeCommand,
-        respond: Respond,
-        size: int = 0,
-        table: Table | None = None,
-    ) -> Reply:
-        """From here on the request has used its number, so it can no longer be refused.
+    async def read(self, rows: Rows, command: commands.Command) -> Any:
+        """Runs a command that changes nothing, and so may fail without harm."""
+        async with self.turns.take(rows):
+            self._check_open()
+            return await self._despite_deaths(lambda: self.batch.start(command), only_reads=True)
 
-        `size` is the most that the reply could take, if that is more than the agents' stacks.
-        """
-        reply, began = Reply(), time.perf_counter()
-        is_numbered = request.HasField("sequence")
-        cached = CachedReply(request.sequence, request, rows, reply) if is_numbered else None
-        self.replies.record(rows, count, cached)
-        self._busy[rows] = True
-        self.in_flight += 1
+    async def checkpoint(self) -> None:
+        async with self.turns.take(EVERYONE):
+            if self._ending is None:
+                await self._checkpoint()
 
-        def on_done(results: Results, lost: Refusal | None) -> None:
-            if lost is not None:
-                finish(lost)
-                return
-            if isinstance(request, _STEPPING):
-                self._count_steps(count * getattr(results[0][1], "steps", 1), results, began)
-            if max(size, count * self._entry_bytes) < HUGE:
-                finish(self._answer(results, respond, cached))
-                return
-            try:
-                asyncio.get_running_loop().run_in_executor(
-                    None, self._answer, results, respond, cached
-                ).add_done_callback(lambda built: finish(built.result()))
-            except RuntimeError:  # no thread could be started
-                finish(self._answer(results, respond, cached))
+    def close(self, reason: Refusal) -> None:
+        """Requests that are under way get `reason`."""
+        self._ending = reason
+        self.replies.clear()
+        if not self.journal.is_being_replaced:
+            self.journal.delete()
+        self.host.spawn(self._free())
 
-        def finish(answer: bytes | Refusal) -> None:
-            self._busy[rows] = False
-            self.in_flight -= 1
-            if isinstance(answer, bytes) and cached is not None:
-                self.replies.charge(cached, len(answer))
-            reply.finish(answer)
+    async def _free(self) -> None:
+        async with self.turns.take(EVERYONE):
+            self.journal.delete()
+            if self.batch is not None:
+                self.batch.close()
+            self.batch = None
 
-        self.shards.change(rows, make, on_done, table)
-        return reply
+    def _check_open(self) -> None:
+        if self._ending is not None:
+            raise self._ending.copy()
 
-    def _answer(
-        self, results: Results, respond: Respond, cached: CachedReply | None
-    ) -> bytes | Refusal:
-        if undecided := {a: why for _, each in results for a, why in each.undecided.items()}:
-            return never_decides(undecided)
+    async def _apply(
+        self, asked: Asked, change: Change, data: bytes, record: bytes | None, turn: Turn | None
+    ) -> Answer:
+        """A replay has neither a record nor a turn."""
+        request, rows, agents = asked[:3]
+        wire = requests.wire_of(request) if hasattr(request, "wire") else 0
+        began, command = time.perf_counter(), change.command
+        cached = CachedReply(request.sequence, data, rows) if request.HasField("sequence") else None
+        work = self.batch.start(command)
+        # It is written before it runs, so that a change that kills the process does so in the
+        # replay too, where it is noticed.
+        if record is not None and self.spec.description.can_save:
+            self.journal.append(record)
+        # Once it is certain not to be refused, it has used its number, and others can start.
+        if is_accepted := self.batch.checks_at_start and not isinstance(command, commands.Restore):
+            self.replies.accept(rows, len(agents), cached)
+            if turn is not None:
+                turn.admit_next()
+        answer: Answer | None = None
         try:
-            response, outcome = respond(results)
-            if cached is not None:
-                response.sequence = cached.sequence
-            # The one copy of the frames between the simulation and the transport.
-            return join([response.SerializeToString(), *(outcome and field(_OUTCOME, outcome))])
+            outcome = await work
         except Exception as error:
-            return moved_without_reply(error)
+            answer = self._failure(error, is_accepted, record is not None)
+        self._check_open()
+        if not is_accepted:
+            self.replies.accept(rows, len(agents), cached)
+        seconds = time.perf_counter() - began
+        if isinstance(command, commands.Reset | commands.Restore):
+            self.started[rows] = True
+        elif answer is None and isinstance(command, commands.Step | commands.Rollout):
+            self._count_steps(command, outcome, None if turn is None else seconds)
+        if answer is None:
+            size = change.reply_bytes or len(agents) * self.spec.observation_bytes
+            try:
+                answer = await joined(partial(self._response, asked, change, outcome, wire), size)
+            except Exception as error:
+                answer = moved_without_reply(error)
+        if cached is not None:
+            self.replies.keep(cached, answer)
+        if turn is not None and self.spec.description.can_save:
+            if self.journal.needs_checkpoint(time.perf_counter() - began):
+                self.host.spawn(self.checkpoint())
+        return answer
 
-    def _count_steps(self, decisions: int, results: Results, began: float) -> None:
-        ticks = sum([each.ticks for _, each in results])
+    def _failure(self, error: Exception, is_accepted: bool, is_written: bool) -> Refusal:
+        """Returns the answer to a change that took effect all the same, and otherwise raises."""
+        refusal = None if isinstance(error, WorkerDied) else as_refusal(error)
+        if refusal is not None and refusal.code == Code.ABORTED:
+            return refusal
+        if refusal is None or (refusal.code in _MOVED_NOTHING and not is_accepted):
+            if is_written and self.spec.description.can_save:
+                self.journal.undo_append()
+            raise error
+        raise self._lost(str(refusal))  # nobody knows what state it left
+
+    def _response(self, asked: Asked, change: Change, outcome: Any, wire: int) -> Parts:
+        response = change.respond(outcome)
+        if asked.request.HasField("sequence"):
+            response.sequence = asked.request.sequence
+        if outcome is None:
+            return [response.SerializeToString()]
+        parts = self.writer.outcome(outcome, asked.agents, wire, change.replaces_stacks)
+        return [response.SerializeToString(), *field(_OUTCOME, parts)]
+
+    def _count_steps(self, command: Any, outcome: Any, seconds: float | None) -> None:
+        decisions, ticks = len(outcome.rewards), total(outcome.info["ticks"])
+        if outcome.final is not None:
+            ticks += total(outcome.final["ticks"])
         self.decisions += decisions
         self.ticks += ticks
-        self._metrics.note_step(decisions, ticks, time.perf_counter() - began)
+        self.latest_step = command
+        if seconds is not None:
+            self.host.metrics.note_step(decisions, ticks, seconds)
 
+    async def _checkpoint(self) -> None:
+        if self.journal.file is None:
+            return
+        began = time.perf_counter()
+        try:
+            parts = await self._despite_deaths(partial(saving.checkpoint, self), only_reads=True)
+        except (Refusal, MemoryError) as error:
+            if self._ending is None:
+                self.journal.note_failed_checkpoint(error)
+            return
+        await self.journal.start_anew(parts, began)
 
-def moved_without_reply(error: Exception) -> Refusal:
-    return Refusal(
-        Code.ABORTED,
-        f"the agents have moved, but their reply is lost, because {as_refusal(error)}; "
-        "observe them to go on, and name fewer at a time",
-    )
+    async def _new_batch(self) -> None:
+        batch = self.host.new_batch(self.spec)
+        if self.batch is not None:
+            batch.timing = batch.timing or self.batch.timing  # for listings in the meantime
+            self.batch.close()
+        self.batch = batch
+        await batch.open()
+
+    async def _rebuild(self, records: Iterable[bytes]) -> None:
+        records = iter(records)
+        checkpoint = next(records)
+        await self._new_batch()
+        await saving.load(self, SavedSession.FromString(checkpoint))
+        refusal = None
+        for record in records:
+            if refusal is not None:  # only the last can be a request that was being refused
+                raise refusal
+            saved = SavedChange.FromString(record)
+            name = saved.request.WhichOneof("request") or ""
+            request = getattr(saved.request, name)
+            rows, _ = requests.rows_of(request.agents, self.spec.agents)
+            drawn_seed = saved.drawn_seed if saved.HasField("drawn_seed") else None
+            asked = Asked(request, rows, self.agents[rows], self, drawn_seed)
+            data = request.SerializeToString(deterministic=True)
+            try:
+                await self._apply(asked, CHANGES[name](asked), data, None, None)
+            except (Refusal, ValueError) as error:
+                self._check_open()
+                refusal = error
+            await asyncio.sleep(0)
+
+    async def _despite_deaths(
+        self, work: Callable[[], Awaitable[T]], *, rebuilds: bool = True, only_reads: bool = False
+    ) -> T:
+        """If the batch's child process dies, rebuilds the batch in another, and works again."""
+        deaths, needs_rebuilding = 0, False
+        while True:
+            try:
+                if needs_rebuilding:
+                    await self._rebuild_from_journal()
+                needs_rebuilding = False
+                return await work()
+            except WorkerDied as death:
+                self._check_open()
+                if rebuilds and not self.can_recover:
+                    cause = f"its worker {death}, and this session cannot be rebuilt"
+                    raise self._lost(cause) from None
+                deaths += death.is_to_blame
+                if deaths >= MOST_DEATHS or death.is_hopeless:
+                    cause = f"its worker {death}" + " each time" * (not death.is_hopeless)
+                    if rebuilds and (needs_rebuilding or not only_reads):
+                        raise self._lost(cause) from None
+                    raise Refusal(Code.INTERNAL, f"the request failed, because {cause}") from None
+                needs_rebuilding = rebuilds
+
+    async def _rebuild_from_journal(self) -> None:
+        assert self.journal.file is not None
+        try:
+            await self._rebuild(self.journal.file.read())
+        except WorkerDied:
+            raise
+        except Exception as error:
+            raise self._lost(f"it could not be rebuilt: {error}") from None
+        self.host.metrics.add(RECOVERED, 1)
+
+    def _lost(self, cause: str) -> Refusal:
+        if self._ending is None:
+            self.host.lose(self, cause)
+        return (self._ending or Refusal(Code.INTERNAL, cause)).copy()

@@ -4,17 +4,23 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.status import Code
 from tickwire_server.limits import MIB
 from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions.encoding import HUGE, field
-from tickwire_server.sessions.replies import Reply
+from tickwire_server.sessions.registry import Caller
+from tickwire_server.sessions.replies import Answer
 from tickwire_server.sessions.service import RPCS, Service
+from tickwire_server.transports.peers import GrpcPeers
+
+STATUS = {status.value[0]: status for status in grpc.StatusCode}
 
 # Past either, the stream is not read, so a client that stops reading is made to stop writing.
 _MOST_UNANSWERED = 256
@@ -24,7 +30,7 @@ _PIPELINED = frozenset({"reset", "step", "rollout"})
 _FIELDS = {each.name: each.number for each in pb.PlayResponse.DESCRIPTOR.fields}
 
 
-def _response(tag: int, name: str, answer: bytes | Refusal) -> bytes:
+def _response(tag: int, name: str, answer: Answer) -> bytes:
     """A PlayResponse, put together as bytes so that a large reply is not parsed and copied."""
     if isinstance(answer, Refusal):
         reason = pb.REASON_SERVER_FULL if answer.server_full else pb.REASON_UNSPECIFIED
@@ -35,15 +41,18 @@ def _response(tag: int, name: str, answer: bytes | Refusal) -> bytes:
 
 
 class PlayStream:
-    """One client's Play call, in the front process."""
+    """One client's Play call. If its session is in another process, it is relayed there whole."""
 
-    def __init__(self, service: Service, context: grpc.aio.ServicerContext, peer: str) -> None:
-        self._service, self._context, self._peer = service, context, peer
+    def __init__(
+        self, service: Service, others: GrpcPeers, context: grpc.aio.ServicerContext, caller: Caller
+    ) -> None:
+        self._service, self._others, self._context = service, others, context
+        self._caller = caller._replace(attach=self._attach)
         self._session_id: str | None = None
         self._detach: Callable[[], None] | None = None
-        self._unsent: deque[tuple[int, str, bytes | Refusal]] = deque()
+        self._unsent: deque[tuple[int, str, Answer]] = deque()
         self._unsent_bytes = self._unanswered = 0
-        self._has_news, self._has_room = asyncio.Event(), asyncio.Event()
+        self._has_news, self._has_capacity = asyncio.Event(), asyncio.Event()
         self._replaced = False
 
     async def serve(self) -> None:
@@ -52,10 +61,7 @@ class PlayStream:
         try:
             while self._unanswered or not reader.done():
                 if self._replaced:
-                    reader.cancel()
-                    await self._context.abort(
-                        grpc.StatusCode.ABORTED, "a newer stream has taken over this session"
-                    )
+                    raise Refusal(Code.ABORTED, "a newer stream has taken over this session")
                 if not self._unsent:
                     self._has_news.clear()
                     await self._has_news.wait()
@@ -69,70 +75,77 @@ class PlayStream:
                     await self._context.write(await asyncio.to_thread(_response, tag, name, answer))
                 self._unsent_bytes -= size
                 self._unanswered -= 1
-                self._has_room.set()
-            reader.result()
+                self._has_capacity.set()
+            if elsewhere := reader.result():
+                await self._others.relay(*elsewhere, self._context, self._caller.peer)
         except grpc.aio.InternalError:
             pass  # the client has gone
-        except grpc.aio.AbortError:
-            raise
         except Exception as error:
-            await self._context.abort(grpc.StatusCode.INTERNAL, as_refusal(error).message)
+            reader.cancel()
+            refusal = as_refusal(error)
+            await self._context.abort(STATUS[refusal.code], refusal.message)
         finally:
             reader.cancel()
             if self._detach is not None:
                 self._detach()
 
-    async def _read(self) -> None:
+    async def _read(self) -> tuple[int, bytes] | None:
+        """Returns at the stream's end, or with a request for another process, and that process."""
         while (data := await self._context.read()) is not grpc.aio.EOF and not self._replaced:
-            tag, name, reply = self._accept(data)
+            tag, name, request = self._parse(data)
+            if self._session_id is None and name:
+                if (process := self._process_for(name, request)) != self._service.number:
+                    return process, data
+                if getattr(request, "session_id", "") in self._service.registry.entries:
+                    self._attach(request.session_id)
             self._unanswered += 1
-            reply.when_done(partial(self._send, tag, name))
-            if name == "create_session":
-                await self._attach_when_created(reply)
-            elif reply.answer is not None:
-                await asyncio.sleep(0)  # asking for the next request can wait until this has gone
+            if isinstance(request, Refusal):
+                self._send(tag, name, request)
+            else:
+                task = self._service.submit(name, request, self._caller)
+                task.add_done_callback(partial(self._send_result, tag, name))
+                if name == "create_session":
+                    await task  # so it is cancelled if the client, who alone would know it, leaves
+                await asyncio.sleep(0)  # asking for the next request can wait until this has begun
             most = _MOST_UNANSWERED if name in _PIPELINED else 0
             while self._unanswered > most or self._unsent_bytes > _MOST_UNSENT_BYTES:
-                self._has_room.clear()
-                await self._has_room.wait()
+                self._has_capacity.clear()
+                await self._has_capacity.wait()
+        return None
 
-    def _accept(self, data: bytes) -> tuple[int, str, Reply]:
+    def _parse(self, data: bytes) -> tuple[int, str, Any]:
+        """The tag, the request's name and the request; or the tag, no name and a Refusal."""
         try:
-            request = pb.PlayRequest.FromString(data)
+            message = pb.PlayRequest.FromString(data)
         except DecodeError:
-            return 0, "", Reply(invalid("the message is not a PlayRequest"))
-        tag, name = request.tag, request.WhichOneof("request")
-        if name is None or len(UnknownFieldSet(request)):
-            cause = "the PlayRequest holds no request, or one that this server lacks"
-            return tag, "", Reply(invalid(cause))
-        inner = getattr(request, name)
-        session_id = "" if name == "create_session" else inner.session_id
-        if self._session_id is None:
-            if session_id in self._service.registry.entries:
-                self._attach(session_id)
-        elif session_id != self._session_id:
+            return 0, "", invalid("the message is not a PlayRequest")
+        tag, name = message.tag, message.WhichOneof("request")
+        if name is None or len(UnknownFieldSet(message)):
+            return tag, "", invalid("the PlayRequest holds no request, or one this server lacks")
+        request = getattr(message, name)
+        if self._session_id not in (None, getattr(request, "session_id", "")):
             cause = "a Play stream serves one session; open another stream for another"
-            return tag, "", Reply(invalid(cause))
-        return tag, name, self._service.call(name, inner, self._peer)
+            return tag, "", invalid(cause)
+        return tag, name, request
 
-    async def _attach_when_created(self, reply: Reply) -> None:
-        try:
-            self._attach(pb.CreateSessionResponse.FromString(await reply).session_id)
-        except Refusal:
-            pass  # it is on its way to the client
-        except asyncio.CancelledError:
-            self._service.abandon_creation(reply)
-            raise
+    def _process_for(self, name: str, request: Any) -> int:
+        if name == "create_session" and self._caller.is_forwarded:
+            return self._service.number
+        return self._service.placement.process_for(name, request, self._service.registry)
 
     def _attach(self, session_id: str) -> None:
         def on_replaced() -> None:
             self._replaced = True
             self._has_news.set()
 
-        self._detach = self._service.registry.attach(session_id, on_replaced, self._peer)
+        self._detach = self._service.registry.attach(session_id, on_replaced, self._caller.peer)
         self._session_id = session_id
 
-    def _send(self, tag: int, name: str, answer: bytes | Refusal) -> None:
+    def _send_result(self, tag: int, name: str, task: "asyncio.Task[Answer]") -> None:
+        if not task.cancelled():
+            self._send(tag, name, task.result())
+
+    def _send(self, tag: int, name: str, answer: Answer) -> None:
         self._unsent.append((tag, name, answer))
         self._unsent_bytes += len(answer) if isinstance(answer, bytes) else 0
         self._has_news.set()

@@ -12,7 +12,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tickwire_server.transports.access import Access
+from tickwire_server.access import Access
 
 _AUTHORITY = r"(?P<name>[\w.-]+|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?"
 _DEFAULT_PORTS = {"http": "80", "https": "443"}

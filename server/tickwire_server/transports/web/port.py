@@ -14,7 +14,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from tickwire_server.sessions.service import Service
-from tickwire_server.transports.access import Access
+from tickwire_server.access import Access
 from tickwire_server.transports.web.guard import guarded
 from tickwire_server.transports.web.rpc import RpcApplication
 
@@ -26,7 +26,7 @@ _KEEP_ALIVE_SECONDS = 75
 
 
 class _Server(uvicorn.Server):
-    """uvicorn's server, as one part of the front process. The WebPort owns it."""
+    """uvicorn's server, as one part of a server process. The WebPort owns it."""
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -89,10 +89,12 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _routes(service: Service) -> Starlette:
     async def health(request: Request) -> Response:
+        if service.is_stopping:
+            return PlainTextResponse("stopping\n", 503)
         return PlainTextResponse("ok\n")
 
     async def metrics(request: Request) -> Response:
-        return Response(service.metrics(), media_type=_PROMETHEUS_TEXT)
+        return Response(service.metrics.render(), media_type=_PROMETHEUS_TEXT)
 
     rpc = RpcApplication(service)
     return Starlette(

@@ -11,7 +11,7 @@ from tickwire_server.refusal import Refusal
 
 @dataclass(frozen=True)
 class Access:
-    """The server's tokens and certificate, from its flags. Only the front process has them."""
+    """The server's tokens and certificate, from its flags."""
 
     token: str | None = field(default=None, repr=False)
     tls_cert: Path | None = None

@@ -1,0 +1,1 @@
+"""The supervisor, and what it shares with the processes beneath it."""
