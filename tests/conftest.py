@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,9 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("TICKWIRE_")]:
     del os.environ[name]
+# Servers keep their journals under this folder by default, which is otherwise in the user's home.
+_state_home = tempfile.TemporaryDirectory(prefix="tickwire-tests-", ignore_cleanup_errors=True)
+os.environ["XDG_STATE_HOME"] = _state_home.name
 
 
 # These import what only `make test-all` installs, so `make test` must not even collect them.
@@ -29,7 +33,7 @@ HEAVY_IMPORTS = [
         "client/test_sb3.py",
         "examples",
         "languages",
-        "server/test_training_aids.py",
+        "engine/test_training_aids.py",
         "trainers",
     )
 ]
@@ -63,7 +67,7 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def shared_server():
     """A real server with two workers, shared by the tests that leave it as they found it."""
-    server = Server("--workers", "2")
+    server = Server("--workers", "2", "--allow-ale-snapshots")
     yield server
     server.stop()
 

@@ -12,8 +12,7 @@ from pathlib import Path
 import psutil
 
 TICKWIRE = [sys.executable, "-m", "tickwire"]
-IN_A_WORKER = 3  # Atari agents that are too many for the front process to step itself
-TROUBLED = {"PYTHONPATH": str(Path(__file__).parent / "server/workers/troubled")}
+TROUBLED = {"PYTHONPATH": str(Path(__file__).parent / "server/troubled")}
 
 
 class Server:
@@ -54,8 +53,20 @@ class Server:
         print(self.log(), file=sys.stderr)  # pytest shows it if the test failed
         self._log.close()
 
-    def workers(self):
+    def processes(self):
+        """The server processes, which are the supervisor's children."""
         return [child for child in psutil.Process(self.process.pid).children() if is_alive(child)]
+
+    def workers(self):
+        """Their children, which run allowed environments and ale-py."""
+        return [each for parent in self.processes() for each in parent.children() if is_alive(each)]
+
+    def family(self):
+        return [psutil.Process(self.process.pid), *self.processes(), *self.workers()]
+
+    def signal_all(self, how):
+        for process in self.family():
+            process.send_signal(how)
 
     def log(self):
         self._log.seek(0)

@@ -13,8 +13,8 @@ from typing import Any
 import psutil
 
 from tickwire_engine.cores import cgroup_folders, usable_cores
-from tickwire_server.limits import FAMILIES_WITH_FLAGS, MIB, Limits
 from tickwire_server.access import Access
+from tickwire_server.limits import FAMILIES_WITH_FLAGS, MIB, Limits
 
 _SWITCH_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 # Kubernetes sets NAME_PORT=tcp://ADDRESS:PORT for each Service, so a Service named tickwire sets

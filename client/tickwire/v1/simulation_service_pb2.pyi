@@ -48,7 +48,7 @@ class Environment(_message.Message):
     def __init__(self, env_id: _Optional[str] = ..., defaults: _Optional[_Union[_options_pb2.Options, _Mapping]] = ...) -> None: ...
 
 class CreateSessionRequest(_message.Message):
-    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations", "name")
+    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations", "name", "may_split")
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -56,6 +56,7 @@ class CreateSessionRequest(_message.Message):
     TENSORS_FIELD_NUMBER: _ClassVar[int]
     PLAIN_OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    MAY_SPLIT_FIELD_NUMBER: _ClassVar[int]
     env_id: str
     num_agents: int
     options: _options_pb2.Options
@@ -63,10 +64,11 @@ class CreateSessionRequest(_message.Message):
     tensors: bool
     plain_observations: bool
     name: str
-    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: bool = ..., plain_observations: bool = ..., name: _Optional[str] = ...) -> None: ...
+    may_split: bool
+    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: bool = ..., plain_observations: bool = ..., name: _Optional[str] = ..., may_split: bool = ...) -> None: ...
 
 class CreateSessionResponse(_message.Message):
-    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second")
+    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second", "shortcut", "split_into")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -74,6 +76,8 @@ class CreateSessionResponse(_message.Message):
     ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
     ACTION_NAMES_FIELD_NUMBER: _ClassVar[int]
     TICKS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    SHORTCUT_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_INTO_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     num_agents: int
     options: _options_pb2.Options
@@ -81,7 +85,19 @@ class CreateSessionResponse(_message.Message):
     action_space: _tensor_pb2.Space
     action_names: _containers.RepeatedScalarFieldContainer[str]
     ticks_per_second: float
-    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ...) -> None: ...
+    shortcut: Shortcut
+    split_into: int
+    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ..., split_into: _Optional[int] = ...) -> None: ...
+
+class Shortcut(_message.Message):
+    __slots__ = ("peer", "port", "path_suffix")
+    PEER_FIELD_NUMBER: _ClassVar[int]
+    PORT_FIELD_NUMBER: _ClassVar[int]
+    PATH_SUFFIX_FIELD_NUMBER: _ClassVar[int]
+    peer: str
+    port: int
+    path_suffix: str
+    def __init__(self, peer: _Optional[str] = ..., port: _Optional[int] = ..., path_suffix: _Optional[str] = ...) -> None: ...
 
 class CloseSessionRequest(_message.Message):
     __slots__ = ("session_id",)
@@ -398,10 +414,12 @@ class AttachRequest(_message.Message):
     def __init__(self, session_id: _Optional[str] = ...) -> None: ...
 
 class AttachResponse(_message.Message):
-    __slots__ = ("peer",)
+    __slots__ = ("peer", "shortcut")
     PEER_FIELD_NUMBER: _ClassVar[int]
+    SHORTCUT_FIELD_NUMBER: _ClassVar[int]
     peer: str
-    def __init__(self, peer: _Optional[str] = ...) -> None: ...
+    shortcut: Shortcut
+    def __init__(self, peer: _Optional[str] = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ...) -> None: ...
 
 class PlayRequest(_message.Message):
     __slots__ = ("tag", "create_session", "close_session", "reset", "step", "set_periods", "observe", "render", "snapshot", "restore", "attach", "rollout")

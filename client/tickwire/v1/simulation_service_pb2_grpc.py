@@ -12,14 +12,14 @@ class SimulationServiceStub(object):
 
     A refused request changes nothing, and the session goes on. The codes are:
     INVALID_ARGUMENT     a value is wrong, or a field is unknown to the server
-    FAILED_PRECONDITION  an agent has not been reset, has ended, or is still
-    busy with an earlier request
+    FAILED_PRECONDITION  an agent has not been reset, or has ended
     OUT_OF_RANGE         the sequence number leaves a gap, or its reply is gone
     RESOURCE_EXHAUSTED   the request would pass a limit; see also Reason
     NOT_FOUND            the session is unknown, closed, expired or failed
     UNAUTHENTICATED      the server wants `authorization: Bearer TOKEN`
-    PERMISSION_DENIED    EvictSession lacks the operator's token
-    UNAVAILABLE          the server is stopping; repeat the request later
+    PERMISSION_DENIED    EvictSession lacks the operator's token, or the operator
+    allows no snapshots to be restored into ale-py
+    UNAVAILABLE          the server is stopping or restarting; repeat the request
     INTERNAL             the server or an environment failed, and logged why
     One failure is no refusal, and it is the only one after which agents have
     moved:
@@ -119,14 +119,14 @@ class SimulationServiceServicer(object):
 
     A refused request changes nothing, and the session goes on. The codes are:
     INVALID_ARGUMENT     a value is wrong, or a field is unknown to the server
-    FAILED_PRECONDITION  an agent has not been reset, has ended, or is still
-    busy with an earlier request
+    FAILED_PRECONDITION  an agent has not been reset, or has ended
     OUT_OF_RANGE         the sequence number leaves a gap, or its reply is gone
     RESOURCE_EXHAUSTED   the request would pass a limit; see also Reason
     NOT_FOUND            the session is unknown, closed, expired or failed
     UNAUTHENTICATED      the server wants `authorization: Bearer TOKEN`
-    PERMISSION_DENIED    EvictSession lacks the operator's token
-    UNAVAILABLE          the server is stopping; repeat the request later
+    PERMISSION_DENIED    EvictSession lacks the operator's token, or the operator
+    allows no snapshots to be restored into ale-py
+    UNAVAILABLE          the server is stopping or restarting; repeat the request
     INTERNAL             the server or an environment failed, and logged why
     One failure is no refusal, and it is the only one after which agents have
     moved:
@@ -330,14 +330,14 @@ class SimulationService(object):
 
     A refused request changes nothing, and the session goes on. The codes are:
     INVALID_ARGUMENT     a value is wrong, or a field is unknown to the server
-    FAILED_PRECONDITION  an agent has not been reset, has ended, or is still
-    busy with an earlier request
+    FAILED_PRECONDITION  an agent has not been reset, or has ended
     OUT_OF_RANGE         the sequence number leaves a gap, or its reply is gone
     RESOURCE_EXHAUSTED   the request would pass a limit; see also Reason
     NOT_FOUND            the session is unknown, closed, expired or failed
     UNAUTHENTICATED      the server wants `authorization: Bearer TOKEN`
-    PERMISSION_DENIED    EvictSession lacks the operator's token
-    UNAVAILABLE          the server is stopping; repeat the request later
+    PERMISSION_DENIED    EvictSession lacks the operator's token, or the operator
+    allows no snapshots to be restored into ale-py
+    UNAVAILABLE          the server is stopping or restarting; repeat the request
     INTERNAL             the server or an environment failed, and logged why
     One failure is no refusal, and it is the only one after which agents have
     moved:

@@ -17,7 +17,7 @@ from tickwire.v1 import simulation_service_pb2 as tickwire_dot_v1_dot_simulation
 from tickwire.v1 import tensor_pb2 as tickwire_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tickwire/v1/stored.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a$tickwire/v1/simulation_service.proto\x1a\x18tickwire/v1/tensor.proto\"\xdb\x01\n\nSavedAgent\x12\x0c\n\x04game\x18\x01 \x01(\t\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x31\n\x05state\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedAgent.StateEntry\x1a\x41\n\nStateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\"\xea\x01\n\x0cSavedSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x11\n\tsnapshots\x18\x03 \x03(\x0c\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12(\n\x07replies\x18\x05 \x03(\x0b\x32\x17.tickwire.v1.SavedReply\x12\x0e\n\x06\x61gents\x18\x06 \x03(\x05\x12\x33\n\x0bset_periods\x18\x07 \x01(\x0b\x32\x1e.tickwire.v1.SetPeriodsRequest\"x\n\nSavedReply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07request\x18\x02 \x01(\x0c\x12\x0e\n\x06\x61gents\x18\x03 \x03(\x05\x12\x10\n\x08response\x18\x04 \x01(\x0c\x12%\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x14.tickwire.v1.FailureB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tickwire/v1/stored.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a$tickwire/v1/simulation_service.proto\x1a\x18tickwire/v1/tensor.proto\"\xdb\x01\n\nSavedAgent\x12\x0c\n\x04game\x18\x01 \x01(\t\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x31\n\x05state\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedAgent.StateEntry\x1a\x41\n\nStateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\"\xb5\x02\n\x0cSavedSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x11\n\tsnapshots\x18\x03 \x03(\x0c\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12(\n\x07replies\x18\x05 \x03(\x0b\x32\x17.tickwire.v1.SavedReply\x12\x0e\n\x06\x61gents\x18\x06 \x03(\x05\x12\x33\n\x0bset_periods\x18\x07 \x01(\x0b\x32\x1e.tickwire.v1.SetPeriodsRequest\x12\x0e\n\x06groups\x18\x08 \x03(\x0c\x12\x11\n\tdecisions\x18\t \x01(\x04\x12\r\n\x05ticks\x18\n \x01(\x04\x12\x17\n\x0f\x63\x61nnot_be_saved\x18\x0b \x01(\x08\"\xb1\x02\n\nSavedGroup\x12\x0e\n\x06\x61gents\x18\x01 \x03(\x05\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12\x35\n\x07tensors\x18\x04 \x03(\x0b\x32$.tickwire.v1.SavedGroup.TensorsEntry\x12\x31\n\x05\x62lobs\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedGroup.BlobsEntry\x1a\x43\n\x0cTensorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\x1a@\n\nBlobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.tickwire.v1.Blobs:\x02\x38\x01\"\x17\n\x05\x42lobs\x12\x0e\n\x06values\x18\x01 \x03(\x0c\"`\n\x0bSavedChange\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.tickwire.v1.PlayRequest\x12\x17\n\ndrawn_seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_drawn_seed\"x\n\nSavedReply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07request\x18\x02 \x01(\x0c\x12\x0e\n\x06\x61gents\x18\x03 \x03(\x05\x12\x10\n\x08response\x18\x04 \x01(\x0c\x12%\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x14.tickwire.v1.FailureB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -27,12 +27,26 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._serialized_options = b'Z\026tickwire/v1;tickwirev1'
   _globals['_SAVEDAGENT_STATEENTRY']._options = None
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_options = b'8\001'
+  _globals['_SAVEDGROUP_TENSORSENTRY']._options = None
+  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_options = b'8\001'
+  _globals['_SAVEDGROUP_BLOBSENTRY']._options = None
+  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_options = b'8\001'
   _globals['_SAVEDAGENT']._serialized_start=133
   _globals['_SAVEDAGENT']._serialized_end=352
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_start=287
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_end=352
   _globals['_SAVEDSESSION']._serialized_start=355
-  _globals['_SAVEDSESSION']._serialized_end=589
-  _globals['_SAVEDREPLY']._serialized_start=591
-  _globals['_SAVEDREPLY']._serialized_end=711
+  _globals['_SAVEDSESSION']._serialized_end=664
+  _globals['_SAVEDGROUP']._serialized_start=667
+  _globals['_SAVEDGROUP']._serialized_end=972
+  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_start=839
+  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_end=906
+  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_start=908
+  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_end=972
+  _globals['_BLOBS']._serialized_start=974
+  _globals['_BLOBS']._serialized_end=997
+  _globals['_SAVEDCHANGE']._serialized_start=999
+  _globals['_SAVEDCHANGE']._serialized_end=1095
+  _globals['_SAVEDREPLY']._serialized_start=1097
+  _globals['_SAVEDREPLY']._serialized_end=1217
 # @@protoc_insertion_point(module_scope)

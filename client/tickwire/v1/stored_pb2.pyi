@@ -30,7 +30,7 @@ class SavedAgent(_message.Message):
     def __init__(self, game: _Optional[str] = ..., emulator: _Optional[str] = ..., rom_hash: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., state: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class SavedSession(_message.Message):
-    __slots__ = ("session_id", "request", "snapshots", "sequence", "replies", "agents", "set_periods")
+    __slots__ = ("session_id", "request", "snapshots", "sequence", "replies", "agents", "set_periods", "groups", "decisions", "ticks", "cannot_be_saved")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,10 @@ class SavedSession(_message.Message):
     REPLIES_FIELD_NUMBER: _ClassVar[int]
     AGENTS_FIELD_NUMBER: _ClassVar[int]
     SET_PERIODS_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    DECISIONS_FIELD_NUMBER: _ClassVar[int]
+    TICKS_FIELD_NUMBER: _ClassVar[int]
+    CANNOT_BE_SAVED_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     request: _simulation_service_pb2.CreateSessionRequest
     snapshots: _containers.RepeatedScalarFieldContainer[bytes]
@@ -45,7 +49,53 @@ class SavedSession(_message.Message):
     replies: _containers.RepeatedCompositeFieldContainer[SavedReply]
     agents: _containers.RepeatedScalarFieldContainer[int]
     set_periods: _simulation_service_pb2.SetPeriodsRequest
-    def __init__(self, session_id: _Optional[str] = ..., request: _Optional[_Union[_simulation_service_pb2.CreateSessionRequest, _Mapping]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[SavedReply, _Mapping]]] = ..., agents: _Optional[_Iterable[int]] = ..., set_periods: _Optional[_Union[_simulation_service_pb2.SetPeriodsRequest, _Mapping]] = ...) -> None: ...
+    groups: _containers.RepeatedScalarFieldContainer[bytes]
+    decisions: int
+    ticks: int
+    cannot_be_saved: bool
+    def __init__(self, session_id: _Optional[str] = ..., request: _Optional[_Union[_simulation_service_pb2.CreateSessionRequest, _Mapping]] = ..., snapshots: _Optional[_Iterable[bytes]] = ..., sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[SavedReply, _Mapping]]] = ..., agents: _Optional[_Iterable[int]] = ..., set_periods: _Optional[_Union[_simulation_service_pb2.SetPeriodsRequest, _Mapping]] = ..., groups: _Optional[_Iterable[bytes]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., cannot_be_saved: bool = ...) -> None: ...
+
+class SavedGroup(_message.Message):
+    __slots__ = ("agents", "emulator", "rom_hash", "tensors", "blobs")
+    class TensorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: _tensor_pb2.Tensor
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ...) -> None: ...
+    class BlobsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Blobs
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Blobs, _Mapping]] = ...) -> None: ...
+    AGENTS_FIELD_NUMBER: _ClassVar[int]
+    EMULATOR_FIELD_NUMBER: _ClassVar[int]
+    ROM_HASH_FIELD_NUMBER: _ClassVar[int]
+    TENSORS_FIELD_NUMBER: _ClassVar[int]
+    BLOBS_FIELD_NUMBER: _ClassVar[int]
+    agents: _containers.RepeatedScalarFieldContainer[int]
+    emulator: str
+    rom_hash: str
+    tensors: _containers.MessageMap[str, _tensor_pb2.Tensor]
+    blobs: _containers.MessageMap[str, Blobs]
+    def __init__(self, agents: _Optional[_Iterable[int]] = ..., emulator: _Optional[str] = ..., rom_hash: _Optional[str] = ..., tensors: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ..., blobs: _Optional[_Mapping[str, Blobs]] = ...) -> None: ...
+
+class Blobs(_message.Message):
+    __slots__ = ("values",)
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, values: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class SavedChange(_message.Message):
+    __slots__ = ("request", "drawn_seed")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    DRAWN_SEED_FIELD_NUMBER: _ClassVar[int]
+    request: _simulation_service_pb2.PlayRequest
+    drawn_seed: int
+    def __init__(self, request: _Optional[_Union[_simulation_service_pb2.PlayRequest, _Mapping]] = ..., drawn_seed: _Optional[int] = ...) -> None: ...
 
 class SavedReply(_message.Message):
     __slots__ = ("sequence", "request", "agents", "response", "failure")

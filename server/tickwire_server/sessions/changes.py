@@ -11,6 +11,7 @@ from tickwire_engine import commands
 from tickwire_engine.checks import MAX_PERIOD
 from tickwire_engine.rows import Rows
 from tickwire_server.limits import check_rollout_size
+from tickwire_server.refusal import invalid
 from tickwire_server.sessions import requests
 from tickwire_server.sessions.description import timing
 
@@ -89,7 +90,11 @@ def _restore(asked: Asked) -> Change:
         settings = session.batch.timing
         return pb.RestoreResponse(periods=settings.period[rows].tolist(), timing=timing(settings))
 
-    return Change(commands.Restore(rows, requests.snapshots_of(request, len(agents))), respond)
+    if not request.assign:
+        return Change(commands.Restore(rows, requests.snapshots_of(request, len(agents))), respond)
+    if request.snapshots:
+        raise invalid("both snapshots and assign are set; use one of them")
+    return Change(commands.Set(rows, requests.attributes_of(request.assign)), respond)
 
 
 def _periods_and_delays(request: Any, count: int) -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -103,7 +103,9 @@ class OutcomeWriter:
         parts: Parts = []
         if not self._tensors:
             fields = kind.DESCRIPTOR.fields_by_name
-            lists = {name: each.ravel().tolist() for name, each in columns.items() if name in fields}
+            lists = {
+                name: each.ravel().tolist() for name, each in columns.items() if name in fields
+            }
             columns = {name: each for name, each in columns.items() if name not in fields}
             parts.append(kind(**lists).SerializeToString())
         number = kind.TENSORS_FIELD_NUMBER

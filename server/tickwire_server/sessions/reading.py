@@ -10,7 +10,6 @@ from tickwire_server.refusal import invalid
 from tickwire_server.sessions import encoding, requests
 from tickwire_server.sessions.session import Session
 
-_MOST_ATTRIBUTES = 16
 _REMEDY = "ask for fewer agents at a time"
 
 
@@ -38,13 +37,11 @@ async def render(session: Session, request: pb.RenderRequest) -> bytes:
 
 
 async def snapshot(session: Session, request: pb.SnapshotRequest) -> bytes:
-    if max(len(request.read), len(request.assign)) > _MOST_ATTRIBUTES:
-        raise invalid(f"no game has over {_MOST_ATTRIBUTES} attributes; name each once")
     if request.read:
         return await _attributes(session, request)
     spec = session.spec
     rows, count = requests.rows_of(request.agents, spec.agents)
-    assign = {name: requests.array_of(each, name[:80]) for name, each in request.assign.items()}
+    assign = requests.attributes_of(request.assign)
     size = count * (spec.observation_bytes + spec.game.spec.snapshot_bytes)
     with session.host.capacity.for_reply(size, _REMEDY):
         number = pb.SnapshotResponse.SNAPSHOTS_FIELD_NUMBER
@@ -64,6 +61,7 @@ async def check_snapshots(session: Session, request: pb.RestoreRequest) -> bytes
 async def _attributes(session: Session, request: pb.SnapshotRequest) -> bytes:
     if request.assign:
         raise invalid("both read and assign are set; use one of them")
+    requests.check_attribute_count(len(request.read))
     rows, _ = requests.rows_of(request.agents, session.spec.agents)
     command = commands.Get(rows, tuple(dict.fromkeys(request.read)))
     values: dict[str, np.ndarray] = await session.read(rows, command)

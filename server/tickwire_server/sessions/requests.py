@@ -1,6 +1,6 @@
 """From the fields of a request to arrays. The engine then checks their values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,7 @@ from tickwire_server.refusal import invalid
 _SEED_LIMIT = 2**64
 _MOST_SEED_DIGITS = 1000
 _LONGEST_NAME = 100
+_MOST_ATTRIBUTES = 16
 _WIRES = frozenset(Wire.values())
 
 
@@ -78,6 +79,16 @@ def array_of(tensor: Tensor, name: str) -> np.ndarray:
         return unpack(tensor)
     except ValueError as error:
         raise invalid(f"{name} is malformed: {error}") from None
+
+
+def check_attribute_count(count: int) -> None:
+    if count > _MOST_ATTRIBUTES:
+        raise invalid(f"no game has over {_MOST_ATTRIBUTES} attributes; name each once")
+
+
+def attributes_of(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
+    check_attribute_count(len(tensors))
+    return {name: array_of(tensors[name], name[:80]) for name in sorted(tensors)}
 
 
 def actions_of(request: Any, count: int, steps: int | None = None) -> np.ndarray:

@@ -254,9 +254,8 @@ class Service:
 
     async def _restore(self, request: pb.RestoreRequest, _: Caller) -> Answer:
         session, flags = self.registry.find(request.session_id), self.plan.flags
-        if session.spec.options.emulator == "ale" and not (
-            flags.allow_ale_snapshots or flags.private
-        ):
+        is_allowed = flags.allow_ale_snapshots or flags.private
+        if session.spec.options.emulator == "ale" and request.snapshots and not is_allowed:
             raise Refusal(
                 Code.PERMISSION_DENIED,
                 "this server gives no client's snapshot to ale-py, whose reader trusts its input; "

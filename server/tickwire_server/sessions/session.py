@@ -102,7 +102,9 @@ class Session:
                 return answer
             asked = Asked(request, rows, self.agents[rows], self, None)
             change = CHANGES[name](asked)
-            record = saving.change_record(name, data, change.drawn_seed)
+            record = None
+            if self.journal.file is not None and self.spec.description.can_save:
+                record = saving.change_record(name, data, change.drawn_seed)
             work = partial(self._apply, asked, change, data, record, turn)
             if not change.reply_bytes:
                 return await self._despite_deaths(work)
@@ -150,10 +152,10 @@ class Session:
         work = self.batch.start(command)
         # It is written before it runs, so that a change that kills the process does so in the
         # replay too, where it is noticed.
-        if record is not None and self.spec.description.can_save:
+        if record is not None:
             self.journal.append(record)
         # Once it is certain not to be refused, it has used its number, and others can start.
-        if is_accepted := self.batch.checks_at_start and not isinstance(command, commands.Restore):
+        if is_accepted := self.batch.checks_at_start and not isinstance(request, pb.RestoreRequest):
             self.replies.accept(rows, len(agents), cached)
             if turn is not None:
                 turn.admit_next()
@@ -178,9 +180,8 @@ class Session:
                 answer = moved_without_reply(error)
         if cached is not None:
             self.replies.keep(cached, answer)
-        if turn is not None and self.spec.description.can_save:
-            if self.journal.needs_checkpoint(time.perf_counter() - began):
-                self.host.spawn(self.checkpoint())
+        if record is not None and self.journal.needs_checkpoint(time.perf_counter() - began):
+            self.host.spawn(self.checkpoint())
         return answer
 
     def _failure(self, error: Exception, is_accepted: bool, is_written: bool) -> Refusal:
@@ -189,7 +190,7 @@ class Session:
         if refusal is not None and refusal.code == Code.ABORTED:
             return refusal
         if refusal is None or (refusal.code in _MOVED_NOTHING and not is_accepted):
-            if is_written and self.spec.description.can_save:
+            if is_written:
                 self.journal.undo_append()
             raise error
         raise self._lost(str(refusal))  # nobody knows what state it left

@@ -16,6 +16,10 @@ class Turns:
         self.line = asyncio.Lock()
         self.freed = asyncio.Event()
 
+    @property
+    def has_backlog(self) -> bool:
+        return self.in_flight > 1 and self.line.locked()
+
     def take(self, rows: Rows) -> "Turn":
         return Turn(self, rows)
 

@@ -12,6 +12,7 @@ from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.outcome_pb2 import Outcome
 from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal
+from tickwire_server.sessions.registry import Caller
 from tickwire_server.sessions.service import Service
 from tickwire_server.transports import dm_env_rpc_settings as settings
 from tickwire_server.transports.dm_env_rpc_specs import Specs
@@ -28,7 +29,7 @@ class _World:
 
     def __init__(self, service: Service, session: pb.CreateSessionResponse, seed: int | None):
         self.name = session.session_id
-        self.specs = Specs(session, service.registry.find(self.name).shards.table.info)
+        self.specs = Specs(session, service.registry.find(self.name).spec.game.spec.keeps_score)
         self._service = service
         self._seed = seed
         self._running: Outcome | None = None  # the last outcome, while a sequence runs
@@ -89,7 +90,7 @@ class _Connection:
     async def create_world(self, request: dm.CreateWorldRequest) -> dm.CreateWorldResponse:
         create, seed = settings.read_world(request.settings)
         session = pb.CreateSessionResponse.FromString(
-            await self._service.call("create_session", create)
+            await self._service.call_here("create_session", create, Caller())
         )
         sessions = self._service.registry.entries
         for expired in [name for name in self._worlds if name not in sessions]:

@@ -8,35 +8,35 @@ from dm_env_rpc.v1 import dm_env_rpc_pb2 as dm
 from dm_env_rpc.v1 import tensor_spec_utils, tensor_utils
 
 from tickwire.v1 import tensor
-from tickwire.v1.outcome_pb2 import Info, Outcome
+from tickwire.v1.outcome_pb2 import Outcome
 from tickwire.v1.simulation_service_pb2 import CreateSessionResponse, StepRequest
 from tickwire.v1.tensor_pb2 import Space
 from tickwire_server.refusal import invalid
 
 _ACTION_UID = 1
-# Those of the protocol's own info fields that are offered, where a game has them, in uid order.
-_INFO_FIELDS = ("ticks", "episode_ticks", "lives", "raw_reward", "game_score", "game_over")
+# The keys of info that are offered, in the order of their uids: for all games, and then for Atari.
+_INFO = {"ticks": dm.INT32, "episode_ticks": dm.INT32}
+_SCORE_INFO = {
+    "lives": dm.INT32,
+    "raw_reward": dm.DOUBLE,
+    "game_score": dm.DOUBLE,
+    "game_over": dm.BOOL,
+}
+_RAM_BYTES = 128
 
 
 class Specs:
     """The actions and observations of one world, which owns this."""
 
-    def __init__(self, session: CreateSessionResponse, info: Mapping[str, np.ndarray]) -> None:
-        """`info` is the session's info columns, which show each key's type and shape."""
-        keys = [key for key in _INFO_FIELDS if key in info]
-        keys += [key for key in info if key not in Info.DESCRIPTOR.fields_by_name]
+    def __init__(self, session: CreateSessionResponse, keeps_score: bool) -> None:
+        info = _INFO | (_SCORE_INFO if keeps_score else {})
         observations = [
             _spec("observation", session.observation_space),
             dm.TensorSpec(name="reward", dtype=dm.DOUBLE),
-            *(
-                dm.TensorSpec(
-                    name=f"info.{key}",
-                    dtype=tensor_utils.np_type_to_data_type(info[key].dtype),
-                    shape=info[key].shape[1:],
-                )
-                for key in keys
-            ),
+            *(dm.TensorSpec(name=f"info.{key}", dtype=dtype) for key, dtype in info.items()),
         ]
+        if session.options.ram_in_info:
+            observations.append(dm.TensorSpec(name="info.ram", dtype=dm.UINT8, shape=[_RAM_BYTES]))
         if session.options.tick_rewards:
             observations.append(
                 dm.TensorSpec(name="info.tick_rewards", dtype=dm.DOUBLE, shape=[-1])

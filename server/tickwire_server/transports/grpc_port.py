@@ -10,11 +10,11 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_server.access import Access
 from tickwire_server.limits import MAX_REQUEST_BYTES
 from tickwire_server.refusal import Refusal
 from tickwire_server.sessions.registry import Caller
 from tickwire_server.sessions.service import RPCS, Service
-from tickwire_server.access import Access
 from tickwire_server.transports import peers
 from tickwire_server.transports.play import STATUS, PlayStream
 

@@ -107,6 +107,8 @@ class PlayStream:
                 if name == "create_session":
                     await task  # so it is cancelled if the client, who alone would know it, leaves
                 await asyncio.sleep(0)  # asking for the next request can wait until this has begun
+                if self._has_backlog():
+                    await asyncio.wait([task])
             most = _MOST_UNANSWERED if name in _PIPELINED else 0
             while self._unanswered > most or self._unsent_bytes > _MOST_UNSENT_BYTES:
                 self._has_capacity.clear()
@@ -127,6 +129,11 @@ class PlayStream:
             cause = "a Play stream serves one session; open another stream for another"
             return tag, "", invalid(cause)
         return tag, name, request
+
+    def _has_backlog(self) -> bool:
+        """Whether a request is waiting for its agents. Those behind it could only pile up."""
+        entry = self._service.registry.entries.get(self._session_id or "")
+        return entry is not None and entry.session.turns.has_backlog
 
     def _process_for(self, name: str, request: Any) -> int:
         if name == "create_session" and self._caller.is_forwarded:

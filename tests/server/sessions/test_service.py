@@ -3,10 +3,9 @@
 import contextlib
 import resource
 
-import psutil
 import pytest
 
-from tests.servers import IN_A_WORKER, TROUBLED, eventually
+from tests.servers import TROUBLED
 from tests.stubs import Play, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.options import to_message
@@ -18,11 +17,11 @@ ANY_SIZE = ("grpc.max_receive_message_length", -1)
 
 @contextlib.contextmanager
 def limited(server, kind, value):
-    front = psutil.Process(server.process.pid)
-    usual = front.rlimit(kind)
-    front.rlimit(kind, (value(front), usual[1]))
+    (process,) = server.processes()
+    usual = process.rlimit(kind)
+    process.rlimit(kind, (value(process), usual[1]))
     yield
-    front.rlimit(kind, usual)
+    process.rlimit(kind, usual)
 
 
 def test_the_table_of_rpcs_is_that_of_the_protocol():
@@ -51,7 +50,7 @@ def test_running_out_of_memory_for_a_reply_is_answered_truly(start_server):
     with connect(server.address, ANY_SIZE) as stub:
         options = to_message({"stack": 64})
         session = {"session_id": create(stub, "PongNoFrameskip-v4", num_agents=8, options=options)}
-        with limited(server, resource.RLIMIT_AS, lambda front: front.memory_info().vms + 20 * MIB):
+        with limited(server, resource.RLIMIT_AS, lambda process: process.memory_info().vms + 20 * MIB):
             with refused("ABORTED", "have moved, but their reply is lost, because the server ran"):
                 stub.Step(pb.StepRequest(**session, sequence=1, actions=[0] * 8))
             with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
@@ -69,7 +68,7 @@ def test_running_out_of_memory_to_send_a_reply_does_not_end_the_server(start_ser
         session_id = create(stub, "PongNoFrameskip-v4", num_agents=8, options={"stack": 64})
         stream = Play(stub)
         stream.ask(attach={"session_id": session_id})
-        with limited(server, resource.RLIMIT_AS, lambda front: front.memory_info().vms + 120 * MIB):
+        with limited(server, resource.RLIMIT_AS, lambda process: process.memory_info().vms + 120 * MIB):
             failure = stream.ask(step={"session_id": session_id, "actions": [0] * 8}).failure
         assert (failure.code, "ran out of memory" in failure.message) == (10, True)
         step = stream.ask(step={"session_id": session_id, "agents": [0], "actions": [0]}).step
@@ -77,21 +76,12 @@ def test_running_out_of_memory_to_send_a_reply_does_not_end_the_server(start_ser
         stream.finish()
 
 
-@pytest.mark.parametrize("is_brief", [True, pytest.param(False, marks=pytest.mark.slow)])
-def test_running_out_of_descriptors_is_a_pause_or_a_named_cause(start_server, is_brief):
+def test_running_out_of_descriptors_is_named_and_stops_no_session(start_server):
     server = start_server("--workers", 1)
     with connect(server.address) as stub:
-        session_id = create(stub, "PongNoFrameskip-v4", num_agents=IN_A_WORKER)
+        session_id = create(stub, "PongNoFrameskip-v4")
         with limited(server, resource.RLIMIT_NOFILE, lambda _: 3):
             with refused("RESOURCE_EXHAUSTED", "ran out of file descriptors"):
-                create(stub, "CartPole-v1", num_agents=9000)
-            server.workers()[0].kill()
-            eventually(lambda: "could not be started" in server.log())
-            step = stub.Step.future(
-                pb.StepRequest(session_id=session_id, actions=[0] * IN_A_WORKER)
-            )
-            if not is_brief:
-                with refused("NOT_FOUND", "Too many open files"):
-                    step.result()
-        if is_brief:
-            assert step.result().outcome.info.episode_ticks[0] == 1
+                create(stub, "Pong-v4", options=to_message({"emulator": "ale"}))
+            step = stub.Step(pb.StepRequest(session_id=session_id, actions=[0]))
+        assert step.outcome.info.episode_ticks == [1]

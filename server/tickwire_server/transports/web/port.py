@@ -13,8 +13,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from tickwire_server.sessions.service import Service
 from tickwire_server.access import Access
+from tickwire_server.sessions.service import Service
 from tickwire_server.transports.web.guard import guarded
 from tickwire_server.transports.web.rpc import RpcApplication
 
