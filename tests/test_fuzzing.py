@@ -4,8 +4,8 @@ import random
 import resource
 
 import grpc
+import lz4.block
 import numpy as np
-import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +15,6 @@ from tests.reference import play
 from tests.stubs import OPTIONS, connect, create
 from tickwire._remote.stacks import Frames, StackMirror
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.frames import encode_deltas
 from tickwire_engine.snapshots import content
 from tickwire_engine.snapshots.format import ENVELOPE
 
@@ -30,7 +29,7 @@ def target(start_server):
     """A server with a bystander, whose trajectory and worker must come through unharmed."""
     server = start_server("--workers", 1, "--max-atari-agents", 8, "--max-cartpole-agents", 5000)
     with tickwire.make("Pong-ram-v0", address=server.address) as bystander:
-        for process in (psutil.Process(server.process.pid), *server.workers()):
+        for process in server.processes():
             cap = process.memory_info().vms + 2**30
             process.rlimit(resource.RLIMIT_AS, (cap, cap))
         bystander.reset(seed=0)
@@ -151,7 +150,8 @@ def test_snapshots(target, env_id):
 
 
 def whole_block(frames):
-    return encode_deltas(frames[None], np.array([len(frames)]), np.zeros_like(frames[:1]))[0]
+    changes = np.concatenate([frames[:1], frames[1:] ^ frames[:-1]])
+    return lz4.block.compress(changes, store_size=False)
 
 
 @settings(max_examples=500)

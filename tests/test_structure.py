@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-LINE = ["simulations", "decision", "sensor", "workers", "sessions", "transports"]
+LINE = ["journal", "processes", "batches", "sessions", "transports"]
 
 
 def imports_in(folder):
@@ -40,8 +40,8 @@ def test_the_servers_imports_make_no_circle():
     for file, name in imports_in("server"):  # those for type checkers and inside functions too
         graph[module_of(file)] |= {name, name.rpartition(".")[0]} & graph.keys()
     order = list(graphlib.TopologicalSorter(graph).static_order())
-    pool, shard = (f"tickwire_server.workers.{name}" for name in ("pool", "worker_shard"))
-    assert order.index(pool) < order.index(shard)
+    session, service = (f"tickwire_server.sessions.{name}" for name in ("session", "service"))
+    assert order.index(session) < order.index(service)
 
 
 def test_sessions_know_no_transport():
@@ -55,7 +55,7 @@ def test_sessions_know_no_transport():
 
 def test_the_server_takes_only_the_protocol_from_the_client():
     taken = {name for _, name in imports_in("server") if name.split(".")[0] == "tickwire"}
-    assert {".".join(name.split(".")[:2]) for name in taken} == {"tickwire.v1", "tickwire._shared"}
+    assert {".".join(name.split(".")[:2]) for name in taken} == {"tickwire.v1"}
 
 
 def test_the_client_never_imports_the_server():

@@ -5,8 +5,10 @@ Frames are rows of bytes. `counts` and `sizes` are int32, `replace` is bool, and
 
 import ctypes
 import functools
+import sys
 from ctypes import c_bool, c_size_t, c_void_p
 
+import lz4.block
 import numpy as np
 
 from tickwire_engine.library import declare, writable
@@ -43,7 +45,7 @@ def encode(
     return sizes, data[:length]
 
 
-def decode(
+def _decode_in_c(
     data: memoryview,
     sizes: np.ndarray,
     counts: np.ndarray,
@@ -51,7 +53,7 @@ def decode(
     bases: np.ndarray,
     base_rows: np.ndarray,
 ) -> np.ndarray:
-    """Returns the frames, or raises ValueError. The sizes must be positive, and add up to `data`."""
+    """Returns the frames, or raises ValueError. The caller has checked the counts and sizes."""
     frames = np.empty((int(counts.sum()), bases.shape[1]), np.uint8)
     if not _library().tw_decode_deltas(
         *(len(counts), len(base_rows), bases.shape[1], counts.tobytes(), replace.tobytes()),
@@ -60,3 +62,28 @@ def decode(
     ):
         raise ValueError("a block does not unpack to its frames")
     return frames
+
+
+def decode_in_python(
+    data: memoryview,
+    sizes: np.ndarray,
+    counts: np.ndarray,
+    replace: np.ndarray,
+    bases: np.ndarray,
+    base_rows: np.ndarray,
+) -> np.ndarray:
+    """The same, several times slower. Windows has no compiled core, so its clients use this."""
+    newest, groups = list(bases[base_rows]), []
+    for entry, (end, size, count) in enumerate(zip(sizes.cumsum(), sizes, counts, strict=True)):
+        try:
+            block = lz4.block.decompress(data[end - size : end], int(count) * bases.shape[1])
+        except lz4.block.LZ4BlockError as error:
+            raise ValueError("a block does not unpack to its frames") from error
+        changes = np.frombuffer(block, np.uint8).reshape(count, bases.shape[1])
+        frames = np.bitwise_xor.accumulate(changes)
+        groups.append(frames if replace[entry] else frames ^ newest[entry % len(newest)])
+        newest[entry % len(newest)] = groups[-1][-1]
+    return np.concatenate(groups)
+
+
+decode = decode_in_python if sys.platform == "win32" else _decode_in_c

@@ -18,7 +18,7 @@ for package in (tickwire.v1,):
         importlib.import_module(module.name)
 print(*sys.modules)
 """).split()
-    assert {"tickwire.v1.spaces", "tickwire.v1.frames"} <= set(loaded)
+    assert {"tickwire.v1.spaces", "tickwire.v1.varint"} <= set(loaded)
     assert not {"gymnasium", "h2", "tickwire._remote"} & set(loaded)
 
 

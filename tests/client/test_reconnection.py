@@ -101,10 +101,10 @@ def test_a_step_that_timed_out_can_be_taken_up_again(start_server):
     server = start_server()
     with tickwire.make("CartPole-v1", address=server.address, timeout=1.5) as env:
         env.reset(seed=0)
-        server.process.send_signal(signal.SIGSTOP)
+        server.signal_all(signal.SIGSTOP)
         with pytest.raises(tickwire.ServerUnavailable, match="repeat the call"):
             env.step(0)
-        server.process.send_signal(signal.SIGCONT)
+        server.signal_all(signal.SIGCONT)
         assert [env.step(0)[4]["episode_ticks"] for _ in range(2)] == [1, 2]
 
 
@@ -117,11 +117,11 @@ def test_after_ctrl_c_the_next_call_works_or_says_what_to_do(start_server):
         env.reset(seed=0)
 
         def interrupted_step(action):
-            server.process.send_signal(signal.SIGSTOP)
+            server.signal_all(signal.SIGSTOP)
             threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
             with pytest.raises(KeyboardInterrupt):
                 env.step(action)
-            server.process.send_signal(signal.SIGCONT)
+            server.signal_all(signal.SIGCONT)
 
         interrupted_step(2)
         with pytest.raises(tickwire.InvalidRequest, match=r"repeat it with the same.*observe\(\)"):

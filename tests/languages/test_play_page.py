@@ -265,10 +265,10 @@ def test_a_game_waits_for_its_server_and_ends_only_if_the_server_lost_it(
         visit(page, server, "Pong")
         page.keyboard.down("ArrowUp")
         wait_until(page, ticks, page)
-        server.process.send_signal(signal.SIGSTOP)
+        server.signal_all(signal.SIGSTOP)
         expect(page.locator("#connection")).to_be_in_viewport()
         page.get_by_role("button", name="Pause").click()
-        server.process.send_signal(signal.SIGCONT)
+        server.signal_all(signal.SIGCONT)
         expect_state(page, "Paused")
 
         page.get_by_role("button", name="Play", exact=True).click()

@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import tickwire
-from tests.servers import IN_A_WORKER, TICKWIRE, is_alive
+from tests.servers import TICKWIRE, is_alive
 from tests.stubs import OPTIONS, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire_server.flags import build_parser, usable_memory
@@ -34,11 +34,11 @@ def failed_start(*flags, **variables):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_it_stops_cleanly_and_starts_again_on_the_same_port(start_server, how):
     server = start_server("--workers", 2)
-    with tickwire.make_vec("ALE/Pong-v5", IN_A_WORKER, address=server.address, timeout=5) as envs:
+    with tickwire.make_vec("ALE/Pong-v5", 3, address=server.address, timeout=5) as envs:
         envs.reset()
-        workers = server.workers()
+        processes = server.processes()
         assert server.end(how) == 0
-        assert (len(workers), any(map(is_alive, workers))) == (2, False)
+        assert (len(processes), any(map(is_alive, processes))) == (1, False)
         server.restart()
     assert "Traceback" not in server.log()
     tickwire.make("CartPole-v1", address=server.address).close()
@@ -122,10 +122,10 @@ def test_the_token_guards_every_route_but_health(start_server, monkeypatch):
         )
 
     monkeypatch.setenv("TICKWIRE_TOKEN", TOKEN)
-    with tickwire.make_vec("Pong-v4", IN_A_WORKER, address=server.address) as env:
+    with tickwire.make_vec("Pong-v4", 3, address=server.address) as env:
         assert env.reset()[1]["first"].all()
         assert TOKEN not in repr(env.spec) + server.log()
-        for pid in (server.process.pid, server.workers()[0].pid):
+        for pid in (server.process.pid, server.processes()[0].pid):
             assert TOKEN not in Path(f"/proc/{pid}/cmdline").read_text()
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -23,6 +24,17 @@ class Wanted(NamedTuple):
     agents: range | np.ndarray  # their numbers in the batch
     options: dict[str, Any]
     autoreset: Autoreset
+
+    def split(self, count: int) -> list["Wanted"]:
+        """Into that many equal runs of its agents."""
+        parts, size = [], len(self.agents)
+        for start, stop in pairwise(size * i // count for i in range(count + 1)):
+            options = dict(self.options)
+            for name in PER_AGENT:
+                if isinstance(values := options.get(name), list) and len(values) > 1:
+                    options[name] = values[start:stop]
+            parts.append(self._replace(agents=self.agents[start:stop], options=options))
+        return parts
 
 
 class Session(ABC):

@@ -25,6 +25,8 @@ class Endpoint:
     tls: ssl.SSLContext | None = None
     # Only for a server that this process started: whether it has ended.
     has_ended: Callable[[], bool] | None = None
+    # For a shortcut: the IP address and port to connect to, in place of those in `address`.
+    via: tuple[str, int] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.address, str):
@@ -45,6 +47,10 @@ class Endpoint:
     def unix_path(self) -> str | None:
         scheme, _, path = self.address.partition(":")
         return {"unix": path, "unix-abstract": f"\0{path}"}.get(scheme)
+
+    @property
+    def machine(self) -> str:
+        return "" if self.unix_path is not None else self.host_and_port()[0]
 
     @property
     def authority(self) -> str:
@@ -83,7 +89,7 @@ class Endpoint:
             host, connection = "localhost", socket.socket(socket.AF_UNIX)
         else:
             host, port = self.host_and_port()
-            connection = socket.create_connection((host, port), timeout)
+            connection = socket.create_connection(self.via or (host, port), timeout)
         try:
             connection.settimeout(timeout)
             if path is not None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tickwire.v1 import varint
 from tickwire.v1.outcome_pb2 import Final, Frames, Info, Outcome
 from tickwire.v1.tensor import DTYPES
 from tickwire.v1.tensor_pb2 import Tensor
@@ -95,7 +96,7 @@ class Layout:
         at, end = found[Tensor.SHAPE_FIELD_NUMBER].start, found[Tensor.SHAPE_FIELD_NUMBER].stop
         shape = []
         while at < end:
-            length, at = _varint(data, at)
+            length, at = varint.decode(data, at)
             shape.append(length)
         span = found.get(Tensor.DATA_FIELD_NUMBER, slice(tensor.stop, tensor.stop))
         if span.stop - span.start != math.prod(shape) * dtype.itemsize:
@@ -108,10 +109,10 @@ def fields(data: memoryview, message: slice) -> list[tuple[int, Any]]:
     """Each field's number, with its value if it is a whole number, and otherwise its slice."""
     found, at, end = [], message.start, message.stop
     while at < end:
-        key, at = _varint(data, at)
+        key, at = varint.decode(data, at)
         value: Any
         if (wire_type := key & 7) in (_VARINT, _LENGTH_DELIMITED):
-            value, at = _varint(data, at)
+            value, at = varint.decode(data, at)
         else:
             value = _FIXED_SIZES[wire_type]
         if wire_type != _VARINT:
@@ -124,13 +125,3 @@ def fields(data: memoryview, message: slice) -> list[tuple[int, Any]]:
 
 def _spans(data: memoryview, message: slice) -> Iterator[tuple[int, slice]]:
     return (field for field in fields(data, message) if isinstance(field[1], slice))
-
-
-def _varint(data: memoryview, at: int) -> tuple[int, int]:
-    """The number there, and where the next thing starts."""
-    value = shift = 0
-    while (byte := data[at]) > 0x7F:
-        value |= (byte & 0x7F) << shift
-        shift += 7
-        at += 1
-    return value | byte << shift, at + 1

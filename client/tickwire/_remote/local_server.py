@@ -17,7 +17,7 @@ from tickwire_engine.errors import InvalidRequest, ServerUnavailable
 
 _READY = "listening on "
 _START_SECONDS = 120
-# A Unix socket's path has room for about 100 bytes, and it becomes part of an address.
+# A Unix socket's path holds about 100 bytes, and it becomes part of an address.
 _SOCKET_FOLDER = re.compile(r"[ -~]{1,70}")
 
 
@@ -69,10 +69,10 @@ class LocalServer:
     its sessions never expire, and only the machine's memory limits them.
 
     Args:
-        workers: how many worker processes; by default, one for each usable core.
+        workers: how many threads step its agents; by default, one for each usable core.
         allow: other Gymnasium environments to host, as `tickwire serve --allow` takes them. Their
             modules are found wherever this process would find them.
-        worker_timeout: seconds without progress after which a worker counts as hung. Raise it for
+        worker_timeout: seconds without progress after which a process counts as hung. Raise it for
             an environment whose single step can take longer.
     """
 

@@ -1,5 +1,6 @@
 """Sessions on a server."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,16 +75,29 @@ class RemoteSession(Session):
 def open_sessions(
     wanted: Sequence[Wanted], endpoints: Sequence[Endpoint], wire: str, name: str | None
 ) -> list[Session]:
-    """Each at its endpoint. If one fails, none stays open."""
-    requests = [_creation(each, name) for each in wanted]
-    streams = [SessionStream(endpoint) for endpoint in endpoints]
+    """Each at its endpoint, in parts if its server asks for that. If one fails, none stays open."""
+    # Someone who lists several ports of one machine has spread the batch already.
+    addresses = {endpoint.address: endpoint.machine for endpoint in endpoints}
+    may_split = len(set(addresses.values())) == len(addresses)
+    streams: list[SessionStream] = []
+
+    def start(each: Wanted, endpoint: Endpoint, may_split: bool) -> tuple[Any, ...]:
+        request = _creation(each, name, may_split and len(each.agents) > 1)
+        streams.append(stream := SessionStream(endpoint))
+        stream.send(request)
+        return each, stream, request
+
     sessions: list[Session] = []
     try:
-        for stream, request in zip(streams, requests, strict=True):
-            stream.send(request)
-        for each, stream, request in zip(wanted, streams, requests, strict=True):
+        opening = deque(start(*pair, may_split) for pair in zip(wanted, endpoints, strict=True))
+        while opening:
+            each, stream, request = opening.popleft()
             stream.wait(request, min(_LOADING_SECONDS * len(each.agents), _MOST_LOADING_SECONDS))
-            created = request.result
+            if (created := request.result).split_into:
+                stream.close(0)
+                parts = [start(p, stream.endpoint, False) for p in each.split(created.split_into)]
+                opening.extendleft(reversed(parts))
+                continue
             chosen = _choose_wire(stream, created) if wire == "auto" else wire
             stream.read_outcomes(created, WIRES[chosen])
             sessions.append(RemoteSession(each, stream, created))
@@ -95,7 +109,7 @@ def open_sessions(
     return sessions
 
 
-def _creation(wanted: Wanted, name: str | None) -> Request:
+def _creation(wanted: Wanted, name: str | None, may_split: bool) -> Request:
     request = Request("create_session")
     with refusing:  # also of text that UTF-8 cannot hold
         creation = pb.CreateSessionRequest(
@@ -105,6 +119,7 @@ def _creation(wanted: Wanted, name: str | None) -> Request:
             autoreset=f"AUTORESET_{wanted.autoreset.upper()}",
             tensors=True,
             name=name,
+            may_split=may_split,
         )
     request.body.CopyFrom(creation)
     return request

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from tickwire._remote import keepalive
+from tickwire._remote import keepalive, shortcut
 from tickwire._remote.call import GrpcCall, explain, wait_for_any
 from tickwire._remote.endpoint import Endpoint, is_on_this_machine, local_address
 from tickwire._remote.http2 import CallEnded
@@ -73,8 +73,9 @@ class SessionStream:
         self._patience = min(_PATIENCE, endpoint.timeout / 4)
         self._used_at = self._pinged_at = self._retry_at = self._backoff = 0.0
         self._trouble = _SILENCE
-        self._has_been_reached = self._call_has_replied = False
+        self._has_been_reached = self._call_has_replied = self._has_had_shortcut = False
         self._rows_with_stale_stacks: set[int] = set()
+        self._shortcut: pb.Shortcut | None = None  # one that the server has just named
         keepalive.tend(self)
 
     def read_outcomes(self, session: pb.CreateSessionResponse, wire: int) -> None:
@@ -200,7 +201,7 @@ class SessionStream:
         with self._lock:
             is_connected = self._call is not None
             if awaited is None or awaited.answer is None:
-                # A pipeline's workers are busy meanwhile, and need the core more than a spinner.
+                # A pipeline's server is busy meanwhile, and needs the core more than a spinner.
                 self._exchange(seconds, eager=awaited is not None)
             self._used_at = time.monotonic()
         # If a wait overran, this process was suspended, which is no fault of the server's.
@@ -219,6 +220,8 @@ class SessionStream:
                 self._inbox.extend(call.messages)
                 call.messages.clear()
                 self._take_replies(call)
+                if self._shortcut is not None:
+                    call = self._take_shortcut(call, self._shortcut)
             elif self._has_been_reached or call.is_answering:
                 self._check_for_life(call)
             self._call = call
@@ -236,13 +239,26 @@ class SessionStream:
         call = GrpcCall(self.endpoint, "Play", self._connecting_seconds())
         self._call_has_replied = False
         messages = [request.message for request in self._unanswered.values()]
+        if self._has_had_shortcut or not messages:  # its reply names the shortcut again
+            messages.insert(0, pb.PlayRequest(attach={"session_id": self.session_id}))
         try:
-            for message in messages or [pb.PlayRequest(attach={"session_id": self.session_id})]:
+            for message in messages:
                 call.send(message.SerializeToString())
         except BaseException:
             call.close()
             raise
         return call
+
+    def _take_shortcut(self, call: GrpcCall, offer: pb.Shortcut) -> GrpcCall:
+        """Move to the server process that holds the session, or else keep this connection."""
+        self._shortcut = None
+        if (direct := shortcut.follow(self.endpoint, call, offer, self.session_id)) is None:
+            return call
+        call.close()
+        self._has_had_shortcut = True
+        for request in self._unanswered.values():
+            direct.send(request.message.SerializeToString())
+        return direct
 
     def _connecting_seconds(self) -> float:
         return min(_PATIENCE, self.endpoint.timeout)
@@ -266,6 +282,8 @@ class SessionStream:
             raise ConnectionError(failure.message)
         self._backoff, self._trouble = 0.0, _SILENCE
         self._has_been_reached = self._call_has_replied = True
+        if _FIELDS["attach"] in parts or _FIELDS["create_session"] in parts:
+            self._shortcut = shortcut.offered_in(data)
         if (request := self._unanswered.get(tag := parts.get(_TAG, 0))) is None:
             return
         if failure:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tickwire.v1.frames import unpack_block
-from tickwire_engine.rows import Rows, any_true
+from tickwire_engine import delta
+from tickwire_engine.rows import Rows
 
 
 class Frames(NamedTuple):
@@ -53,7 +53,7 @@ class StackMirror:
         """
         if self._last_write is None or self._last_write[0] != tag:
             newest = self._newest[rows]
-            new = self._unpack(frames, steps * len(newest))
+            new = self._unpack(frames, steps * len(newest), newest)
             plan = self._plan_step if steps == 1 else self._plan_rollout
             self._last_write = tag, plan(newest, frames, new)
         slots, new, newest, stacks = self._last_write[1]
@@ -63,38 +63,29 @@ class StackMirror:
             stacks = self._rings.take(self._in_order.take(newest, 0), 0)
         return stacks.view(self._dtype).reshape(self._shape)
 
-    def _unpack(self, frames: Frames, entries: int) -> np.ndarray:
-        """A row of bytes for each frame. Deltas still have to be XORed with the frame before."""
+    def _unpack(self, frames: Frames, entries: int, newest: np.ndarray) -> np.ndarray:
+        """A row of bytes for each frame."""
         counts, data = frames.counts.tolist(), frames.data
         if not len(counts) == len(frames.replace) == entries:
             raise ValueError("the counts of frames do not fit the agents")
         if not 1 <= min(counts) <= max(counts) <= self._depth:
             raise ValueError("the counts of frames do not fit the stacks")
         if frames.sizes is not None:
+            if [each.dtype for each in frames[:3]] != [np.int32, bool, np.int32]:  # type: ignore[union-attr]
+                raise ValueError("the lists of the frames have the wrong types")
             sizes = frames.sizes.tolist()
             if len(sizes) != entries or min(sizes) < 1 or sum(sizes) != len(data):
                 raise ValueError("the blocks do not add up to their sizes")
-            blocks, start = [], 0
-            for count, size in zip(counts, sizes, strict=True):
-                blocks.append(unpack_block(data[start : start + size], count * self._frame_bytes))
-                start += size
-            data = memoryview(bytearray().join(blocks))
+            return delta.decode(
+                data, frames.sizes, frames.counts, frames.replace, self._rings, newest
+            )
         if len(data) != (total := sum(counts)) * self._frame_bytes:
             raise ValueError("the frames do not add up to their counts")
         return np.ndarray((total, self._frame_bytes), np.uint8, data)
 
     def _plan_step(self, newest: np.ndarray, frames: Frames, new: np.ndarray) -> _Write:
-        counts, has_one_each = frames.counts, len(new) == len(newest)
-        if frames.sizes is not None:
-            bases = self._rings.take(newest, 0)
-            if any_true(frames.replace):
-                bases[frames.replace] = 0
-            starts = counts.cumsum() - counts
-            new[slice(None) if has_one_each else starts] ^= bases
-            for nth in range(1, counts.max()):
-                later = starts[counts > nth] + nth
-                new[later] ^= new[later - 1]
-        if has_one_each:
+        counts = frames.counts
+        if len(new) == len(newest):
             slots = self._next.take(newest)
             return _Write(slots, new, slots)
         # A whole stack of frames pushes out all the old ones, so replacing needs no rule.
@@ -111,11 +102,5 @@ class StackMirror:
         line = owners.repeat(lengths).argsort(kind="stable")  # of places in the pool
         place_in_line = line.argsort()
         ends = lengths.cumsum()[agents:]
-        if frames.sizes is not None:
-            standing_alone = set((ends - counts)[frames.replace].tolist())
-            before = line[place_in_line - 1].tolist()
-            for frame in range(len(slots), len(pool)):
-                if frame not in standing_alone:
-                    pool[frame] ^= pool[before[frame]]
         stacks = pool.take(line[place_in_line[ends - 1, None] + np.arange(1 - depth, 1)], 0)
         return _Write(slots, stacks[-agents:].reshape(len(slots), -1), newest.copy(), stacks)

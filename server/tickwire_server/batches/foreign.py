@@ -1,4 +1,4 @@
-"""A batch in a child process, where code that is not ours can crash or hang and harm nothing else."""
+"""A batch in a child process, where code that is not ours can crash or hang on its own."""
 
 import asyncio
 import itertools

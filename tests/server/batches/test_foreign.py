@@ -1,62 +1,50 @@
-import re
+"""Code that is not ours runs in child processes. Here it is ale-py, with troubles added."""
+
 import signal
 import threading
-from pathlib import Path
 
 import pytest
 
 import tickwire
-from tests.reference import digest, play_batch
-from tests.servers import IN_A_WORKER, TROUBLED, eventually, is_alive
+from tests.reference import digest, play, play_batch
+from tests.servers import TROUBLED
 from tests.stubs import connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.options import to_message
 
+ALE = to_message({"emulator": "ale"})
 
-@pytest.mark.parametrize(
-    ("env_id", "agents", "options", "steps"),
-    [
-        ("Breakout-v0", 4, {"preset": "dqn", "decision_period_max": 40, "wire": "delta"}, 60),
-        pytest.param(
-            "CartPole-v1", 9000, {"stack": 2, "decision_period_max": 3}, 40, marks=pytest.mark.slow
-        ),
-    ],
-)
-def test_clients_see_only_a_pause_when_workers_die_or_hang(
-    address, start_server, env_id, agents, options, steps
-):
-    def run(where, faults):
-        with tickwire.make_vec(env_id, agents, address=where, **options) as envs:
+
+@pytest.mark.slow
+def test_clients_see_only_a_pause_when_workers_die_or_hang(start_server):
+    def run(faults, **where):
+        options = {"preset": "dqn", "decision_period_max": 9, "wire": "delta"}
+        with tickwire.make_vec("Breakout-v0", 2, **where, **options) as envs:
             envs.reset(seed=0)
             snapshots, trace = envs.snapshot()[0], []
             for turn, fault in enumerate(faults):
-                trace += play_batch(envs, steps, turn)
+                trace += play_batch(envs, 15, turn)
                 if turn == 1:
                     trace.append(digest(*envs.restore(snapshots)))
-                if turn == 2:
                     envs.decision_period = 5
                 fault()
             return trace + play_batch(envs, 10)
 
-    eager = {"PYTHONPATH": str(Path(__file__).parent / "eager"), "TICKWIRE_LOG_LEVEL": "debug"}
-    server = start_server("--workers", 2, "--worker-timeout", 2, env=eager)
+    server = start_server("--workers", 1, "--worker-timeout", 1, "--allow-ale-snapshots")
     faults = [
-        lambda: server.workers()[0].kill(),
-        lambda: threading.Timer(0.02, server.workers()[1].kill).start(),
+        lambda: threading.Timer(0.01, server.workers()[0].kill).start(),
         lambda: server.workers()[0].suspend(),
-        lambda: [worker.send_signal(signal.SIGSEGV) for worker in server.workers()],
+        lambda: server.workers()[0].send_signal(signal.SIGSEGV),
     ]
-    assert run(server.address, faults) == run(address, [bool] * len(faults))
+    assert run(faults, address=server.address, emulator="ale") == run([bool] * len(faults))
     assert "hung" in server.log()
-    assert re.search("a checkpoint and [1-9]", server.log())
-    assert server.log().count("rebuilding") >= 5
+    assert "restarting" not in server.log()
 
 
 @pytest.mark.parametrize(
     ("game", "cause"),
     [
-        ("Boxing", "exited with status 1 each time"),
-        ("Freeway", "hung"),
+        pytest.param("Boxing", "exited with status 1 each time", marks=pytest.mark.slow),
         pytest.param("Enduro", "hung", marks=pytest.mark.slow),
         ("Tennis", "ZeroDivision"),
     ],
@@ -65,57 +53,46 @@ def test_an_agent_that_always_kills_its_worker_fails_only_its_own_session(
     start_server, game, cause
 ):
     address = start_server("--workers", 1, "--worker-timeout", 0.5, env=TROUBLED).address
-    with tickwire.make_vec("Pong-ram-v0", IN_A_WORKER, address=address) as bystander:
+    with tickwire.make("Pong-ram-v0", address=address, emulator="ale") as bystander:
         bystander.reset(seed=0)
-        expected = play_batch(bystander, 20), play_batch(bystander, 20)
+        expected = play(bystander, 20), play(bystander, 20)
         bystander.reset(seed=0)
-        before = play_batch(bystander, 20)
-        with tickwire.make_vec(f"{game}-ram-v4", IN_A_WORKER, address=address) as envs:
-            envs.reset()
+        before = play(bystander, 20)
+        with tickwire.make(f"{game}-ram-v4", address=address, emulator="ale") as env:
+            env.reset()
             for _ in range(2):
                 with pytest.raises(tickwire.SessionLost, match=cause):
-                    envs.step([0] * IN_A_WORKER)
-        assert (before, play_batch(bystander, 20)) == expected
+                    env.step(0)
+        assert (before, play(bystander, 20)) == expected
 
 
+@pytest.mark.slow
 def test_a_picture_that_always_kills_its_worker_fails_only_that_request(start_server):
     with connect(start_server("--workers", 1, env=TROUBLED).address) as stub:
-        session_id = create(stub, "AlienNoFrameskip-v4", num_agents=IN_A_WORKER)
+        session_id = create(stub, "AlienNoFrameskip-v4", options=ALE)
         with refused("INTERNAL", "exited with status 1 each time"):
             stub.Render(pb.RenderRequest(session_id=session_id))
-        step = pb.StepRequest(session_id=session_id, actions=[0] * IN_A_WORKER)
+        step = pb.StepRequest(session_id=session_id, actions=[0])
         assert stub.Step(step).outcome.info.episode_ticks[0] == 1
 
 
-def test_a_killed_server_takes_even_its_stopped_workers_with_it(start_server):
-    server = start_server("--workers", 2)
-    with tickwire.make_vec("ALE/Pong-v5", IN_A_WORKER, address=server.address, timeout=5) as envs:
-        envs.reset()
-        workers = server.workers()
-        workers[0].suspend()
-        server.end(signal.SIGKILL)
-    eventually(lambda: not any(map(is_alive, workers)))
+def test_a_clients_snapshot_reaches_ale_py_only_if_the_operator_allows_it(start_server, address):
+    with tickwire.make("Pong-ram-v4", address=start_server().address, emulator="ale") as env:
+        env.reset(seed=0)
+        snapshot = env.snapshot()
+        with pytest.raises(tickwire.InvalidRequest, match="--allow-ale-snapshots"):
+            env.restore(snapshot)
+        expected = play(env, 5)
+    with tickwire.make("Pong-ram-v4", address=address, emulator="ale") as env:
+        env.restore(snapshot)
+        assert play(env, 5) == expected
 
 
-@pytest.mark.parametrize("burden", ["creation", "step"])
-def test_a_small_session_is_not_stuck_behind_a_large_one(start_server, burden):
-    address = start_server("--workers", 1).address
-    with (
-        tickwire.make_vec("Pong-ram-v4", IN_A_WORKER, address=address) as small,
-        connect(address) as stub,
-    ):
-        small.reset(seed=0)
-        if burden == "creation":
-            slow = to_message({"emulator": "ale"})
-            request = pb.CreateSessionRequest(env_id="Pong-v4", num_agents=16, options=slow)
-            large = stub.CreateSession.future(request)
-        else:
-            session_id = create(stub, "Pong-ram-v4", num_agents=24)
-            large = stub.Step.future(
-                pb.StepRequest(session_id=session_id, actions=[0] * 24, periods=[1000])
-            )
-        overtaken = 0
-        while not large.done():
-            overtaken += len(play_batch(small, 1))
-        assert large.exception() is None
-    assert overtaken >= 10
+def test_a_batch_of_an_allowed_environment_uses_a_worker_for_each_thread(start_server):
+    server = start_server("--workers", 2, "--allow", "Acrobot-v1")
+    with tickwire.make_vec(
+        "Acrobot-v1", 3, address=server.address, decision_period=[1, 2, 3]
+    ) as envs:
+        envs.reset(seed=0)
+        assert envs.step([0, 1, 2])[1].tolist() == [-1, -2, -3]
+        assert len(server.workers()) == 2

@@ -7,7 +7,6 @@ import urllib.error
 import urllib.request
 
 import grpc
-import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
@@ -15,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import tickwire
 from tests.reference import play
 from tests.relay import Relay
-from tests.servers import IN_A_WORKER, eventually
+from tests.servers import eventually
 from tests.stubs import OPTIONS, Play, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
 
@@ -28,7 +27,7 @@ def sessions_on(server):
 
 
 def memory_of(server):
-    processes = [psutil.Process(server.process.pid), *server.workers()]
+    processes = server.family()
     return sum(process.memory_info().rss for process in processes)
 
 
@@ -88,7 +87,7 @@ def test_only_what_could_fit_later_is_called_full(start_server):
     assert caught.value.headers["tickwire-reason"] == "REASON_SERVER_FULL"
 
 
-def test_clients_that_vanish_expire_and_free_their_room(start_server):
+def test_clients_that_vanish_expire_and_free_their_capacity(start_server):
     server = start_server("--max-sessions", 2, "--max-cartpole-agents", 5, "--session-ttl", 1.5)
     code = (
         f"import os, tickwire; e = tickwire.make_vec('CartPole-v1', 4, address='{server.address}')"
@@ -174,11 +173,9 @@ def test_closed_sessions_leave_no_file_or_mapping_open(start_server):
 
     def open_things(sessions):
         for _ in range(sessions):
-            with tickwire.make_vec(
-                "ALE/Pong-v5", IN_A_WORKER, address=server.address, preset="dqn"
-            ) as envs:
+            with tickwire.make_vec("ALE/Pong-v5", 3, address=server.address, preset="dqn") as envs:
                 envs.reset()
-        processes = [psutil.Process(server.process.pid), *server.workers()]
+        processes = server.family()
         return sum(process.num_fds() for process in processes)
 
     before = open_things(2)
@@ -192,7 +189,7 @@ def test_metrics_count_what_happened(start_server):
     options |= {"render_mode": "rgb_array"}
     with tickwire.make_vec("Pong-ram-v4", 3, address=server.address, **options) as envs:
         envs.reset(seed=0)
-        server.workers()[0].kill()
+        server.processes()[0].kill()
         for _ in range(4):
             envs.step([0] * 3)
         envs.render()
@@ -206,5 +203,6 @@ def test_metrics_count_what_happened(start_server):
     }
     expected = {("sessions",): 1, ("agents", "atari"): 3, ("decisions_total",): 12}
     expected |= {("ticks_total",): 36, ("step_seconds_count",): 4, ("worker_restarts_total",): 1}
+    expected |= {("sessions_recovered_total",): 1, ("sessions_lost_total",): 0}
     assert {key: samples[key] for key in expected} == expected
     assert samples["reply_bytes_total",] > 5 * 3 * 128 + 3 * 210 * 160 * 3 + len(b"".join(saved))

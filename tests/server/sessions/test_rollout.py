@@ -104,19 +104,3 @@ def test_a_refused_rollout_takes_no_step_and_no_number(stub, fields, code, words
     step = stub.Step(pb.StepRequest(**session, sequence=1, actions=[0, 0]))
     assert step.outcome.info.episode_ticks == [1, 1]
     stub.CloseSession(pb.CloseSessionRequest(**session))
-
-
-def test_rollouts_survive_the_death_of_their_workers(stub, start_server):
-    def play(stub, disturb):
-        session_id = create(stub, "Breakout-ram-v0", num_agents=6, autoreset=pb.AUTORESET_SAME_STEP)
-        request = pb.RolloutRequest(session_id=session_id, steps=30, actions=[1, 2, 3] * 60)
-        replies = [stub.Rollout(request)]
-        disturb(lambda worker: worker.suspend())
-        in_flight = stub.Rollout.future(request)
-        disturb(lambda worker: worker.kill())
-        return [*replies, in_flight.result(), stub.Rollout(request)]
-
-    server = start_server("--workers", 2)
-    with connect(server.address) as disturbed:
-        assert play(disturbed, lambda harm: [*map(harm, server.workers())]) == play(stub, bool)
-    assert server.log().count("rebuilding") == 2

@@ -3,8 +3,6 @@
 import contextlib
 import resource
 
-import pytest
-
 from tests.servers import TROUBLED
 from tests.stubs import Play, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
@@ -19,7 +17,7 @@ ANY_SIZE = ("grpc.max_receive_message_length", -1)
 def limited(server, kind, value):
     (process,) = server.processes()
     usual = process.rlimit(kind)
-    process.rlimit(kind, (value(process), usual[1]))
+    process.rlimit(kind, (value(process.memory_info().vms), usual[1]))
     yield
     process.rlimit(kind, usual)
 
@@ -50,7 +48,7 @@ def test_running_out_of_memory_for_a_reply_is_answered_truly(start_server):
     with connect(server.address, ANY_SIZE) as stub:
         options = to_message({"stack": 64})
         session = {"session_id": create(stub, "PongNoFrameskip-v4", num_agents=8, options=options)}
-        with limited(server, resource.RLIMIT_AS, lambda process: process.memory_info().vms + 20 * MIB):
+        with limited(server, resource.RLIMIT_AS, lambda used: used + 20 * MIB):
             with refused("ABORTED", "have moved, but their reply is lost, because the server ran"):
                 stub.Step(pb.StepRequest(**session, sequence=1, actions=[0] * 8))
             with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
@@ -68,7 +66,7 @@ def test_running_out_of_memory_to_send_a_reply_does_not_end_the_server(start_ser
         session_id = create(stub, "PongNoFrameskip-v4", num_agents=8, options={"stack": 64})
         stream = Play(stub)
         stream.ask(attach={"session_id": session_id})
-        with limited(server, resource.RLIMIT_AS, lambda process: process.memory_info().vms + 120 * MIB):
+        with limited(server, resource.RLIMIT_AS, lambda used: used + 120 * MIB):
             failure = stream.ask(step={"session_id": session_id, "actions": [0] * 8}).failure
         assert (failure.code, "ran out of memory" in failure.message) == (10, True)
         step = stream.ask(step={"session_id": session_id, "agents": [0], "actions": [0]}).step

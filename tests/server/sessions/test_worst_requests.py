@@ -8,11 +8,10 @@ from pathlib import Path
 
 import grpc
 import numpy as np
-import psutil
 import pytest
 
 import tickwire
-from tests.servers import IN_A_WORKER, Server
+from tests.servers import Server
 from tests.stubs import connect
 from tickwire.v1 import outcome_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
@@ -28,18 +27,18 @@ NEVER_DECIDES = {"decision_step": 999, "max_episode_ticks": 900}
 WORST = {
     "largest observations": ("Pong-v4", 5, HUGE),
     "never decides": ("Pong-v4", 1, HUGE | NEVER_DECIDES),
-    "longest in the front": ("Pong-v4", 1, HUGE | {"noop_max": 1000, "fire_reset": True}),
-    "most consoles": ("Breakout-v4", 2048 - IN_A_WORKER, {"decision_period": 20}),
+    "longest single step": ("Pong-v4", 1, HUGE | {"noop_max": 1000, "fire_reset": True}),
+    "most consoles": ("Breakout-v4", 2048 - 3, {"decision_period": 20}),
     "slow emulator": ("Pong-v4", 8, {"emulator": "ale", "decision_period": 1000}),
     "most carts": ("CartPole-v1", 262_143, {"decision_period": 100, "tick_rewards": True}),
-    "most carts in the front": ("CartPole-v1", 8191, {"decision_period": 1000, "stack": 64}),
+    "deepest carts": ("CartPole-v1", 8191, {"decision_period": 1000, "stack": 64}),
 }
 
 
 @pytest.fixture(scope="module")
 def server():
-    server = Server("--workers", 2, "--max-memory-mib", 3072)
-    psutil.Process(server.process.pid).rlimit(resource.RLIMIT_DATA, (2 * GIB, 2 * GIB))
+    server = Server("--workers", 2, "--max-memory-mib", 3072, "--allow-ale-snapshots")
+    server.processes()[0].rlimit(resource.RLIMIT_DATA, (2 * GIB, 2 * GIB))
     yield server
     server.stop()
 
@@ -50,7 +49,7 @@ def longest_wait(server, envs, finished):
     def seconds_worked():
         return np.array([int(file.read_text().split()[0]) / 1e9 for file in main_threads])
 
-    pids = [server.process.pid, *(worker.pid for worker in server.workers())]
+    pids = [process.pid for process in server.processes()]
     main_threads, longest = [Path(f"/proc/{pid}/schedstat") for pid in pids], 0
     while not finished.wait(0.05):
         before = seconds_worked()
@@ -104,19 +103,19 @@ def be_the_worst_client(address, case):
 def test_each_is_served_or_refused_in_time_and_nobody_else_waits_a_second(server, case):
     finished = threading.Event()
     with (
-        tickwire.make_vec("CartPole-v1", 1, address=server.address) as in_front,
-        tickwire.make_vec("Pong-ram-v4", IN_A_WORKER, address=server.address) as in_workers,
+        tickwire.make_vec("CartPole-v1", 1, address=server.address) as alone,
+        tickwire.make_vec("Pong-ram-v4", 3, address=server.address) as on_threads,
         concurrent.futures.ThreadPoolExecutor() as threads,
         # In this process, its large messages would hold up the others' threads.
         concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other,
     ):
-        in_front.reset(), in_workers.reset()
+        alone.reset(), on_threads.reset()
         waits = [
-            threads.submit(longest_wait, server, each, finished) for each in (in_front, in_workers)
+            threads.submit(longest_wait, server, each, finished) for each in (alone, on_threads)
         ]
         try:
             other.submit(be_the_worst_client, server.address, case).result()
         finally:
             finished.set()
         assert max(each.result() for each in waits) < 1
-    assert "rebuilding" not in server.log()
+    assert "restarting" not in server.log()

@@ -12,7 +12,6 @@ from tests.reference import assert_same
 from tests.stubs import OPTIONS, Play, connect, create, refused
 from tickwire.v1 import outcome_pb2, tensor_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire.v1.options import to_message
 
 
 @pytest.fixture
@@ -183,18 +182,19 @@ def test_a_retry_returns_the_same_reply_and_steps_nothing(stub):
 
 def test_play_answers_other_agents_first_and_survives_a_refusal(stub):
     play = Play(stub)
-    slow = {"env_id": "Pong-ram-v4", "num_agents": 2, "options": to_message({"emulator": "ale"})}
-    created = play.ask(create_session=slow).create_session
+    created = play.ask(create_session={"env_id": "Pong-ram-v4", "num_agents": 2}).create_session
     session = {"session_id": created.session_id}
     play.ask(reset=session)
-    play.send(tag=1, step={**session, "agents": [0], "actions": [0], "periods": [1000]})
-    play.send(tag=2, step={**session, "agents": [0], "actions": [0]})
+    slow = {"agents": [0], "steps": 1000, "actions": [0] * 1000, "periods": [3]}
+    play.send(tag=1, step={**session, "agents": [1], "actions": [99]})
+    play.send(tag=2, rollout={**session, **slow})
     play.send(tag=3, step={**session, "agents": [1], "actions": [0], "periods": [1]})
+    play.send(tag=4, step={**session, "agents": [0], "actions": [0], "periods": [2]})
     play.finish()
-    responses = list(play.responses)
-    assert [response.tag for response in responses[:1]] == [2]
-    assert "still busy" in responses[0].failure.message
-    assert {r.tag: r.step.outcome.info.ticks for r in responses[1:]} == {1: [1000], 3: [1]}
+    refusal, other_agent, rollout, same_agent = play.responses
+    assert [each.tag for each in (refusal, other_agent, rollout, same_agent)] == [1, 3, 2, 4]
+    assert "out of range" in refusal.failure.message
+    assert same_agent.step.outcome.info.episode_ticks == [3002]
 
 
 def test_a_new_stream_replaces_the_old(stub):
