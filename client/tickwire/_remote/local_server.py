@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import weakref
 from collections.abc import Sequence
 from typing import Self
@@ -18,7 +17,7 @@ from tickwire_engine.errors import InvalidRequest, ServerUnavailable
 
 _READY = "listening on "
 _START_SECONDS = 120
-# A Unix socket's path has room for about 100 bytes, and it becomes part of an address.
+# A Unix socket's path holds about 100 bytes, and it becomes part of an address.
 _SOCKET_FOLDER = re.compile(r"[ -~]{1,70}")
 
 
@@ -64,16 +63,16 @@ def stop_attached(process: subprocess.Popen[str]) -> None:
 
 
 class LocalServer:
-    """A server of your own, for when the one that `make` starts will not do.
+    """A server of your own, in other processes, which your child processes can share.
 
     Pass `address` to `make`. The server stops at `close()`, or when this process ends. Until then
     its sessions never expire, and only the machine's memory limits them.
 
     Args:
-        workers: how many worker processes; by default, one for each usable core.
+        workers: how many threads step its agents; by default, one for each usable core.
         allow: other Gymnasium environments to host, as `tickwire serve --allow` takes them. Their
             modules are found wherever this process would find them.
-        worker_timeout: seconds without progress after which a worker counts as hung. Raise it for
+        worker_timeout: seconds without progress after which a process counts as hung. Raise it for
             an environment whose single step can take longer.
     """
 
@@ -141,17 +140,6 @@ def _close_pipes(process: subprocess.Popen[str]) -> None:
 
 _children: weakref.WeakSet[subprocess.Popen[str]] = weakref.WeakSet()
 _running: weakref.WeakValueDictionary[str, LocalServer] = weakref.WeakValueDictionary()
-_shared: LocalServer | None = None
-_shared_lock = threading.Lock()
-
-
-def shared_server() -> LocalServer:
-    """The one server that all of this process's environments without an address use."""
-    global _shared
-    with _shared_lock:
-        if _shared is None or _shared._has_ended():
-            _shared = LocalServer()
-        return _shared
 
 
 def server_at(address: str) -> LocalServer | None:
@@ -159,13 +147,11 @@ def server_at(address: str) -> LocalServer | None:
 
 
 def _forget_parents_servers() -> None:
-    global _shared, _shared_lock
     for process in list(_children):
         _close_pipes(process)  # or the server would wait for this child to end too
         process.returncode = 0  # it is not this process's to wait for
     _children.clear()
     _running.clear()
-    _shared, _shared_lock = None, threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork
