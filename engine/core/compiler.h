@@ -12,7 +12,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define INLINE static inline __attribute__((always_inline))
 #define NOT_INLINED __attribute__((noinline))
 #define RUNS_AT_LOAD __attribute__((constructor))
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
 #define EXPORTED __attribute__((visibility("default")))
+#endif
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof(*(array))))

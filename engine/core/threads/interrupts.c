@@ -3,6 +3,7 @@
 // Only the main thread calls these. Python's own `signal.signal` would cost a tenth of a CartPole
 // step. A second Ctrl-C, over a second after the first, is not put off, so a hung step can be
 // ended.
+#ifndef _WIN32
 
 #include "compiler.h"
 
@@ -48,3 +49,5 @@ EXPORTED void tw_release_interrupts(intptr_t caller) {
         raise(SIGINT);
     }
 }
+
+#endif

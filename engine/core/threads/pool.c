@@ -90,6 +90,7 @@ static void *serve(void *unused) {
     return unused;
 }
 
+#ifndef _WIN32 // which does not fork
 // A child gets a copy of every console but none of the threads, so no task may be half done.
 static void before_fork(void) {
     pthread_mutex_lock(&lock);
@@ -118,6 +119,22 @@ static void after_fork_in_child(void) {
 __attribute__((constructor)) static void watch_for_forks(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
+#endif
+
+static bool start_thread(const pthread_attr_t *attributes) {
+    pthread_t thread;
+#ifdef _WIN32
+    return pthread_create(&thread, attributes, serve, NULL) == 0;
+#else
+    // The new thread inherits this mask, which leaves every signal to Python's threads.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool has_started = pthread_create(&thread, attributes, serve, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
+#endif
+}
 
 // If the system refuses a thread, the caller does that thread's share.
 static void grow_pool(int size) {
@@ -125,15 +142,9 @@ static void grow_pool(int size) {
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    // New threads inherit this mask, which leaves every signal to Python's threads.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    while (pool_size < size && pthread_create(&thread, &attributes, serve, NULL) == 0) {
+    while (pool_size < size && start_thread(&attributes)) {
         pool_size++;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
 }
 
