@@ -32,7 +32,7 @@ from tickwire.sweep._learners.reinforce import reinforce
 from tickwire.sweep._learners.sarsa import sarsa
 from tickwire.sweep._learners.spaces import count_actions, flat_observations, require_single_arrays
 from tickwire.sweep._training import Policy
-from tickwire.sweep._validation import checked, require_known
+from tickwire.sweep._validation import require_known
 
 _LEARNERS: dict[str, Callable[..., Policy]] = {"reinforce": reinforce, "sarsa": sarsa, "ppo": ppo}
 
@@ -67,7 +67,9 @@ class Method:
         if not self.built_in:
             return settings
         kinds = inspect.get_annotations(self.load())
-        return {name: checked(name, value, kinds[name]) for name, value in settings.items()}
+        return {
+            name: kinds[name].__metadata__[0].check(name, value) for name, value in settings.items()
+        }
 
     def check(self, env: tickwire.Env) -> None:
         """Refuse what is sure to fail, as far as that shows without training."""

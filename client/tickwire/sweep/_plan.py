@@ -4,27 +4,26 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StrictBool
 
 from tickwire import InvalidRequest
 from tickwire.sweep._methods import Method, find_methods
 from tickwire.sweep._parsing import parse_value, parse_values
 from tickwire.sweep._suites import SUITES
 from tickwire.sweep._sweep import DEFAULT_TICKS, OPTIONS, Sweep, listed
-from tickwire.sweep._validation import checked, require_known, whole_number
+from tickwire.sweep._validation import Rule, require_known, whole_number
 
 DEFAULT_PERIODS = (1, 2, 4, 8)
 
 _MOST_TRIALS = 100_000
-_Period = whole_number(1000)
-_ActBetween = Annotated[
-    StrictBool | Literal["both"],
-    BeforeValidator(lambda given: parse_value(str(given).lower())),
-    Field(description="on, off or both"),
-]
+_PERIOD = whole_number(1000)
+_ACT_BETWEEN = Rule(
+    "on, off or both",
+    lambda choice: isinstance(choice, bool) or choice == "both",
+    lambda given: parse_value(str(given).lower()),
+)
 
 
 class Plan:
@@ -98,7 +97,7 @@ class Plan:
         elif not sweep.vary and "decision_period" not in sweep.options:
             varied["decision_period"] = DEFAULT_PERIODS
         if sweep.act_between is not None:
-            choice = checked("act_between", sweep.act_between, _ActBetween)
+            choice = _ACT_BETWEEN.check("act_between", sweep.act_between)
             varied["act_between_decisions"] = [True, False] if choice == "both" else [choice]
         names = [*varied, *sweep.vary, *sweep.options, *sweep.settings]
         if "env" in sweep.vary and len(self.envs) > 1:
@@ -112,7 +111,7 @@ class Plan:
         varied = {name: _values(name, values) for name, values in {**varied, **sweep.vary}.items()}
         if "decision_period" in varied:
             periods = varied["decision_period"]
-            varied["decision_period"] = sorted(checked("period", p, _Period) for p in periods)
+            varied["decision_period"] = sorted(_PERIOD.check("period", p) for p in periods)
         if len(self.methods) > 1 or not varied:
             varied[self.role] = list(self.methods)
         return varied

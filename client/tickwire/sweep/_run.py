@@ -26,7 +26,7 @@ from tickwire.sweep._processes import run_in_processes
 from tickwire.sweep._reading import Reads
 from tickwire.sweep._sweep import Sweep
 from tickwire.sweep._trial import Result, Trial, list_trials
-from tickwire.sweep._validation import Count, checked, require_known
+from tickwire.sweep._validation import COUNT, require_known
 from tickwire_engine.cores import usable_cores
 
 
@@ -60,7 +60,7 @@ def run(
     A trial's session has its number after the name.
     """
     require_known(connection, ("address", "timeout", "token", "tls", "name"), "an argument of run")
-    jobs = None if jobs is None else checked("jobs", jobs, Count)
+    jobs = COUNT.or_none().check("jobs", jobs)
     if not all(map(importlib.util.find_spec, ("filelock", "matplotlib", "scipy"))):
         raise tickwire.TickwireError("a sweep needs the extra `sweep`: install Tickwire with it")
     plan = Plan(sweep)

@@ -4,24 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any, Self
-
-from pydantic import Field, StrictStr
+from typing import Any, Self
 
 from tickwire import InvalidRequest
 from tickwire.sweep._methods import relative_to
 from tickwire.sweep._parsing import read_toml
 from tickwire.sweep._seeds import BLOCK, MOST_SEEDS
 from tickwire.sweep._training import DEFAULT_DISCOUNT
-from tickwire.sweep._validation import (
-    Discount,
-    Table,
-    Text,
-    checked,
-    optional,
-    require_known,
-    whole_number,
-)
+from tickwire.sweep._validation import DISCOUNT, TABLE, TEXT, Rule, require_known, whole_number
 from tickwire.v1.options import FIELDS
 
 OPTIONS = frozenset(FIELDS)
@@ -30,20 +20,22 @@ DEFAULT_TICKS = 300_000
 Code = str | os.PathLike[str] | Callable[..., Any]
 
 # The other keys depend on each other and on the learner, so `Plan` checks them.
-_TYPES = {
-    "env": Annotated[
-        StrictStr | list[StrictStr], Field(description="text, in quotes, or a list of such ids")
-    ],
-    "vary": Table,
-    "options": Table,
-    "settings": Table,
+_RULES = {
+    "env": Rule(
+        "text, in quotes, or a list of such ids",
+        lambda env: all(isinstance(name, str) for name in listed(env)),
+        lambda env: listed(env) if isinstance(env, Iterable) and not isinstance(env, str) else env,
+    ),
+    "vary": TABLE,
+    "options": TABLE,
+    "settings": TABLE,
     "seeds": whole_number(MOST_SEEDS),
-    "ticks": optional(whole_number(10**12)),
-    "decisions": optional(whole_number(10**12)),
-    "discount": Discount,
+    "ticks": whole_number(10**12).or_none(),
+    "decisions": whole_number(10**12).or_none(),
+    "discount": DISCOUNT,
     "agents": whole_number(BLOCK),
     "episodes": whole_number(BLOCK),
-    "title": Text,
+    "title": TEXT,
 }
 
 
@@ -72,8 +64,8 @@ class Sweep:
     title: str = ""
 
     def __post_init__(self) -> None:
-        for name, kind in _TYPES.items():
-            object.__setattr__(self, name, checked(name, getattr(self, name), kind))
+        for name, rule in _RULES.items():
+            object.__setattr__(self, name, rule.check(name, getattr(self, name)))
         if self.ticks is not None and self.decisions is not None:
             raise InvalidRequest(
                 f"ticks={self.ticks} and decisions={self.decisions} are both budgets; give one"

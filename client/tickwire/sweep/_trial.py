@@ -104,6 +104,7 @@ class Trial:
             self.plan.env_id(self.condition),
             agents,
             autoreset_mode=AutoresetMode.SAME_STEP,
+            num_threads=1,
             **self.plan.options_of(self.condition),
             **connection,
         )

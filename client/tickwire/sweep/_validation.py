@@ -1,24 +1,29 @@
-"""The types of a sweep's values. Pydantic checks them, and a refusal says what was expected."""
+"""The types of a sweep's values, and refusals that say what was expected."""
 
 import difflib
-import functools
-from collections.abc import Collection, Iterable, Mapping
-from typing import Annotated, Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StrictStr, TypeAdapter, ValidationError
 
 from tickwire import InvalidRequest
 from tickwire.sweep._parsing import parse_value
 
 
-def checked(name: str, value: Any, kind: Any) -> Any:
-    """`value` as the type `kind`, whose last annotation is a `Field` with a description."""
-    try:
-        return _adapter(kind).validate_python(value)
-    except ValidationError:
-        expected = kind.__metadata__[-1].description
-        raise InvalidRequest(f"{name}={value!r} must be {expected}") from None
+class Rule(NamedTuple):
+    """A value is read first, and then tested. `description` completes the words "must be"."""
+
+    description: str
+    accepts: Callable[[Any], bool]
+    read: Callable[[Any], Any] = lambda value: value
+
+    def check(self, name: str, value: Any) -> Any:
+        if not self.accepts(read := self.read(value)):
+            raise InvalidRequest(f"{name}={value!r} must be {self.description}")
+        return read
+
+    def or_none(self) -> "Rule":
+        return self._replace(accepts=lambda value: value is None or self.accepts(value))
 
 
 def require_known(names: Iterable[str], known: Collection[str], what: str) -> None:
@@ -32,34 +37,39 @@ def require_known(names: Iterable[str], known: Collection[str], what: str) -> No
             raise InvalidRequest(f"{name!r} is not {what}; {advice}")
 
 
-_adapter = functools.cache(TypeAdapter)
-
-
-def _number(value: Any) -> Any:
-    """A number may be in quotes, or numpy's. Pydantic alone would also take True for 1."""
+def _number(value: Any, kind: type) -> Any:
+    """As `kind`, if that loses nothing. A number may be in quotes, or numpy's, but no switch."""
     value = parse_value(value) if isinstance(value, str) else value
     value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, bool):
-        raise ValueError("a switch is no number")
+    if type(value) in (int, float) and abs(value) < 2**53 and kind(value) == value:
+        return kind(value)
     return value
 
 
-def whole_number(most: int) -> Any:
-    description = f"a whole number from 1 to {most:,}"
-    return Annotated[int, BeforeValidator(_number), Field(ge=1, le=most, description=description)]
+def whole_number(most: int) -> Rule:
+    return Rule(
+        f"a whole number from 1 to {most:,}",
+        lambda value: type(value) is int and 1 <= value <= most,
+        lambda value: _number(value, int),
+    )
 
 
-def optional(kind: Any) -> Any:
-    return Annotated[kind | None, Field(description=kind.__metadata__[-1].description)]
+def _real_number(description: str, accepts: Callable[[float], bool]) -> Rule:
+    return Rule(
+        description,
+        lambda value: type(value) is float and accepts(value),
+        lambda value: _number(value, float),
+    )
 
 
-_Number = Annotated[float, BeforeValidator(_number)]
-Count = Annotated[
-    int,
-    BeforeValidator(_number),
-    Field(ge=1, le=10**6, description="a whole number from 1 to 1,000,000"),
-]
-Fraction = Annotated[_Number, Field(ge=0, le=1, description="a number from 0 to 1")]
-Discount = Annotated[_Number, Field(gt=0, le=1, description="above 0 and at most 1")]
-Text = Annotated[StrictStr, Field(description="text, in quotes")]
-Table = Annotated[Mapping[str, Any], Field(description="a table of names and values")]
+COUNT = whole_number(10**6)
+DISCOUNT = _real_number("above 0 and at most 1", lambda value: 0 < value <= 1)
+TEXT = Rule("text, in quotes", lambda value: isinstance(value, str))
+TABLE = Rule(
+    "a table of names and values",
+    lambda value: isinstance(value, Mapping) and all(isinstance(name, str) for name in value),
+)
+
+# The types of the built-in learners' settings.
+Count = Annotated[int, COUNT]
+Fraction = Annotated[float, _real_number("a number from 0 to 1", lambda value: 0 <= value <= 1)]
