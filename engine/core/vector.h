@@ -48,6 +48,39 @@ INLINE Bytes choose(Bytes test, Bytes if_set, Bytes if_zero) {
     return blend((Bytes)(test == 0), if_zero, if_set);
 }
 
+// A bit for each lane that is not zero.
+INLINE uint32_t lanes_set(Bytes bytes) {
+#ifdef __AVX2__
+    return ~(uint32_t)_mm256_movemask_epi8((__m256i)(bytes == 0));
+#else
+    // Each lane gets a bit of its own, and multiplying adds eight lanes up in the highest one.
+    const uint64_t OWN_BITS = 0x8040201008040201;
+    const uint64_t ONES = 0x0101010101010101;
+    Words words = (Words)(bytes != 0) & OWN_BITS;
+    return (uint32_t)(words[0] * ONES >> 56 | words[1] * ONES >> 56 << 8);
+#endif
+}
+
+// A bit for each word of 8 bytes that is not zero.
+INLINE uint32_t words_set(Bytes bytes) {
+#ifdef __AVX2__
+    return (uint32_t)_mm256_movemask_pd((__m256d)((Words)bytes == 0)) ^ 0xF;
+#else
+    return (((Words)bytes)[0] != 0) | (((Words)bytes)[1] != 0) << 1;
+#endif
+}
+
+// For a pass through memory that is unlikely to be in the cache: call this before using the next
+// `bytes`, and the ones a little further on will be there in time. It cannot fault.
+INLINE void prefetch_ahead(const uint8_t *position, int bytes) {
+    const int DISTANCE = 1280;
+    const int CACHE_LINE_BYTES = 64;
+#pragma GCC unroll 4
+    for (int i = 0; i < bytes; i += CACHE_LINE_BYTES) {
+        __builtin_prefetch((const void *)((uintptr_t)position + DISTANCE + i));
+    }
+}
+
 INLINE bool any_set(Bytes bytes) {
 #ifdef __AVX2__
     return !_mm256_testz_si256((__m256i)bytes, (__m256i)bytes);

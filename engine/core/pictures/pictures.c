@@ -3,12 +3,18 @@
 
 #include <stdlib.h>
 
+// What is remembered of one console's last picture.
+typedef struct {
+    Strips differed[TALLEST_SCREEN]; // where its two screens were not the same
+    uint8_t images[];                // the first screen, the pooled colours, and those resized
+} Cache;
+
 Pictures *new_pictures(int consoles, int rows, bool is_pal, int channels, int width, int height) {
     size_t pixels = (size_t)rows * SCREEN_WIDTH;
     size_t resized_bytes = (size_t)width * height * channels;
-    // A cache is the two screens, their pooled colours, and those resized. Colour 0 is black, so
-    // all zeros is a true cache of blank screens.
-    size_t cache_bytes = (2 + channels) * pixels + resized_bytes;
+    // Colour 0 is black, so a cache of zeros is right for blank screens.
+    size_t cache_bytes = sizeof(Cache) + (1 + channels) * pixels + resized_bytes;
+    cache_bytes = (cache_bytes + MOST_LANES - 1) & -MOST_LANES;
     Pictures *pictures = calloc(1, sizeof *pictures + consoles * cache_bytes);
     if (pictures) {
         pictures->rows = rows;
@@ -24,27 +30,31 @@ Pictures *new_pictures(int consoles, int rows, bool is_pal, int channels, int wi
     return pictures;
 }
 
-// Brings a row of both remembered screens up to date, and returns where either had changed.
-INLINE Strips take_row(const uint8_t *screen, const uint8_t *other, uint8_t *seen) {
-    Bytes differences[SCREEN_WIDTH / LANES];
-    Bytes any = {0};
+INLINE Strips differing_strips(const uint8_t *row, const uint8_t *other) {
+    Strips strips = 0;
 #pragma GCC unroll 10
     for (int x = 0; x < SCREEN_WIDTH; x += LANES) {
-        differences[x / LANES] = (load_bytes(screen + x) ^ load_bytes(seen + x)) |
-                                 (load_bytes(other + x) ^ load_bytes(seen + SCREEN_WIDTH + x));
-        any |= differences[x / LANES];
+        strips |= words_set(load_bytes(row + x) ^ load_bytes(other + x)) << x / STRIP_PIXELS;
     }
-    if (!any_set(any)) {
-        return 0;
+    return strips;
+}
+
+// Remembers a row, and returns the strips whose pooled colours may have changed. Remembering the
+// second screen too would cost more than it saves, since whatever differs from the first is moving.
+INLINE Strips update_row(const uint8_t *row, const uint8_t *other, uint8_t *remembered,
+                         Strips *differed) {
+    Strips changed = *differed;
+    Bytes differences = {0};
+#pragma GCC unroll 10
+    for (int x = 0; x < SCREEN_WIDTH; x += LANES) {
+        Bytes pixels = load_bytes(row + x);
+        differences |= (pixels ^ load_bytes(remembered + x)) | (pixels ^ load_bytes(other + x));
     }
-    memcpy(seen, screen, SCREEN_WIDTH);
-    memcpy(seen + SCREEN_WIDTH, other, SCREEN_WIDTH);
-    uint64_t strips[SCREEN_WIDTH / STRIP_PIXELS];
-    memcpy(strips, differences, sizeof strips);
-    Strips changed = 0;
-#pragma GCC unroll 20
-    for (int strip = 0; strip < COUNT_OF(strips); strip++) {
-        changed |= (Strips)(strips[strip] != 0) << strip;
+    *differed = 0;
+    if (any_set(differences)) {
+        *differed = differing_strips(row, other);
+        changed |= *differed | differing_strips(row, remembered);
+        memcpy(remembered, row, SCREEN_WIDTH);
     }
     return changed;
 }
@@ -56,6 +66,13 @@ INLINE void pool_strip(const Pictures *pictures, const uint8_t *screen, const ui
 #pragma GCC unroll 8
         for (int x = 0; x < STRIP_PIXELS; x++) {
             pooled[x] = (uint8_t)larger(palette->gray[screen[x]], palette->gray[other[x]]);
+        }
+        return;
+    }
+    if (memcmp(screen, other, STRIP_PIXELS) == 0) {
+#pragma GCC unroll 8
+        for (int x = 0; x < STRIP_PIXELS; x++) {
+            memcpy(pooled + 3 * x, palette->rgb[screen[x]], 3);
         }
         return;
     }
@@ -71,13 +88,15 @@ INLINE void pool_strip(const Pictures *pictures, const uint8_t *screen, const ui
 void write_picture(Pictures *pictures, int console, const uint8_t *screen, const uint8_t *other,
                    uint8_t *out) {
     int pixels = pictures->rows * SCREEN_WIDTH;
-    uint8_t *seen = pictures->caches + console * pictures->cache_bytes;
-    uint8_t *pooled = seen + 2 * pixels;
+    Cache *cache = (Cache *)(pictures->caches + console * pictures->cache_bytes);
+    uint8_t *pooled = cache->images + pixels;
     uint8_t *resized = pooled + pixels * pictures->channels;
     Strips changes[TALLEST_SCREEN];
     for (int row = 0; row < pictures->rows; row++) {
         int start = row * SCREEN_WIDTH;
-        changes[row] = take_row(screen + start, other + start, seen + 2 * start);
+        uint8_t *remembered = cache->images + start;
+        prefetch_ahead(remembered, SCREEN_WIDTH);
+        changes[row] = update_row(screen + start, other + start, remembered, &cache->differed[row]);
         for (Strips left = changes[row]; left; left &= left - 1) {
             int at = start + STRIP_PIXELS * __builtin_ctz(left);
             pool_strip(pictures, screen + at, other + at, pooled + at * pictures->channels);

@@ -76,7 +76,7 @@ INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws)
         }
     } else {
         Cells shared = shared_cells(video);
-        if (RARELY(shared)) {
+        if (RARELY(shared) && (shared &= cells_of_span(from, to))) {
             collide_in_span(video, shared, from, to);
         }
         if (draws) {
@@ -93,22 +93,19 @@ INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws)
     }
 }
 
-// Moves the beam to a pixel, counted from its own line's pixel 0, that is ahead of it.
-// `draws` is a constant wherever this is used.
-INLINE void move_beam(Video *video, Beam *beam, int32_t to, bool draws) {
+// Moves the beam to the start of the line that holds a pixel, counted from its own line's pixel 0
+// and beyond that line. Returns the pixel, counted from the new line's. `draws` is a constant
+// wherever this is used.
+INLINE int32_t finish_lines(Video *video, Beam *beam, int32_t to, bool draws) {
+    // A line ends when the beam goes beyond it, so the window's last line never does.
     do {
-        int32_t stop = smaller(to, SCREEN_WIDTH);
-        if (USUALLY(beam->x < stop)) {
-            cross_span(video, beam->row, beam->x, stop, draws);
+        if (USUALLY(beam->x < SCREEN_WIDTH)) {
+            cross_span(video, beam->row, beam->x, SCREEN_WIDTH, draws);
         }
-        beam->x = stop;
-        // A line ends when the beam goes beyond it, so the window's last line never does.
-        if (to <= SCREEN_WIDTH) {
-            return;
-        }
-        if (RARELY(beam->origin + SCREEN_WIDTH == video->window_end)) {
-            beam->origin = AT_WINDOW_END;
-            return;
+        video->cells[PLAYFIELD] = video->playfield;
+        if (RARELY(beam->origin == video->last_origin)) {
+            *beam = (Beam){AT_WINDOW_END, SCREEN_WIDTH, NULL};
+            return 0;
         }
         if (RARELY(video->line_end_has_work)) {
             end_line(video);
@@ -116,8 +113,12 @@ INLINE void move_beam(Video *video, Beam *beam, int32_t to, bool draws) {
         beam->origin += CLOCKS_A_LINE;
         beam->x = 0;
         beam->row = draws ? beam->row + SCREEN_WIDTH : NULL;
+        if (draws) {
+            prefetch_ahead(beam->row, SCREEN_WIDTH);
+        }
         to -= CLOCKS_A_LINE;
-    } while (to > 0);
+    } while (to > SCREEN_WIDTH);
+    return to;
 }
 
 // Moves the beam to a clock, outside the playing of the log.
@@ -127,6 +128,7 @@ NOT_INLINED static void advance_to(Video *video, int32_t clock) {
     while (tia->beam < clock) { // a line at a time, since each may lack its row
         if (tia->beam == tia->beam_line + CLOCKS_A_LINE) {
             tia->beam_line = tia->beam;
+            video->cells[PLAYFIELD] = video->playfield;
             if (video->line_end_has_work) {
                 end_line(video);
             }

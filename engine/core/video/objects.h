@@ -18,13 +18,13 @@ INLINE void update_overlaps(Video *video) {
 
 // Follows any change of an object's position, of its shape, or of whether it is on.
 INLINE void update_place(Video *video, int object) {
-    const Shape *shape = video->shapes[object];
+    const Shape *shape = video->graphics[object] ? video->shapes[object] : &EMPTY_SHAPE;
     int position = video->tia.positions[object];
     video->patterns[object] = shape->pixels + SCREEN_WIDTH - position;
-    video->cells[object] = video->graphics[object] ? shape->cells[position] : 0;
+    video->cells[object] = shape->cells[position];
 }
 
-NOT_INLINED static void update_place_and_overlaps(Video *video, int object) {
+INLINE void update_place_and_overlaps(Video *video, int object) {
     update_place(video, object);
     update_overlaps(video);
 }
@@ -86,9 +86,15 @@ INLINE void update_shapes(Video *video) {
     update_ball_shape(video);
 }
 
-INLINE void update_playfield(Video *video) {
+// A change of the playfield shows from pixel `x` of this line, and on the whole of the next.
+INLINE void update_playfield_from(Video *video, int x) {
     const uint8_t *values = video->tia.registers + PF0;
     const PlayfieldCells *cells = &PLAYFIELD_CELLS[video->tia.reflects];
-    video->cells[PLAYFIELD] =
-        (*cells)[0][values[0]] | (*cells)[1][values[1]] | (*cells)[2][values[2]];
+    video->playfield = (*cells)[0][values[0]] | (*cells)[1][values[1]] | (*cells)[2][values[2]];
+    Cells changed = ~(Cells)0 << (unsigned)larger(x, 0) / CELL_PIXELS;
+    video->cells[PLAYFIELD] ^= (video->cells[PLAYFIELD] ^ video->playfield) & changed;
+}
+
+INLINE void update_playfield(Video *video) {
+    update_playfield_from(video, 0);
 }

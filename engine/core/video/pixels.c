@@ -30,8 +30,8 @@ RUNS_AT_LOAD static void list_collisions(void) {
 }
 
 // For each pixel, a bit for each object that shows there.
-INLINE Bytes objects_at(const Video *video, int x) {
-    Bytes objects = (Bytes)(cell_pixels(video->cells[PLAYFIELD], x) != 0) & (1 << PLAYFIELD);
+INLINE Bytes objects_at(const Video *video, size_t x) {
+    Bytes objects = (Bytes)(playfield_pixels(video, x) != 0) & (1 << PLAYFIELD);
 #pragma GCC unroll 5
     for (int object = 0; object < MOVING_OBJECTS; object++) {
         objects |= (Bytes)(object_pixels(video, object, x) != 0) & (uint8_t)(1 << object);
@@ -40,27 +40,19 @@ INLINE Bytes objects_at(const Video *video, int x) {
 }
 
 void collide_in_span(Video *video, Cells shared, int from, int to) {
-    Cells up_to_end = ((Cells)2 << (unsigned)(to - 1) / CELL_PIXELS) - 1;
-    shared &= up_to_end & ~(Cells)0 << (unsigned)from / CELL_PIXELS;
-    if (!shared) {
-        return;
-    }
     unsigned involved = 0;
 #pragma GCC unroll 6
-    for (int object = 0; object < OBJECTS; object++) {
-        involved |= (unsigned)((video->cells[object] & shared) != 0) << object;
+    for (int object = OBJECTS - 1; object >= 0; object--) {
+        involved = 2 * involved + ((video->cells[object] & shared) != 0);
     }
     unsigned collisions = video->tia.collisions;
     while (shared && COLLISIONS_OF[involved] & ~collisions) {
-        int cell = __builtin_ctzll(shared);
-        int x = cell * CELL_PIXELS;
-        Bytes objects = objects_at(video, x) & span_pixels(from, to, x);
-        if (any_set(objects & (objects - 1))) {
-            for (int lane = 0; lane < LANES; lane++) {
-                collisions |= COLLISIONS_OF[objects[lane]];
-            }
+        size_t x = (size_t)__builtin_ctzll(shared) * CELL_PIXELS & -LANES;
+        Bytes objects = objects_at(video, x) & pixels_from(from, x) & ~pixels_from(to, x);
+        for (unsigned left = lanes_set(objects & (objects - 1)); left; left &= left - 1) {
+            collisions |= COLLISIONS_OF[objects[__builtin_ctz(left)]];
         }
-        shared &= ~(Cells)0 << (cell + LANES / CELL_PIXELS);
+        shared &= ~(Cells)0 << (x + LANES) / CELL_PIXELS;
     }
     video->tia.collisions = (uint16_t)collisions;
 }

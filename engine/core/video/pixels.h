@@ -23,18 +23,26 @@ static const uint8_t CELL_BITS[MOST_LANES] = {
 };
 // clang-format on
 
-// These three give a vector of pixels from `x`, a multiple of 4. It is not zero where they show.
+// These give a vector of pixels from `x`, a multiple of LANES. It is not zero where they show.
 
-INLINE Bytes object_pixels(const Video *video, int object, int x) {
-    return load_bytes(video->patterns[object] + x) & repeated(video->graphics[object]);
+INLINE Bytes object_pixels(const Video *video, int object, size_t x) {
+    Bytes pattern = load_bytes(video->patterns[object] + x);
+    return object <= P1 ? pattern & repeated(video->graphics[object]) : pattern;
 }
 
-INLINE Bytes cell_pixels(Cells cells, int x) {
-    return repeated((uint8_t)(cells >> (unsigned)x / CELL_PIXELS)) & load_bytes(CELL_BITS);
+// The eight cells around pixel `x`.
+INLINE uint8_t cells_around(const Cells *cells, size_t x) {
+    return ((const uint8_t *)cells)[x / MOST_LANES];
 }
 
-INLINE Bytes span_pixels(int from, int to, int x) {
-    return load_bytes(AROUND_EDGE + EDGE + x - from) & ~load_bytes(AROUND_EDGE + EDGE + x - to);
+INLINE Bytes playfield_pixels(const Video *video, size_t x) {
+    Bytes bits = load_bytes(CELL_BITS + (x & (MOST_LANES - LANES)));
+    return repeated(cells_around(&video->cells[PLAYFIELD], x)) & bits;
+}
+
+// The lanes from this pixel on are 0xFF.
+INLINE Bytes pixels_from(size_t pixel, size_t x) {
+    return load_bytes(AROUND_EDGE + EDGE + x - pixel);
 }
 
 INLINE bool any_moving_object_is_on(const Video *video) {
@@ -43,64 +51,73 @@ INLINE bool any_moving_object_is_on(const Video *video) {
 }
 
 // `mode` is 0, CTRLPF_SCORE or CTRLPF_PRIORITY.
-INLINE Bytes colours_at(const Video *restrict video, int mode, int x) {
-    const Cells LEFT_HALF = 0xFFFFF;
-    const Cells VECTOR_OF_CELLS = (1 << LANES / CELL_PIXELS) - 1;
+INLINE Bytes colours_with_objects(const Video *video, int mode, size_t x, Bytes background,
+                                  Bytes field_colour) {
     const uint8_t *registers = video->tia.registers;
-    Cells playfield = video->cells[PLAYFIELD];
-    Bytes colours = repeated(registers[COLUBK]);
-    bool has_moving_objects = video->moving_cells >> (unsigned)x / CELL_PIXELS & VECTOR_OF_CELLS;
-    if (mode != CTRLPF_SCORE && !has_moving_objects) {
-        return choose(cell_pixels(playfield, x), repeated(registers[COLUPF]), colours);
-    }
+    Bytes playfield = playfield_pixels(video, x);
     Bytes first = object_pixels(video, P0, x) | object_pixels(video, M0, x);
     Bytes second = object_pixels(video, P1, x) | object_pixels(video, M1, x);
     Bytes field = object_pixels(video, BALL, x);
     if (mode == CTRLPF_SCORE) {
-        first |= cell_pixels(playfield & LEFT_HALF, x);
-        second |= cell_pixels(playfield & ~LEFT_HALF, x);
+        first |= playfield & ~pixels_from(SCREEN_WIDTH / 2, x);
+        second |= playfield; // the left half goes under `first`
     } else {
-        field |= cell_pixels(playfield, x);
+        field |= playfield;
     }
-    if (mode != CTRLPF_PRIORITY) {
-        colours = choose(field, repeated(registers[COLUPF]), colours);
-    }
+    Bytes colours = mode == CTRLPF_PRIORITY ? background : choose(field, field_colour, background);
     colours = choose(second, repeated(registers[COLUP1]), colours);
     colours = choose(first, repeated(registers[COLUP0]), colours);
-    if (mode == CTRLPF_PRIORITY) {
-        colours = choose(field, repeated(registers[COLUPF]), colours);
-    }
-    return colours;
+    return mode == CTRLPF_PRIORITY ? choose(field, field_colour, colours) : colours;
 }
 
-INLINE void paint_in_mode(const Video *restrict video, int mode, uint8_t *restrict row, int from,
-                          int to) {
+INLINE Bytes colours_at(const Video *video, int mode, size_t x, Bytes background,
+                        Bytes field_colour) {
+    const uint8_t *registers = video->tia.registers;
+    if (cells_around(&video->moving_cells, x)) {
+        return colours_with_objects(video, mode, x, background, field_colour);
+    }
+    if (mode == CTRLPF_SCORE) {
+        Bytes is_right = pixels_from(SCREEN_WIDTH / 2, x);
+        field_colour = blend(is_right, repeated(registers[COLUP1]), repeated(registers[COLUP0]));
+    }
+    return choose(playfield_pixels(video, x), field_colour, background);
+}
+
+INLINE void paint_in_mode(const Video *video, int mode, uint8_t *row, size_t from, size_t to) {
+    Bytes background = repeated(video->tia.registers[COLUBK]);
+    Bytes field_colour = repeated(video->tia.registers[COLUPF]);
     if (to - from == SCREEN_WIDTH) {
 #pragma GCC unroll 10
-        for (int x = 0; x < SCREEN_WIDTH; x += LANES) {
-            store_bytes(row + x, colours_at(video, mode, x));
+        for (size_t x = 0; x < SCREEN_WIDTH; x += LANES) {
+            store_bytes(row + x, colours_at(video, mode, x, background, field_colour));
         }
         return;
     }
-    const uint8_t *after_start = AROUND_EDGE + EDGE - from;
-    const uint8_t *after_end = AROUND_EDGE + EDGE - to;
-    for (long x = from & -LANES; x < to; x += LANES) {
-        Bytes inside = load_bytes(after_start + x) & ~load_bytes(after_end + x);
-        store_bytes(row + x, blend(inside, colours_at(video, mode, (int)x), load_bytes(row + x)));
+    // The first and the last vector keep their pixels outside the span.
+    size_t x = from & -LANES;
+    Bytes colours = colours_at(video, mode, x, background, field_colour);
+    colours = blend(pixels_from(from, x), colours, load_bytes(row + x));
+    while (x + LANES < to) {
+        store_bytes(row + x, colours);
+        x += LANES;
+        colours = colours_at(video, mode, x, background, field_colour);
     }
+    store_bytes(row + x, blend(pixels_from(to, x), load_bytes(row + x), colours));
 }
 
-INLINE void paint_span(const Video *video, uint8_t *row, int from, int to) {
+INLINE void paint_span(const Video *video, uint8_t *row, size_t from, size_t to) {
     const uint8_t *registers = video->tia.registers;
     int mode = registers[CTRLPF] & (CTRLPF_SCORE | CTRLPF_PRIORITY);
+    if (mode == 0) {
+        paint_in_mode(video, 0, row, from, to);
+        return;
+    }
     // With both bits set, ale-py's choice depends on what is on, however far away it is.
     if (mode == (CTRLPF_SCORE | CTRLPF_PRIORITY)) {
         mode = any_moving_object_is_on(video) ? CTRLPF_PRIORITY : CTRLPF_SCORE;
     }
     // Each call has a constant mode, so that it compiles to a loop without branches.
-    if (mode == 0) {
-        paint_in_mode(video, 0, row, from, to);
-    } else if (mode == CTRLPF_PRIORITY) {
+    if (mode == CTRLPF_PRIORITY) {
         paint_in_mode(video, CTRLPF_PRIORITY, row, from, to);
     } else {
         paint_in_mode(video, CTRLPF_SCORE, row, from, to);
@@ -110,6 +127,11 @@ INLINE void paint_span(const Video *video, uint8_t *row, int from, int to) {
 // The cells that two or more objects touch. Only there can anything collide.
 INLINE Cells shared_cells(const Video *video) {
     return (video->moving_cells & video->cells[PLAYFIELD]) | video->crowded_cells;
+}
+
+// The cells that have a pixel in the span.
+INLINE Cells cells_of_span(unsigned from, unsigned to) {
+    return ((Cells)2 << (to - 1) / CELL_PIXELS) - ((Cells)1 << from / CELL_PIXELS);
 }
 
 // Sets the latches of the objects that meet in those of the shared cells that lie in the span.

@@ -1,18 +1,22 @@
 // What each write to the TIA does.
 #include "beam.h"
 
-// Clocks from a write until it shows, by its register and by its cycle modulo 4.
+// Clocks from a write until it shows. The playfield's is then rounded down to the start of a cell.
 // clang-format off
-static const int32_t DELAYS[TIA_REGISTERS][4] = {
-    [VBLANK] = {1, 1, 1, 1}, [REFP0]  = {1, 1, 1, 1}, [REFP1] = {1, 1, 1, 1},
-    [GRP0]   = {1, 1, 1, 1}, [GRP1]   = {1, 1, 1, 1},
-    [NUSIZ0] = {8, 8, 8, 8}, [NUSIZ1] = {8, 8, 8, 8},
-    [RESM0]  = {8, 8, 8, 8}, [RESM1]  = {8, 8, 8, 8},
-    [PF0]    = {4, 5, 2, 3}, [PF1]    = {4, 5, 2, 3}, [PF2]   = {4, 5, 2, 3},
+static const int32_t DELAYS[TIA_REGISTERS] = {
+    [VBLANK] = 1, [REFP0]  = 1, [REFP1] = 1, [GRP0]  = 1, [GRP1] = 1,
+    [NUSIZ0] = 8, [NUSIZ1] = 8, [RESM0] = 8, [RESM1] = 8,
+    [PF0]    = 5, [PF1]    = 5, [PF2]   = 5,
 };
-// These change no pixel by themselves, so the log need not move the beam for them. HMM0 is not
-// among them, since it can start the star field.
-static const uint64_t UNSEEN = 1ULL << HMP0 | 1ULL << HMP1 | 1ULL << HMM1 | 1ULL << HMBL | 1ULL << HMCLR;
+
+// The registers for which the log need not move the beam within its line. The motions
+// change no pixel by themselves, and a change of the playfield knows where it starts. HMM0
+// can start the star field, but that shows only from the next line.
+static const uint64_t KEEPS_SPAN =
+    1ULL << HMP0  | 1ULL << HMP1  | 1ULL << HMM0 | 1ULL << HMM1 | 1ULL << HMBL | 1ULL << HMCLR |
+    1ULL << PF0   | 1ULL << PF1   | 1ULL << PF2;
+// The colours matter only to a frame that is drawn.
+static const uint64_t COLOURS = 1ULL << COLUP0 | 1ULL << COLUP1 | 1ULL << COLUPF | 1ULL << COLUBK;
 // clang-format on
 
 // Cycles within a line.
@@ -143,8 +147,8 @@ INLINE void move_objects(Video *video, uint32_t cycle) {
     update_overlaps(video);
 }
 
-// The beam has been moved, and `value` has only its used bits.
-INLINE void apply(Video *video, Beam *beam, unsigned reg, uint8_t value, uint32_t cycle) {
+// The write shows from pixel `to` of the beam's line, and `value` has only its used bits.
+INLINE void apply(Video *video, Beam *beam, int32_t to, size_t reg, uint8_t value, uint32_t cycle) {
     Tia *tia = &video->tia;
     uint8_t *registers = tia->registers;
     uint8_t before = registers[reg];
@@ -192,7 +196,7 @@ INLINE void apply(Video *video, Beam *beam, unsigned reg, uint8_t value, uint32_
     case PF0:
     case PF1:
     case PF2:
-        update_playfield(video);
+        update_playfield_from(video, to);
         break;
     case RESP0:
     case RESP1: // it may move the beam itself
@@ -272,13 +276,16 @@ INLINE void play_writes(Video *video, bool draws) {
     Beam beam = beam_of(video);
     const LoggedWrite *end = video->log.end;
     for (const LoggedWrite *write = video->log.writes; write < end; write++) {
-        unsigned reg = write->reg;
-        uint32_t cycle = write->cycle;
-        int32_t to = CLOCKS_A_CYCLE * (int32_t)cycle + DELAYS[reg][cycle % 4] - beam.origin;
-        if (to > beam.x && !(UNSEEN >> reg & 1)) {
-            move_beam(video, &beam, to, draws);
+        size_t reg = write->reg;
+        int32_t to = CLOCKS_A_CYCLE * write->cycle + DELAYS[reg] - beam.origin;
+        if (to > SCREEN_WIDTH) {
+            to = finish_lines(video, &beam, to, draws);
         }
-        apply(video, &beam, reg, write->value, cycle);
+        if (to > beam.x && !((draws ? KEEPS_SPAN : KEEPS_SPAN | COLOURS) >> reg & 1)) {
+            cross_span(video, beam.row, beam.x, to, draws);
+            beam.x = to;
+        }
+        apply(video, &beam, to, reg, write->value, write->cycle);
     }
     store_beam(video, beam);
     video->log.end = video->log.writes;
@@ -308,7 +315,8 @@ void video_catch_up(Video *video, uint32_t cycle) {
 }
 
 void video_write(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
-    catch_up(video, clock_of(cycle) + DELAYS[reg][cycle % 4]);
+    int32_t clock = clock_of(cycle) + DELAYS[reg];
+    catch_up(video, reg >= PF0 && reg <= PF2 ? clock & -CELL_PIXELS : clock);
     value &= TIA_USED_BITS[reg];
     if (reg == HMCLR) {
         log_note_clearing(&video->log);
@@ -316,7 +324,7 @@ void video_write(Video *video, unsigned reg, uint8_t value, uint32_t cycle) {
         log_note(&video->log, reg, value);
     }
     Beam beam = beam_of(video);
-    apply(video, &beam, reg, value, cycle);
+    apply(video, &beam, 0, reg, value, cycle);
 }
 
 void video_begin(Video *video, const Tia *tia, const Television *television, uint8_t *screen,
@@ -329,6 +337,7 @@ void video_begin(Video *video, const Tia *tia, const Television *television, uin
     video->colour_loss = television->is_pal && tia->last_frame_was_odd;
     video->window_start = television->first_line * CLOCKS_A_LINE;
     video->window_end = video->window_start + television->height * CLOCKS_A_LINE;
+    video->last_origin = video->window_end - SCREEN_WIDTH;
     video->line_end_has_work = true;
 
     update_shapes(video);

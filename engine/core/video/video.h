@@ -13,12 +13,14 @@ typedef struct {
     uint8_t colour_loss;    // bit 0 of every colour in this frame
     int32_t window_start;   // the clocks between which the beam moves
     int32_t window_end;
+    int32_t last_origin; // the clock of pixel 0 on the window's last line
 
     // What follows from the registers.
     uint8_t graphics[MOVING_OBJECTS]; // the bits of an object's shape that show; 0 if it is off
     const Shape *shapes[MOVING_OBJECTS];
     const uint8_t *patterns[MOVING_OBJECTS]; // each shape's pixels, indexed by the screen's
     Cells cells[OBJECTS];                    // those that each touches; none if it is off
+    Cells playfield;                         // its cells from the next line on
     Cells moving_cells;                      // those that any moving object touches,
     Cells crowded_cells;                     // and those that two or more do
 
