@@ -70,8 +70,8 @@ INLINE uint32_t words_set(Bytes bytes) {
 #endif
 }
 
-// For a pass through memory that is unlikely to be in the cache: call this before using the next
-// `bytes`, and the ones a little further on will be there in time. It cannot fault.
+// Starts loading the memory that a forward pass will reach soon. Call it before using the `bytes`
+// at `position`. A prefetch never faults, so it may go past the end of an array.
 INLINE void prefetch_ahead(const uint8_t *position, int bytes) {
     const int DISTANCE = 1280;
     const int CACHE_LINE_BYTES = 64;

@@ -13,7 +13,7 @@ typedef struct {
     Machine *machine;
     const Rom *rom;
     const DecodedWindow *window; // what the cartridge shows, or NULL if that is not known
-    uint32_t instructions;       // so far in this call
+    uint32_t instructions;       // so far in this call; translated code adds too many
     uint32_t late_cycle;         // from here on, any write to the TIA ends the frame
     uint32_t log_until;          // before this cycle, writes to the TIA may go through the log
     bool frame_ended;

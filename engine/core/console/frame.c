@@ -76,7 +76,7 @@ static bool run_call(Hardware *hardware, Machine *machine, uint8_t *screen, Care
         } else if (bus.window && bus.instructions < MOST_DECODED_INSTRUCTIONS) {
             run_decoded(&bus);
         } else if (care == QUICK && bus.instructions >= MOST_DECODED_INSTRUCTIONS) {
-            return false; // it is all but sure to be partial
+            return false; // the frame may be partial, which only a thorough run can tell
         }
         processor_step(&bus);
     }
@@ -142,7 +142,7 @@ static void run_new_frame(Hardware *hardware, Display display, bool draws) {
         display.undrawn->frames[which].extent = draws ? 0 : machine->tia.beam;
         return;
     }
-    // It ended oddly, or so early that an undrawn frame shows beneath it.
+    // The quick run may be wrong, or it ended so early that rows of an undrawn frame still show.
     draw_screen(hardware, display, which);
     *machine = start;
     run_call(hardware, machine, screen, is_exact ? QUICK : THOROUGH);

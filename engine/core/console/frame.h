@@ -2,7 +2,7 @@
 //
 // The console has two screens and draws on them in turn. They are never cleared, so a short frame
 // shows rows from two frames before. An undrawn frame keeps the machine from which it began, and
-// is run again if it comes into sight.
+// is run again if its pixels are needed after all.
 #pragma once
 
 #include "processor/decoder.h"

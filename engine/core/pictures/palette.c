@@ -53,7 +53,8 @@ void make_palette(Palette *palette, bool is_pal) {
         rgb[2] = (uint8_t)colours[i];
         uint8_t gray = (uint8_t)(0.2989 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2] + 0.5);
         palette->gray[2 * i] = gray;
-        // An odd number is the same colour, lost. For its gray, ale-py takes the next one's blue.
+        // An odd number shows as the gray of the even one before it. In gray pictures, ale-py
+        // takes the blue part of the next colour instead.
         memset(palette->rgb[2 * i + 1], gray, 3);
         palette->gray[2 * i + 1] = i + 1 < COLOURS ? (uint8_t)colours[i + 1] : 0;
     }

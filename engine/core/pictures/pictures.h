@@ -1,7 +1,7 @@
 // From screens of colour numbers to what agents see: the palette, pooling and resizing.
 //
-// Little of a screen changes between two looks. So each console's last screens and result are kept,
-// and only what differs is worked out again. That is only a cache, and is never saved.
+// Little of a screen changes from one picture to the next. So each console's last screen and result
+// are cached, and only the parts that differ are computed again. The cache is never saved.
 #pragma once
 
 #include "palette.h"
@@ -18,7 +18,7 @@ typedef struct {
     uint8_t caches[];
 } Pictures;
 
-// A width of 0 keeps the screen's size. Returns NULL if there is no memory. `free` undoes it.
+// A width of 0 keeps the screen's size. Returns NULL if there is no memory. Release it with `free`.
 Pictures *new_pictures(int consoles, int rows, bool is_pal, int channels, int width, int height);
 
 // Writes the brighter of two screens at each pixel. For one screen alone, give it twice.

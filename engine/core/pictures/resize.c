@@ -129,7 +129,7 @@ void plan_resize(Resize *resize, int rows, int channels, int width, int height) 
     }
 }
 
-// In these three, `corner` is the first source, and the next along a row is `channels` further.
+// In the next three functions, `corner` is the top left source pixel. Pixels are `channels` apart.
 
 INLINE uint8_t by_area(const uint8_t *corner, int channels, Sources across, Sources down) {
     float total = 0;

@@ -54,6 +54,6 @@ typedef struct {
 
 void plan_resize(Resize *resize, int rows, int channels, int width, int height);
 
-// Works out anew those pixels of the result that depend on the changed strips of each row.
+// Recomputes the pixels of the result that depend on the changed strips of each row.
 void resize_changes(const Resize *resize, const uint8_t *image, const Strips *changes,
                     uint8_t *result);

@@ -1,4 +1,5 @@
 // The decoded processor: the usual instructions, several times faster than the plain one.
+// It is portable, and runs wherever translated code cannot.
 #pragma once
 
 #include "console/bus.h"

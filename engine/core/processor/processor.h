@@ -1,4 +1,4 @@
-// The plain processor: any one instruction, through the bus. It defines what the decoded one does.
+// The plain processor: any one instruction, through the bus. The faster ones must equal it.
 //
 // As in ale-py, an instruction's cycles pass before its accesses, and of the real chip's dummy
 // accesses there are only those around the stack.

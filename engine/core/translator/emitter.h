@@ -1,4 +1,7 @@
-// What the parts of the translator share: the use of the host's registers, and the work in hand.
+// What the parts of the translator share: the roles of the host's registers, the instruction being
+// translated, and the code that counts cycles and leaves for the plain processor.
+//
+// The functions of the translator write code. Their names and comments say what that code does.
 #pragma once
 
 #include "translation.h"
@@ -29,13 +32,13 @@ enum {
 typedef struct {
     const DecodedWindow *window;
     Translation *translation;
-    // The usual paths are kept together, and the rare ones follow them, out of the host's caches.
+    // The rare paths are written after all the usual ones, so they stay out of the host's caches.
     Assembler *usual, *rare;
-    // Positions of the shared routines.
-    uint32_t leave; // returns from the `Entry`; RAX is the offset
-    uint32_t read;  // each of these three makes a `Callback`, with the cycle in RAX, the data
-    uint32_t write; // in RDX and the address in RCX, and returns its result in RAX
-    uint32_t timer_loop;
+    // The position of the routine that returns from the `Entry`. It takes the offset in RAX.
+    uint32_t leave;
+    // The positions of the routines that call each `Callback`. They take the cycle in RAX, the data
+    // in RDX and the address in RCX. They return its result in RAX, and change no other register.
+    uint32_t read, write, timer_loop;
     // The instruction that is being translated.
     int offset;
     Instruction instruction;
@@ -47,5 +50,25 @@ INLINE bool runs_straight_on(Instruction instruction) {
     return instruction.mode != RELATIVE && operation < JMP;
 }
 
-// Writes the code of the emitter's instruction. Returns whether that code can run on past its end.
-bool emit_instruction(Emitter *emitter);
+// Stops before this instruction, so that the plain processor runs it. Code may do this only while
+// the instruction has changed nothing.
+void leave(const Emitter *emitter, Assembler *code);
+void leave_if(const Emitter *emitter, Condition condition);
+void leave_at_limit(const Emitter *emitter);
+
+// Sends the usual path to whatever is written next on the rare path.
+void go_rare_if(const Emitter *emitter, Condition condition);
+
+void add_cycles(Assembler *code, int cycles);
+
+// The cycles that CYCLE is ahead of the end of this instruction.
+int prepaid_after(const Emitter *emitter);
+
+// Loads the cycle at which this instruction ends, without any page crossing.
+void load_end_cycle(const Emitter *emitter, Assembler *code, HostRegister to);
+
+// Calls `read` or `write`, and leaves if the result is NOT_ACCESSED.
+void call_or_leave(const Emitter *emitter, Assembler *code, uint32_t routine);
+
+// Leaves unless `reg` is from `least` to `most`. Overwrites RAX.
+void leave_unless_within(const Emitter *emitter, HostRegister reg, int least, int most);

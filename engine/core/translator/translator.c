@@ -1,6 +1,6 @@
 #include "translator.h"
 #include "callbacks.h"
-#include "emitter.h"
+#include "instructions.h"
 #include "processor/operations.h"
 
 // By the System V calling convention, a function must preserve these.
@@ -65,7 +65,8 @@ static uint32_t emit_callback(Assembler *code, Callback *callback) {
     return start;
 }
 
-// Returns the offset of the instruction that follows in the window.
+// `next_follows` says that the code of the next instruction will be written right after this one's.
+// Returns the offset of that instruction.
 static int emit_at(Emitter *emitter, int offset, bool next_follows) {
     emitter->offset = offset;
     emitter->instruction = instruction_at(emitter->window, offset);
@@ -85,7 +86,8 @@ static void emit_window(Emitter *emitter) {
     emitter->write = emit_callback(code, write_callback);
     emitter->timer_loop = emit_callback(code, timer_loop_callback);
 
-    // Reading from the first byte on finds nearly all of the real instructions, in their order.
+    // Reading the window from its first byte finds nearly all of the instructions that the game
+    // runs. Their code is written in the same order, so that each runs on into the next.
     bool is_emitted[WINDOW_BYTES] = {false};
     for (int offset = 0; offset < WINDOW_BYTES; offset = emit_at(emitter, offset, true)) {
         is_emitted[offset] = true;

@@ -3,7 +3,8 @@
 
 #include "translation.h"
 
-// Games need about a quarter of this. The system gives no memory to the pages that stay unused.
+// A game's window needs about 150 KiB of this. The system gives no memory to the pages that stay
+// unused.
 enum {
     MOST_TRANSLATION_BYTES = 1 << 20
 };

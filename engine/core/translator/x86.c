@@ -5,8 +5,7 @@
 enum {
     ARITHMETIC_INTO = 0x00, ARITHMETIC_FROM = 0x02, ARITHMETIC_CONSTANT = 0x80, // sized
     MOVE_INTO = 0x88, MOVE_FROM = 0x8A, MOVE_CONSTANT = 0xC6,                   // sized
-    SHIFT_BY_CONSTANT = 0xC0, SHIFT_BY_ONE = 0xD0,                              // sized
-    TEST = 0x84, TEST_CONSTANT = 0xF6,                                          // sized
+    SHIFT_BY_CONSTANT = 0xC0, SHIFT_BY_ONE = 0xD0, TEST_CONSTANT = 0xF6,        // sized
     WIDE = 1,
     ARITHMETIC_SMALL_CONSTANT = 0x83, MULTIPLY = 0x69, LOAD_ADDRESS = 0x8D,
     LOAD_8_BITS = 0x0FB6, LOAD_16_BITS = 0x0FB7, LOAD_CONSTANT = 0xB8, SET_IF = 0x0F90,

@@ -31,7 +31,7 @@ NOT_INLINED static void end_line(Video *video) {
     }
 }
 
-// The beam's place, in the form that is quickest to move. `Tia` has it between moves.
+// The beam's position while the log is played. At other times `Tia` holds it, as two clocks.
 typedef struct {
     int32_t origin; // the clock of pixel 0 on the beam's line
     int32_t x;      // its pixel: 0 while it is in the blank, and up to 160
@@ -68,6 +68,7 @@ INLINE void store_beam(Video *video, Beam beam) {
     }
 }
 
+// Makes the pixels and collisions of a span: a part of a line in which no register changes.
 INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws) {
     Tia *tia = &video->tia;
     if (RARELY(tia->registers[VBLANK] & VBLANK_ON)) {
@@ -93,9 +94,9 @@ INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws)
     }
 }
 
-// Moves the beam to the start of the line that holds a pixel, counted from its own line's pixel 0
-// and beyond that line. Returns the pixel, counted from the new line's. `draws` is a constant
-// wherever this is used.
+// Finishes the lines before pixel `to`, which is counted from pixel 0 of the beam's line and lies
+// beyond that line. Returns the same pixel, counted from the beam's new line. `draws` is a constant
+// in every call.
 INLINE int32_t finish_lines(Video *video, Beam *beam, int32_t to, bool draws) {
     // A line ends when the beam goes beyond it, so the window's last line never does.
     do {
@@ -114,7 +115,7 @@ INLINE int32_t finish_lines(Video *video, Beam *beam, int32_t to, bool draws) {
         beam->x = 0;
         beam->row = draws ? beam->row + SCREEN_WIDTH : NULL;
         if (draws) {
-            prefetch_ahead(beam->row, SCREEN_WIDTH);
+            prefetch_ahead(beam->row, SCREEN_WIDTH); // 3 % of a DQN step
         }
         to -= CLOCKS_A_LINE;
     } while (to > SCREEN_WIDTH);

@@ -1,9 +1,9 @@
-// What the TIA's registers make of each object. `Video` keeps it, to paint and collide from.
+// Keeps each object's graphics, shape and cells in `Video` up to date with the TIA's registers.
 #pragma once
 
 #include "video.h"
 
-// Follows any change of `cells`.
+// Call this after any change of a moving object's cells.
 INLINE void update_overlaps(Video *video) {
     Cells touched = video->cells[0];
     Cells crowded = 0;
@@ -16,7 +16,7 @@ INLINE void update_overlaps(Video *video) {
     video->crowded_cells = crowded;
 }
 
-// Follows any change of an object's position, of its shape, or of whether it is on.
+// Call this after any change of an object's position, of its shape, or of whether it is on.
 INLINE void update_place(Video *video, int object) {
     const Shape *shape = video->graphics[object] ? video->shapes[object] : &EMPTY_SHAPE;
     int position = video->tia.positions[object];
@@ -86,7 +86,9 @@ INLINE void update_shapes(Video *video) {
     update_ball_shape(video);
 }
 
-// A change of the playfield shows from pixel `x` of this line, and on the whole of the next.
+// The new playfield shows from pixel `x` of this line, and on the whole of the next. Keeping the
+// old cells before `x` saves painting the line in pieces, which makes Breakout and Qbert a tenth
+// faster.
 INLINE void update_playfield_from(Video *video, int x) {
     const uint8_t *values = video->tia.registers + PF0;
     const PlayfieldCells *cells = &PLAYFIELD_CELLS[video->tia.reflects];

@@ -10,7 +10,7 @@ enum {
 // The collision latches that are set where these objects, one bit each, meet.
 extern uint16_t COLLISIONS_OF[1 << OBJECTS];
 
-// A line of 0x00, and then a line of 0xFF, with room for a vector after either.
+// A line of 0x00, and then a line of 0xFF, each with a vector of padding.
 enum {
     EDGE = SCREEN_WIDTH + MOST_LANES
 };
@@ -30,7 +30,7 @@ INLINE Bytes object_pixels(const Video *video, int object, size_t x) {
     return object <= P1 ? pattern & repeated(video->graphics[object]) : pattern;
 }
 
-// The eight cells around pixel `x`.
+// The byte of `cells` that holds the cell of pixel `x`.
 INLINE uint8_t cells_around(const Cells *cells, size_t x) {
     return ((const uint8_t *)cells)[x / MOST_LANES];
 }
@@ -40,7 +40,7 @@ INLINE Bytes playfield_pixels(const Video *video, size_t x) {
     return repeated(cells_around(&video->cells[PLAYFIELD], x)) & bits;
 }
 
-// The lanes from this pixel on are 0xFF.
+// For the vector at `x`, a mask of the lanes from `pixel` on.
 INLINE Bytes pixels_from(size_t pixel, size_t x) {
     return load_bytes(AROUND_EDGE + EDGE + x - pixel);
 }
@@ -108,6 +108,7 @@ INLINE void paint_in_mode(const Video *video, int mode, uint8_t *row, size_t fro
 INLINE void paint_span(const Video *video, uint8_t *row, size_t from, size_t to) {
     const uint8_t *registers = video->tia.registers;
     int mode = registers[CTRLPF] & (CTRLPF_SCORE | CTRLPF_PRIORITY);
+    // Each call has a constant mode, so that it compiles to code of its own.
     if (mode == 0) {
         paint_in_mode(video, 0, row, from, to);
         return;
@@ -116,7 +117,6 @@ INLINE void paint_span(const Video *video, uint8_t *row, size_t from, size_t to)
     if (mode == (CTRLPF_SCORE | CTRLPF_PRIORITY)) {
         mode = any_moving_object_is_on(video) ? CTRLPF_PRIORITY : CTRLPF_SCORE;
     }
-    // Each call has a constant mode, so that it compiles to a loop without branches.
     if (mode == CTRLPF_PRIORITY) {
         paint_in_mode(video, CTRLPF_PRIORITY, row, from, to);
     } else {
@@ -134,8 +134,8 @@ INLINE Cells cells_of_span(unsigned from, unsigned to) {
     return ((Cells)2 << (to - 1) / CELL_PIXELS) - ((Cells)1 << from / CELL_PIXELS);
 }
 
-// Sets the latches of the objects that meet in those of the shared cells that lie in the span.
+// Sets the latches of the objects that meet in the span. `shared` is the span's shared cells.
 void collide_in_span(Video *video, Cells shared, int from, int to);
 
-// Where a frame stops in mid-screen, what ale-py painted past the beam stays in sight.
+// ale-py sometimes paints a few pixels past the beam. They show if the frame stops in mid-screen.
 void paint_overshoot(const Video *video, uint8_t *row, int from, int to);

@@ -39,7 +39,7 @@ static int8_t MOVEMENTS[CYCLES_A_LINE][16];
 
 RUNS_AT_LOAD static void list_movements(void) {
     for (int cycle = 0; cycle < CYCLES_A_LINE; cycle++) {
-        int pulses = (CLOCKS_A_CYCLE * cycle + 1) / 4; // those that an HMOVE this late misses
+        int pulses = (CLOCKS_A_CYCLE * cycle + 1) / 4; // the motion pulses that it misses
         for (int nibble = 0; nibble < 16; nibble++) {
             int movement = nibble < 8 ? -nibble : 16 - nibble;
             if (cycle <= LAST_EARLY_HMOVE) {
@@ -300,7 +300,7 @@ NOT_INLINED static void play_undrawn(Video *video) {
 }
 
 static void catch_up(Video *video, int32_t clock) {
-    // A write that changes nothing takes the beam along by the quick way.
+    // Playing the log moves the beam faster than `advance_to` does, so add a write with no effect.
     if (!video->paints_overshoot && clock < CLOCKS_A_CYCLE * UINT16_MAX) {
         *video->log.end++ = (LoggedWrite){RSYNC, 0, (uint16_t)(clock / CLOCKS_A_CYCLE)};
     }

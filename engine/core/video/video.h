@@ -1,28 +1,30 @@
-// The TIA at work during one call of a frame: its state, what follows from that, and its screen.
+// The TIA during one call of a frame: its state, the values derived from that state, and its
+// screen.
 #pragma once
 
 #include "shapes.h"
 #include "write_log.h"
 
 typedef struct {
-    Tia tia;         // a copy, which the caller takes back at the end
+    Tia tia;         // a copy, which the caller stores in the machine at the end
     uint8_t *screen; // NULL if the frame is not drawn
     const Television *television;
     bool paints_overshoot;  // see `paint_overshoot`
-    bool line_end_has_work; // it may have to unhide a player, or to reflect, or to move the stars
+    bool line_end_has_work; // a player is hidden, the reflection will change, or stars move
     uint8_t colour_loss;    // bit 0 of every colour in this frame
     int32_t window_start;   // the clocks between which the beam moves
     int32_t window_end;
     int32_t last_origin; // the clock of pixel 0 on the window's last line
 
-    // What follows from the registers.
+    // These are derived from the registers.
     uint8_t graphics[MOVING_OBJECTS]; // the bits of an object's shape that show; 0 if it is off
     const Shape *shapes[MOVING_OBJECTS];
-    const uint8_t *patterns[MOVING_OBJECTS]; // each shape's pixels, indexed by the screen's
-    Cells cells[OBJECTS];                    // those that each touches; none if it is off
-    Cells playfield;                         // its cells from the next line on
-    Cells moving_cells;                      // those that any moving object touches,
-    Cells crowded_cells;                     // and those that two or more do
+    // Each object's pixels, indexed by the screen's. They are all 0 if it is off.
+    const uint8_t *patterns[MOVING_OBJECTS];
+    Cells cells[OBJECTS]; // the cells that each object touches on this line; none if it is off
+    Cells playfield;      // the playfield's cells from the next line on
+    Cells moving_cells;   // the cells that any moving object touches
+    Cells crowded_cells;  // the cells that two or more moving objects touch
 
     WriteLog log;
 } Video;
@@ -30,7 +32,7 @@ typedef struct {
 void video_begin(Video *video, const Tia *tia, const Television *television, uint8_t *screen,
                  bool paints_overshoot);
 
-// Each plays the log first, and leaves the beam exactly where ale-py would.
+// Both of these apply the logged writes first, and leave the beam exactly where ale-py would.
 void video_catch_up(Video *video, uint32_t cycle);
 void video_write(Video *video, unsigned reg, uint8_t value, uint32_t cycle);
 

@@ -1,7 +1,7 @@
 // Writes to the TIA that the processor has made and the beam has not yet reached.
 //
 // The processor only appends here, and leaves out writes that would change nothing. The video chip
-// plays the log when its state is needed. Each then runs in a tight loop of its own.
+// plays the log when its state is needed. That keeps the processor and the chip in separate loops.
 #pragma once
 
 #include "tia.h"
@@ -29,7 +29,7 @@ typedef struct {
     LoggedWrite writes[LOG_CAPACITY];
 } WriteLog;
 
-// The strobes, and the registers whose write does more than store.
+// The strobes, and the registers for which even a write of the same value has an effect.
 extern const bool ALWAYS_KEPT[TIA_REGISTERS];
 
 // VSYNC, VBLANK and WSYNC affect the processor itself, and HMCLR changes other registers.
@@ -41,7 +41,8 @@ INLINE bool is_copied_for_delay(unsigned reg) {
     return reg == GRP0 || reg == GRP1 || reg == ENABL;
 }
 
-// Each of these notes a value that has only its used bits, and returns whether it has an effect.
+// Each of these records a write in `latest`, and returns whether it must be appended to the log.
+// The value has only its used bits. `translator/writes.c` writes the same rules as x86-64 code.
 
 INLINE bool log_note_change(WriteLog *log, size_t reg, unsigned value) {
     if (log->latest[reg] == (uint16_t)value) {
