@@ -1,8 +1,8 @@
 """A seeded fault run: `python -m tests.faults [FAULTS] [SEED]`. It needs Debian's nginx.
 
-Clients play, each in a process of its own, while connections are cut, a proxy reloads, workers are
-killed, the server restarts, processes are suspended and the machine is loaded. Each client then
-plays the same game again undisturbed, and the two trajectories must be equal.
+Clients play, each in a process of its own, while connections are cut, a proxy reloads, the server's
+processes are killed, the server restarts, processes are suspended and the machine is loaded. Each
+client then plays the same game again in its own process, and the two trajectories must be equal.
 """
 
 import collections
@@ -10,10 +10,12 @@ import contextlib
 import multiprocessing
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 
@@ -21,32 +23,34 @@ import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
 from tests.proxies import Nginx
 from tests.relay import Relay
-from tests.servers import Server, eventually
+from tests.servers import TROUBLED, Server, eventually
 
-# The first two live in workers, and the others in the front process.
 CLIENTS = [
     ("ALE/Breakout-v5", 4, {"preset": "dqn", "wire": "delta", "batch_size": 2, "action_delay": 5}),
     ("Breakout-v0", 3, {"stack": 3, "stack_over": "ticks", "screen_size": 42, "wire": "newest"}),
     ("Seaquest-ram-v0", 1, {"episodic_life": True, "autoreset_mode": "SameStep", "wire": "full"}),
     ("CartPole-v1", 70, {"decision_period": 3, "clock": "academy", "batch_size": 35}),
     ("CartPole-v1", 3, {"stack": 2, "decision_period_max": 4, "wire": "delta", "batch_size": 1}),
+    ("Pong-ram-v0", 32, {"decision_period": 1}),  # it is spread over both processes
 ]
-# With how often each comes, in 20.
+# With how often each comes, in 25.
 KINDS = {
-    "cut": 3,
-    "lose request": 2,
-    "lose reply": 3,
+    "cut": 4,
+    "lose request": 3,
+    "lose reply": 4,
     "reload proxy": 2,
-    "kill worker": 4,
-    "suspend worker": 1,
-    "suspend server": 1,
-    "suspend client": 2,
-    "heavy load": 1,
+    "kill process": 3,
+    "kill in a checkpoint": 2,
+    "kill in a recovery": 1,
+    "kill supervisor": 1,
+    "kill all": 1,
     "restart": 1,
+    "suspend server": 1,
+    "suspend client": 1,
+    "heavy load": 1,
 }
 PATIENCE = 280
-WORKER_TIMEOUT = KEEPALIVE = 0.5
-LONGER_THAN_BOTH = 1.2
+KEEPALIVE, LONGER_THAN_KEEPALIVES = 0.5, 1.2
 
 
 @contextlib.contextmanager
@@ -73,7 +77,13 @@ def heavy_load():
             rival.wait()
 
 
-def inflict(kind, dice, server, proxy, relay, clients):
+def kill(processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def inflict(kind, dice, server, proxy, relay, clients, traps):
     if kind == "cut":
         relay.cut()
     elif kind.startswith("lose"):
@@ -83,18 +93,23 @@ def inflict(kind, dice, server, proxy, relay, clients):
     elif kind == "restart":
         assert server.end() == 0, server.log()
         server.restart()
-    elif kind.endswith("worker"):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            worker = dice.choice(eventually(server.workers, PATIENCE))
-            worker.kill() if kind == "kill worker" else worker.suspend()
+    elif kind == "kill process":
+        kill([dice.choice(eventually(server.processes, PATIENCE))])
+    elif kind.startswith("kill in"):  # the process that finds this file kills itself
+        (trap := traps / kind.split()[-1]).touch()
+        if kind == "kill in a recovery":
+            kill(eventually(server.processes, PATIENCE))
+        eventually(lambda: not trap.exists(), PATIENCE)
+    elif kind.startswith("kill"):
+        kill(server.family() if kind == "kill all" else [])
+        server.restart(signal.SIGKILL)
     elif kind == "heavy load":
         with heavy_load():
-            time.sleep(LONGER_THAN_BOTH)
+            time.sleep(LONGER_THAN_KEEPALIVES)
     else:
-        everything = [psutil.Process(server.process.pid), *server.workers()]
         client = psutil.Process(dice.choice(clients).pid)
-        with suspended(everything if kind == "suspend server" else [client]):
-            time.sleep(LONGER_THAN_BOTH)
+        with suspended(server.family() if kind == "suspend server" else [client]):
+            time.sleep(LONGER_THAN_KEEPALIVES)
 
 
 def play(number, address, seed, turns, finished, verdict):
@@ -108,8 +123,7 @@ def play(number, address, seed, turns, finished, verdict):
 
     with tickwire.make_vec(env_id, agents, address=address, timeout=PATIENCE, **options) as envs:
         disturbed = pipelined_traces(envs, 1, seed, go_on)
-    calm = verdict.recv()
-    with tickwire.make_vec(env_id, agents, address=calm, timeout=PATIENCE, **options) as envs:
+    with tickwire.make_vec(env_id, agents, **options) as envs:
         assert disturbed == lock_step_traces(envs, len(disturbed[0]), seed), env_id
     verdict.send(sum(map(len, disturbed)))
 
@@ -133,17 +147,18 @@ def run(faults, seed):
         assert all(each.is_alive() for each in clients), "a client has failed"
 
     with contextlib.ExitStack() as stack:
-        state = stack.enter_context(tempfile.TemporaryDirectory())
-        timeouts = ["--worker-timeout", WORKER_TIMEOUT, "--keepalive", KEEPALIVE]
-        server = Server("--workers", 2, "--state-dir", state, "--log-level=warning", *timeouts)
+        traps = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        troubles = TROUBLED | {"EAGER_CHECKPOINTS": "1", "TRAPS": str(traps)}
+        flags = ["--state-dir", traps / "state", "--keepalive", KEEPALIVE, "--log-level=warning"]
+        server = Server("--workers", 5, *flags, env=troubles)  # that makes two processes
         stack.callback(server.stop)
         proxy = stack.enter_context(Nginx(server.address))
-        # Two clients come through the proxy, and the others through a relay that loses things.
+        # Clients come through the proxy, through a relay that loses things, or straight.
         relay = stack.enter_context(Relay(server.address))
         clients, verdicts = [], []
         for number in range(len(CLIENTS)):
             ours, theirs = spawn.Pipe()
-            address = (proxy if number % 2 else relay).address
+            address = (relay, proxy, server)[number % 3].address
             arguments = number, address, seed, turns, finished, theirs
             clients.append(spawn.Process(target=play, args=arguments))
             clients[-1].start()
@@ -154,12 +169,9 @@ def run(faults, seed):
             if number % 2 == 0:  # every other fault strikes in the midst of a recovery
                 wait_for_every_client()
             time.sleep(dice.uniform(0, 0.05))
-            inflict(kind, dice, server, proxy, relay, clients)
+            inflict(kind, dice, server, proxy, relay, clients, traps)
         wait_for_every_client()
         finished.value = True
-        calm = stack.enter_context(tickwire.LocalServer())
-        for verdict in verdicts:
-            verdict.send(calm.address)
         return collections.Counter(kinds), sum(verdict.recv() for verdict in verdicts)
 
 

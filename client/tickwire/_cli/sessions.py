@@ -3,6 +3,8 @@
 import argparse
 import json
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,11 @@ from tickwire._batch.session import one_or_list
 from tickwire._cli.table import print_table
 from tickwire._remote.call import call_once
 from tickwire._remote.connection import DEFAULT_TIMEOUT, endpoints
+from tickwire._remote.endpoint import Endpoint
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_engine.errors import InvalidRequest, refusing
+from tickwire_engine.errors import InvalidRequest, SessionLost, TickwireError, refusing
 
+_DEFAULT_ADDRESS = "127.0.0.1:50051"
 _SHORT_ID = 8  # characters, which are enough for --close
 _HEADINGS = ("id", "name", "game", "agents", "period", "decisions/s", "peer", "idle")
 _IN_JSON = ["name", "env_id", "num_agents", "decisions", "decisions_per_second", "peer"]
@@ -22,7 +26,10 @@ _IN_JSON += ["attached", "idle_seconds", "age_seconds", "memory_bytes"]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A server's token comes from TICKWIRE_TOKEN."
     parser.add_argument(
-        "--address", default="127.0.0.1:50051", metavar="HOST:PORT", help="default: %(default)s"
+        "--address",
+        action="append",
+        metavar="HOST:PORT",
+        help=f"repeat it for several servers (default: {_DEFAULT_ADDRESS})",
     )
     parser.add_argument(
         "--tls",
@@ -48,24 +55,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    endpoint = endpoints(args.address, DEFAULT_TIMEOUT, _operator_token(args), args.tls)[0]
-    if args.close is None:
+    addresses = list(dict.fromkeys(args.address or [_DEFAULT_ADDRESS]))
+    found: dict[str, tuple[str, pb.SessionSummary]] = {}  # two addresses may be one server's
+    errors: list[TickwireError] = []
+    for endpoint in endpoints(addresses, DEFAULT_TIMEOUT, _operator_token(args), args.tls):
+        try:
+            for summary in _ask(endpoint, args.close):
+                found.setdefault(summary.watch_id, (endpoint.address, summary))
+        except TickwireError as error:
+            errors.append(error)
+    if found:  # the session to close need not be on every server
+        errors = [error for error in errors if not isinstance(error, SessionLost)]
+    if len(errors) < len(addresses):
+        _print(list(found.values()), addresses, args, is_whole=not errors)
+    for message in dict.fromkeys(map(str, errors)):
+        print(f"tickwire sessions: {message}", file=sys.stderr)
+    return 1 if errors else 0
+
+
+def _ask(endpoint: Endpoint, to_close: str | None) -> Sequence[pb.SessionSummary]:
+    if to_close is None:
         reply = call_once(endpoint, "ListSessions", pb.ListSessionsRequest())
-        summaries = pb.ListSessionsResponse.FromString(reply).sessions
-    else:
-        with refusing:
-            request = pb.EvictSessionRequest(name_or_id=args.close, operator_token=endpoint.token)
-        reply = call_once(endpoint, "EvictSession", request)
-        summaries = pb.EvictSessionResponse.FromString(reply).sessions
+        return pb.ListSessionsResponse.FromString(reply).sessions
+    with refusing:
+        request = pb.EvictSessionRequest(name_or_id=to_close, operator_token=endpoint.token)
+    return pb.EvictSessionResponse.FromString(call_once(endpoint, "EvictSession", request)).sessions
+
+
+def _print(
+    found: list[tuple[str, pb.SessionSummary]],
+    addresses: list[str],
+    args: argparse.Namespace,
+    is_whole: bool,
+) -> None:
     if args.json:
-        print(json.dumps([_record(each) for each in summaries], indent=2))
-    elif summaries:
+        print(json.dumps([_record(each) | {"server": at} for at, each in found], indent=2))
+    elif found:
         if args.close is not None:
-            print(f"Closed {len(summaries)} session(s):")
-        print_table([_HEADINGS, *map(_row, summaries)])
-    else:
-        print(f"The server at {args.address} has no sessions.")
-    return 0
+            print(f"Closed {len(found)} session(s):")
+        rows = [(*_HEADINGS, "server"), *((*_row(each), at) for at, each in found)]
+        print_table(rows if len(addresses) > 1 else [row[:-1] for row in rows])
+    elif is_whole:
+        for address in addresses:
+            print(f"The server at {address} has no sessions.")
 
 
 def _operator_token(args: argparse.Namespace) -> str | None:

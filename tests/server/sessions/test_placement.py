@@ -1,47 +1,152 @@
+"""Several server processes behind one address."""
+
+import json
 import signal
+import subprocess
+import urllib.request
 
 import psutil
+import pytest
+import trustme
 
 import tickwire
-from tests.reference import play_batch
-from tests.servers import eventually, is_alive
+from tests.reference import play, play_batch
+from tests.relay import Relay
+from tests.servers import TICKWIRE, Server, eventually
+from tests.stubs import Play, connect, create, refused
+from tickwire.v1 import simulation_service_pb2 as pb
+
+LIMIT = 40
 
 
-def addresses_of(server):
-    return [server.address, server.process.stdout.readline().split()[-1]]
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Eight workers make two processes."""
+    (token := tmp_path_factory.mktemp("operator") / "token").write_text("the operator")
+    flags = ["--max-atari-agents", LIMIT, "--operator-token-file", token, "--web-port", 0]
+    server = Server("--workers", 8, *flags)
+    yield server
+    server.stop()
 
 
-def test_a_batch_spread_over_the_fronts_goes_on_exactly_after_a_restart(
-    address, start_server, tmp_path
-):
-    def play(where, pause):
-        with tickwire.make_vec("ALE/Pong-v5", 8, address=where, preset="dqn") as envs:
+def listed(server):
+    with connect(server.address) as stub:
+        return stub.ListSessions(pb.ListSessionsRequest()).sessions
+
+
+def clients_of(process):
+    """The ports from which this test's process is connected to that one over TCP."""
+    ours = {each.laddr.port for each in psutil.Process().net_connections("tcp") if each.raddr}
+    theirs = process.net_connections("tcp")
+    return {each.raddr.port for each in theirs if each.raddr and each.raddr.port in ours}
+
+
+def test_a_large_batch_is_spread_and_each_part_connects_to_its_own_process(server):
+    def run(fault, **where):
+        with tickwire.make_vec("Pong-ram-v0", 32, action_delay=list(range(32)), **where) as envs:
+            envs.reset(seed=0)
+            return play_batch(envs, 5), fault(), play_batch(envs, 5)
+
+    def check_and_kill():
+        assert [each.num_agents for each in listed(server)] == [16, 16]
+        eventually(lambda: [len(clients_of(each)) for each in server.processes()] == [1, 1])
+        for process in server.processes():
+            process.kill()
+
+    assert run(check_and_kill, address=server.address) == run(lambda: None)
+
+
+def test_the_one_address_answers_every_rpc_for_a_client_that_knows_nothing_of_this(server):
+    with connect(server.address) as stub:
+        request = pb.CreateSessionRequest(env_id="Pong-ram-v4", num_agents=LIMIT // 2)
+        created = [stub.CreateSession(request) for _ in range(2)]
+        assert sorted(each.HasField("shortcut") for each in created) == [False, True]
+        with refused("RESOURCE_EXHAUSTED", f"limit of {LIMIT}, with {LIMIT} in use"):
+            create(stub, "Pong-ram-v4")
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        metrics = opener.open(f"{server.web_url}/metrics").read().decode()
+        assert f'tickwire_agents{{family="atari"}} {LIMIT}.0' in metrics
+        for each, summary in zip(created, listed(server), strict=True):
+            session = {"session_id": each.session_id}
+            first = stub.Reset(pb.ResetRequest(**session, seed=0)).outcome.observations
+            watched = stub.Observe(pb.ObserveRequest(session_id=summary.watch_id))
+            assert watched.observations == first
+            old, new = Play(stub), Play(stub)
+            assert old.ask(step={**session, "actions": [0] * 20}).HasField("step")
+            assert new.ask(attach=session).attach.peer.startswith("127.0.0.1:")
+            with refused("ABORTED", "newer stream"):
+                next(old.responses)
+            old.finish(), new.finish()
+            assert list(new.responses) == []
+            eviction = {"name_or_id": summary.watch_id[:8], "operator_token": "the operator"}
+            stub.EvictSession(pb.EvictSessionRequest(**eviction))
+            with refused("NOT_FOUND", "closed by the server's operator"):
+                stub.Observe(pb.ObserveRequest(**session))
+
+
+def test_a_name_replaces_orphans_in_every_process_and_takes_their_capacity(server):
+    with connect(server.address) as stub:
+        streams = [Play(stub), Play(stub)]
+        for stream in streams:
+            stream.ask(create_session={"env_id": "Pong-v4", "num_agents": 20, "name": "actor"})
+        for stream in streams:
+            stream.finish()
+        eventually(lambda: [each.attached for each in listed(server)] == [False, False])
+    with tickwire.make_vec("Pong-v4", LIMIT, address=server.address, name="actor"):
+        assert [each.attached for each in listed(server)] == [True, True]
+
+
+def test_a_client_behind_a_proxy_stays_behind_it(server):
+    with Relay(server.address) as relay:
+        envs = [tickwire.make("Pong-ram-v0", address=relay.address, timeout=2) for _ in range(4)]
+        for env in envs:
+            env.reset(seed=0)
+        assert len({str(play(env, 5)) for env in envs}) == 1
+        eventually(lambda: sorted(len(clients_of(each)) for each in server.processes()) == [0, 4])
+        for env in envs:
+            env.close()
+
+
+def test_the_shortcut_has_the_servers_token_and_tls(start_server, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "authority")
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "pem")
+    flags = ["--tls-cert", tmp_path / "pem", "--tls-key", tmp_path / "pem", "--workers", 5]
+    server = start_server(*flags, env={"TICKWIRE_TOKEN": "secret"})
+    where = {"address": f"localhost:{server.port}", "tls": tmp_path / "authority"}
+    with tickwire.make_vec("Pong-ram-v0", 32, **where, token="secret") as envs:
+        envs.reset(seed=0)
+        eventually(lambda: [len(clients_of(each)) for each in server.processes()] == [1, 1])
+    for process in server.processes():
+        (port,) = {c.laddr.port for c in process.net_connections("tcp") if c.status == "LISTEN"}
+        with pytest.raises(tickwire.InvalidRequest, match="needs its token"):
+            tickwire.make("CartPole-v1", **where | {"address": f"localhost:{port}"})
+
+
+def test_listed_fronts_go_on_exactly_after_a_restart(start_server, tmp_path):
+    def run(pause, **where):
+        with tickwire.make_vec("ALE/Pong-v5", 8, preset="dqn", **where) as envs:
             envs.reset(seed=0)
             return play_batch(envs, 5), pause(), play_batch(envs, 5)
 
     def restart():
-        family = psutil.Process(server.process.pid).children(recursive=True)
-        assert len(family) == 2 + 3
-        for process in family:  # as systemd does
-            process.terminate()
-        assert server.end() == 0
+        server.signal_all(signal.SIGTERM)  # as systemd does
+        assert server.process.wait(60) == 0
         server.restart()
 
-    flags = ["--host", f"unix:{tmp_path}/s", "--state-dir", tmp_path / "state"]
-    server = start_server("--fronts", 2, "--workers", 3, *flags)
+    server = start_server("--fronts", 2, "--host", f"unix:{tmp_path}/s")
     server.port = "0"
-    assert (addresses := addresses_of(server)) == [f"unix:{tmp_path}/s", f"unix:{tmp_path}/s.1"]
-    assert play(addresses, restart) == play(address, lambda: None)
+    addresses = [server.address, server.process.stdout.readline().split()[-1]]
+    assert addresses == [f"unix:{tmp_path}/s", f"unix:{tmp_path}/s.1"]
+    assert run(restart, address=addresses) == run(lambda: None)
 
 
-def test_the_fronts_end_together(start_server):
-    server = start_server("--fronts", 2)
-    assert len(set(addresses_of(server))) == 2
-    first, second = server.workers()
-    first.kill()
-    assert (server.process.wait(60), is_alive(second)) == (1, False)
-
-    server = start_server("--fronts", 2)
-    fronts = server.workers()
-    server.end(signal.SIGKILL)
-    eventually(lambda: not any(map(is_alive, fronts)))
+def test_the_command_lists_every_server_and_each_session_once(server, address):
+    with (
+        tickwire.make("CartPole-v1", address=server.address, name="here"),
+        tickwire.make("CartPole-v1", address=address, name="there"),
+    ):
+        words = [f"--address={each}" for each in (server.address, address, server.address)]
+        records = json.loads(subprocess.check_output([*TICKWIRE, "sessions", "--json", *words]))
+    found = [(each["name"], each["server"]) for each in records if "here" in each["name"]]
+    assert found == [("here", server.address), ("there", address)]

@@ -1,6 +1,9 @@
 """Put on a server's PYTHONPATH, this gives some games troubles that the real ones never have."""
 
+import contextlib
 import os
+import random
+import signal
 import sys
 import time
 
@@ -51,4 +54,30 @@ if is_server_process and "SERVER_HAS_BUGS" in os.environ:
 if is_server_process and "EAGER_CHECKPOINTS" in os.environ:
     from tickwire_server.journal import journal
 
-    journal._LEAST_WORK_SECONDS, journal._WORK_PER_CHECKPOINT = 0.002, 1
+    journal._LEAST_WORK_SECONDS, journal._WORK_PER_CHECKPOINT = 0.01, 4
+
+
+def with_trap(function, name, chance, applies=lambda *_: True):
+    """Before a call, the process may take the file of that name from TRAPS, and kill itself."""
+
+    def trapped(*arguments):
+        if random.random() < chance and applies(*arguments):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(os.path.join(os.environ["TRAPS"], name))
+                os.kill(os.getpid(), signal.SIGKILL)
+        return function(*arguments)
+
+    return trapped
+
+
+if is_server_process and "TRAPS" in os.environ:
+    from tickwire_server.journal.file import JournalFile
+    from tickwire_server.sessions import recovery
+    from tickwire_server.sessions.session import Session
+
+    JournalFile._write = with_trap(
+        JournalFile._write, "checkpoint", 0.2, lambda file, *_: file._next_path.exists()
+    )
+    # A replay has no turn. A recovery that gets through it is caught just before it would serve.
+    Session._apply = with_trap(Session._apply, "recovery", 0.2, lambda *given: given[-1] is None)
+    recovery.sync_folder = with_trap(recovery.sync_folder, "recovery", 1)
