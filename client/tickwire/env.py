@@ -2,27 +2,29 @@
 
 import copy
 import sys
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from tickwire._batch.base import EnvBase
-from tickwire._compat import making, names, specs
+from tickwire._compat import making, specs
+from tickwire._keywords import EnvKeywords, MakeKeywords
 from tickwire._remote.connection import DEFAULT_TIMEOUT, Address
 from tickwire._remote.endpoint import Tls
 from tickwire_engine.errors import InvalidRequest, refusing
 from tickwire_engine.outcome import Info, Outcome
 
-Transition = tuple[np.ndarray, float, bool, bool, Info]
+Transition = tuple[Any, float, bool, bool, Info]
+Transitions = tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]
 
 
-class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
+class Env(EnvBase, gymnasium.Env[Any, Any]):
     """One agent: in this process, or on the server at `address`.
 
     Args:
-        env_id: an id that `tickwire envs` lists.
+        env_id: an id that `tickwire envs` lists, or "MODULE:ID" for one that a module registers.
         render_mode: None or "rgb_array".
         num_threads: the most threads that step a batch in this process. One agent needs none.
         address: "HOST:PORT". Without it, the next five have nothing to do.
@@ -32,7 +34,8 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
         wire: "auto", "full", "newest" or "delta". It changes speed and traffic, never results.
         name: a label for the session. It replaces an abandoned session of that name.
         **options: `decision_period`, `stack`, `preset` and the others in docs/options.md.
-            Other tools' names for them work too: see docs/migrating.md.
+            Other tools' names for them work too: see docs/migrating.md. A hosted
+            environment's constructor gets any others: see docs/environments.md.
 
     It also has the attributes of Gymnasium's own environment, such as `state` or `ale`.
     """
@@ -51,11 +54,11 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
         wire: str = "auto",
         name: str | None = None,
         num_threads: int | None = None,
-        **options: Any,
+        **options: Unpack[EnvKeywords],
     ) -> None:
         self._open(
             env_id,
-            options | specs.kept_by_gymnasium(sys._getframe(1), options),
+            {**options} | specs.kept_by_gymnasium(sys._getframe(1), {**options}),
             "disabled",
             render_mode=render_mode,
             address=address,
@@ -90,20 +93,20 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, Info]:
+    ) -> tuple[Any, Info]:
         """If the first reset has no seed, one is drawn: see `np_random_seed`."""
         if isinstance(seed, list | tuple):
             raise InvalidRequest(f"seed={seed!r} must be a whole number, or None")
-        numbers = names.reset_options(options)
         seeds = self._values.before_reset(seed, None)
 
-        def convert(outcome: Outcome) -> tuple[np.ndarray, Info]:
+        def convert(outcome: Outcome) -> tuple[Any, Info]:
             observation, info = self._opening(outcome)
-            if seed is not None and "lives" in info:  # ale-py reports the two seeds that it derives
+            # ale-py reports the two seeds that it derives.
+            if seed is not None and "lives" in info and not self._hosted:
                 info["seeds"] = tuple(np.random.SeedSequence(int(seed)).generate_state(2))
             return observation, info
 
-        return self._agents.reset(seeds, None, self._values.following(convert, None), numbers)
+        return self._agents.reset(seeds, None, self._values.following(convert, None), options)
 
     def step(self, action: Any, period: int | None = None, delay: int | None = None) -> Transition:
         """Run to the next decision.
@@ -112,6 +115,8 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
         effect.
         """
         convert: Any = self._transition
+        if self._hosted:
+            action = self._hosted.actions(action, 0)
         if self._values.loans:
             self._values.give_back()
             convert = self._values.following(convert, None, is_step=True)
@@ -121,32 +126,32 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
             meant = self._actions_meant((action,), refusal)
         return self._agents.step(meant, period, delay, None, convert)
 
-    def rollout(
-        self, actions: Any, periods: Any = None, delays: Any = None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+    def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> Transitions:
         """Take a step for each action, in one round trip, and stop early if the episode ends.
 
         Returns what `step` returns, with the steps on a new first axis. `periods` and `delays`
         have one value, or one for each step.
         """
+        if self._hosted:
+            actions = self._hosted.rollout_actions(actions, 0)
         with refusing:
             actions = np.asarray(actions)
         if not actions.ndim:
             raise InvalidRequest("a rollout takes a list of actions, one for each step")
         self._values.give_back()
         self._values.last_info = None
-        convert = self._values.following(_transitions, None)
+        convert = self._values.following(self._transitions, None)
         try:
             return self._agents.rollout(actions[:, None], periods, delays, convert)
         except InvalidRequest as refusal:
             meant = self._actions_meant(actions, refusal)
         return self._agents.rollout(meant[:, None], periods, delays, convert)
 
-    def observe(self) -> np.ndarray:
+    def observe(self) -> Any:
         """The current observation. Nothing advances."""
         self._values.give_back()
-        observation: np.ndarray = self._agents.observe()[0]
-        return observation
+        observation = self._agents.observe()[0]
+        return self._hosted.observation(observation) if self._hosted else observation
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -158,7 +163,7 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
         """The agent's whole state, which any session of the same game and options can restore."""
         return self._values.snapshot(0)
 
-    def restore(self, snapshot: bytes) -> tuple[np.ndarray, Info]:
+    def restore(self, snapshot: bytes) -> tuple[Any, Info]:
         """Go on from a snapshot. Returns the observation and info of that moment."""
         return self._agents.restore(snapshot, None, self._values.following(self._opening, None))
 
@@ -186,8 +191,10 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
         # A subclass must be able to have attributes of its own.
         return self._view_class.covers(name, perhaps=type(self) is Env)
 
-    def _opening(self, outcome: Outcome) -> tuple[np.ndarray, Info]:
+    def _opening(self, outcome: Outcome) -> tuple[Any, Info]:
         info = {key: row.item() if row.ndim == 1 else row[0] for key, row in outcome.info.items()}
+        if self._hosted:
+            return self._hosted.observation(outcome.observations[0]), self._hosted.info(info)
         self._values.last_info = info
         return outcome.observations[0], info
 
@@ -196,19 +203,25 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, Any]):
         _, reward, terminated, truncated, _, _ = outcome
         return observation, reward.item(), terminated.item(), truncated.item(), info
 
-
-def _transitions(outcome: Outcome) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-    return outcome.take(np.s_[:, 0])[:5]
+    def _transitions(self, outcome: Outcome) -> Transitions:
+        observations, rewards, terminated, truncated, info, _ = outcome.take(np.s_[:, 0])
+        if self._hosted:
+            observations = self._hosted.observations(observations)
+            info = self._hosted.steps_info(info)
+        return observations, rewards, terminated, truncated, info
 
 
 def make(
-    env_id: str | EnvSpec | None = None, max_episode_steps: int | None = None, **arguments: Any
+    env_id: str | EnvSpec | None = None, *step_limit: int | None, **arguments: Unpack[MakeKeywords]
 ) -> Env:
     """One agent as a `gymnasium.Env`. See `Env` for the arguments.
 
     With `render_mode="human"` or `"rgb_array_list"`, it comes inside Gymnasium's wrapper for that.
+    As in `gymnasium.make`, `max_episode_steps` may be the second argument.
     """
-    if max_episode_steps is not None:
-        arguments["max_episode_steps"] = max_episode_steps
-    env: Env = making.single(Env, env_id, arguments)
+    if len(step_limit) + ("max_episode_steps" in arguments) > 1:
+        raise TypeError("make() takes an id, one max_episode_steps, and otherwise only keywords")
+    limit = step_limit[0] if step_limit else arguments.pop("max_episode_steps", None)
+    keywords = {**arguments} if limit is None else {**arguments, "max_episode_steps": limit}
+    env: Env = making.single(Env, env_id, keywords)
     return env

@@ -3,19 +3,20 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, create_empty_array
 
 from tickwire._batch.agents import Chosen
 from tickwire._batch.arguments import seeds as checked_seeds
 from tickwire._batch.pipeline import Pipeline
 from tickwire._compat import making, names
 from tickwire._compat.batch import EachAgent
+from tickwire._keywords import EnvKeywords, MakeVecKeywords
 from tickwire._remote.connection import DEFAULT_TIMEOUT, Address
 from tickwire._remote.endpoint import Tls
 from tickwire.env import make
@@ -27,7 +28,7 @@ from tickwire_engine.spec import Autoreset
 
 Seeds = int | Sequence[int | None] | None
 Ticks = int | Sequence[int] | np.ndarray | None
-Transition = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
+Transition = tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]
 _AUTORESET: dict[AutoresetMode, Autoreset] = {
     AutoresetMode.NEXT_STEP: "next_step",
     AutoresetMode.SAME_STEP: "same_step",
@@ -35,7 +36,7 @@ _AUTORESET: dict[AutoresetMode, Autoreset] = {
 }
 
 
-class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
+class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
     """A batch of agents. It takes the arguments of `Env`, and these:
 
     Args:
@@ -65,7 +66,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         wire: str = "auto",
         name: str | None = None,
         num_threads: int | None = None,
-        **options: Any,
+        **options: Unpack[EnvKeywords],
     ) -> None:
         self.autoreset_mode = mode = _autoreset_mode(autoreset_mode)
         games = len(env_id) if isinstance(env_id, list | tuple) else 1
@@ -75,7 +76,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         self.batch_size = _batch_size(batch_size, count)
         self._open(
             env_id,
-            options,
+            {**options},
             _AUTORESET[mode],
             render_mode=render_mode,
             address=address,
@@ -105,26 +106,25 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None, env_ids: Any = None
-    ) -> tuple[np.ndarray, Info]:
+    ) -> tuple[Any, Info]:
         """`seed=s` gives agent i the seed s + i, and a list gives each agent its own.
 
         `options={"reset_mask": mask}` resets some, and returns every agent's observation.
         """
         options = dict(options or {})
         mask = options.pop("reset_mask", None)
-        numbers = names.reset_options(options)
         if mask is not None:
             if env_ids is not None:
                 raise InvalidRequest("both env_ids and reset_mask name agents; use one of them")
-            return self._reset_masked(seed, mask, numbers)
+            return self._reset_masked(seed, mask, options)
         if (chosen := self._agents.choose(env_ids)) is not None:
             self._pipeline.check_received(chosen)
         elif not self._pipeline.is_idle():
             self._agents.reset_parts(seed, None)  # a bad seed must not cost the pending steps
             self._pipeline.discard()
         seeds = self._values.before_reset(seed, chosen)
-        convert = self._values.following(partial(_opening, env_ids=chosen), chosen)
-        return self._agents.reset(seeds, chosen, convert, numbers)
+        convert = self._values.following(partial(self._opening, env_ids=chosen), chosen)
+        return self._agents.reset(seeds, chosen, convert, options)
 
     def step(
         self, actions: Any, periods: Ticks = None, delays: Ticks = None, *, env_ids: Any = None
@@ -136,7 +136,11 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         """
         chosen = None if env_ids is None else self._agents.choose(env_ids)
         self._pipeline.check_received(chosen)
-        convert: Any = _transition if chosen is None else partial(_transition, env_ids=chosen)
+        if self._hosted:
+            actions = self._hosted.actions(actions, 1)
+        convert: Any = (
+            self._transition if chosen is None else partial(self._transition, env_ids=chosen)
+        )
         if self._values.loans:
             self._values.give_back(chosen)
             convert = self._values.following(convert, chosen, is_step=True)
@@ -158,8 +162,10 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
                 "make it with autoreset_mode='NextStep' or 'SameStep'"
             )
         self._pipeline.check_received(None)
+        if self._hosted:
+            actions = self._hosted.rollout_actions(actions, 1)
         self._values.give_back()
-        convert = self._values.following(_transition, None)
+        convert = self._values.following(self._transition, None)
         try:
             return self._agents.rollout(actions, periods, delays, convert)
         except InvalidRequest as refusal:
@@ -175,6 +181,8 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
     ) -> None:
         """Start a step for agents that have been received; by default, for all."""
         chosen = self._agents.choose(env_ids)
+        if self._hosted:
+            actions = self._hosted.actions(actions, 1)
         if self._values.loans:
             self._values.give_back(chosen)
         try:
@@ -199,11 +207,9 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         After it, a `snapshot` hides no result.
         """
         if not (count := self._pipeline.wait_for_all()):
-            space, flags = self.single_observation_space, np.zeros(0, bool)
-            nobody = Outcome(
-                np.zeros((0, *(space.shape or ())), space.dtype), np.zeros(0), flags, flags, {}
-            )
-            return _transition(nobody, np.zeros(0, np.intp))
+            observations = create_empty_array(self.single_observation_space, 0)
+            info = {"env_id": np.zeros(0, np.intp), "_env_id": np.zeros(0, bool)}
+            return observations, np.zeros(0), np.zeros(0, bool), np.zeros(0, bool), info
         ready = self._pipeline.ready
         try:
             return self._take(count)
@@ -211,10 +217,11 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
             self._pipeline.ready = ready
             raise
 
-    def observe(self, *, env_ids: Any = None) -> np.ndarray:
+    def observe(self, *, env_ids: Any = None) -> Any:
         """The current observations. Nothing advances."""
         self._values.give_back()
-        return self._agents.observe(self._agents.choose(env_ids))
+        observations = self._agents.observe(self._agents.choose(env_ids))
+        return self._hosted.observations(observations) if self._hosted else observations
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -230,17 +237,17 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
 
     def restore(
         self, snapshots: bytes | Sequence[bytes], *, env_ids: Any = None
-    ) -> tuple[np.ndarray, Info]:
+    ) -> tuple[Any, Info]:
         """Go on from a snapshot for each agent, or one for all.
 
         Restoring the whole batch drops the steps that have not been received.
         """
         if (chosen := self._agents.choose(env_ids)) is not None:
             self._pipeline.check_received(chosen)
-            convert = self._values.following(partial(_opening, env_ids=chosen), chosen)
+            convert = self._values.following(partial(self._opening, env_ids=chosen), chosen)
             return self._agents.restore(snapshots, chosen, convert)
         self._pipeline.wait_for_all()
-        opening = self._agents.restore(snapshots, None, self._values.following(_opening, None))
+        opening = self._agents.restore(snapshots, None, self._values.following(self._opening, None))
         self._pipeline.discard()
         return opening
 
@@ -272,15 +279,13 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         outcome = self._pipeline.take(count)
         if self._values.loans:
             self._values.moved(outcome, outcome.info["env_id"], is_step=True)
-        return _transition(outcome)
+        return self._transition(outcome)
 
     def _set_periods(self, periods: Any) -> None:
         self._pipeline.wait_for_all()
         super()._set_periods(periods)
 
-    def _reset_masked(
-        self, seed: Any, mask: Any, options: dict[str, float]
-    ) -> tuple[np.ndarray, Info]:
+    def _reset_masked(self, seed: Any, mask: Any, options: dict[str, Any]) -> tuple[Any, Info]:
         mask = np.asarray(mask)
         if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
             raise InvalidRequest(
@@ -295,19 +300,21 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         seeds = self._values.before_reset(seeds, chosen)
         convert = self._values.following(lambda part: join([(chosen, part)], self.num_envs), chosen)
         outcome = self._agents.reset(seeds, chosen, convert, options)
-        return self.observe(), gymnasium_info(outcome, mask)
+        info = self._hosted.batch_info if self._hosted else gymnasium_info
+        return self.observe(), info(outcome, mask)
 
+    def _opening(self, outcome: Outcome, env_ids: Chosen = None) -> tuple[Any, Info]:
+        observations, _, _, _, info = self._transition(outcome, env_ids)
+        return observations, info
 
-def _opening(outcome: Outcome, env_ids: Chosen = None) -> tuple[np.ndarray, Info]:
-    observations, _, _, _, info = _transition(outcome, env_ids)
-    return observations, info
-
-
-def _transition(outcome: Outcome, env_ids: Chosen = None) -> Transition:
-    if env_ids is not None:
-        outcome = outcome.with_env_ids(env_ids)
-    observations, rewards, terminated, truncated, _, _ = outcome
-    return observations, rewards, terminated, truncated, gymnasium_info(outcome)
+    def _transition(self, outcome: Outcome, env_ids: Chosen = None) -> Transition:
+        if env_ids is not None:
+            outcome = outcome.with_env_ids(env_ids)
+        observations, rewards, terminated, truncated, _, _ = outcome
+        if hosted := self._hosted:
+            observations, info = hosted.observations(observations), hosted.batch_info(outcome)
+            return observations, rewards, terminated, truncated, info
+        return observations, rewards, terminated, truncated, gymnasium_info(outcome)
 
 
 def _batch_size(given: Any, count: Any) -> Any:
@@ -331,13 +338,13 @@ def make_vec(
     env_id: str | Sequence[str] | EnvSpec | None = None,
     num_envs: int | None = None,
     vectorization_mode: Any = None,
-    **arguments: Any,
+    **arguments: Unpack[MakeVecKeywords],
 ) -> VectorEnv:
     """A batch of agents as a `gymnasium.vector.VectorEnv`. See `VectorEnv` for the arguments.
 
     It also takes those of `gymnasium.make_vec`. With `wrappers`, or a `render_mode` that needs
     one, the result is Gymnasium's own batch or wrapper.
     """
-    arguments["vectorization_mode"] = vectorization_mode
-    envs: VectorEnv = making.batch(VectorEnv, make, env_id, num_envs, arguments)
+    keywords = {**arguments, "vectorization_mode": vectorization_mode}
+    envs: VectorEnv = making.batch(VectorEnv, make, env_id, num_envs, keywords)
     return envs

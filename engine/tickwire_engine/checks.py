@@ -7,44 +7,65 @@ too late: when a batch is spread over sessions, or its requests are pipelined.
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete, Space
+from gymnasium.spaces import Box, Discrete, Space
 
+from tickwire_engine import spaces
 from tickwire_engine.errors import InvalidRequest, NotReady
+from tickwire_engine.rows import all_true
 
 MAX_PERIOD = 1000
 MAX_DELAY = 1000
 
 
 def actions(given: np.ndarray, space: Space[Any], agents: int) -> np.ndarray:
-    """One action of the space for each agent. Discrete ones become int32."""
+    """One action of the space for each agent. Those of `Discrete(n)` become int32."""
     if given.shape != (shape := (agents, *(space.shape or ()))):
         raise InvalidRequest(
             f"got actions of shape {given.shape} for {agents} agent(s); "
             f"send one action for each, in shape {shape}"
         )
     if not isinstance(space, Discrete):
-        return _continuous_actions(given, np.dtype(space.dtype))
-    last = int(space.n) - 1
+        return _records(given, space) if spaces.is_nested(space) else _arrays(given, space)
+    first = int(space.start)
+    last = first + int(space.n) - 1
     if given.dtype.kind not in "iu":
         raise InvalidRequest(
-            f"actions of type {given.dtype} are not whole numbers; use 0 to {last}"
+            f"actions of type {given.dtype} are not whole numbers; use {first} to {last}"
         )
-    if (outside := _first_outside(given, 0, last)) is not None:
-        raise InvalidRequest(f"action {outside} is out of range; use 0 to {last}")
-    return given.astype(np.int32)
+    if (outside := _first_outside(given, first, last)) is not None:
+        raise InvalidRequest(f"action {outside} is out of range; use {first} to {last}")
+    return given.astype(np.int32 if not first and last < 2**31 else np.int64)
 
 
-def _continuous_actions(given: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    if given.dtype.kind not in "fiu":
+def _records(given: np.ndarray, space: Space[Any]) -> np.ndarray:
+    leaves, fields = spaces.leaves(space), spaces.fields(given)
+    if len(fields) != len(leaves):
+        raise InvalidRequest(
+            f"got actions of {len(fields) or 1} part(s), and the space has {len(leaves)}; "
+            "send a record with a field for each leaf"
+        )
+    each = zip(fields, leaves, strict=True)
+    return spaces.to_records([actions(field, leaf, len(given)) for field, leaf in each], 1)
+
+
+def _arrays(given: np.ndarray, space: Space[Any]) -> np.ndarray:
+    dtype, kind = np.dtype(space.dtype), given.dtype.kind
+    if kind not in "bfiu":
         raise InvalidRequest(f"actions of type {given.dtype} are not numbers; send numbers")
-    # Values outside the Box are the environment's business, as in Gymnasium.
-    if len(bad := given[~np.isfinite(given)]):
-        raise InvalidRequest(f"action {bad[0]} is not a finite number; check what computed it")
+    if not all_true(finite := np.isfinite(given)):
+        bad = given[~finite][0]
+        raise InvalidRequest(f"action {bad} is not a finite number; check what computed it")
     if dtype.kind == "f":  # floats keep their precision, as they would in Gymnasium
-        return given if given.dtype in (np.float32, np.float64) else given.astype(np.float64)
-    if len(bad := given[given.astype(dtype) != given]):
+        return given if kind == "f" and given.itemsize <= 8 else given.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        whole = given.astype(dtype)
+    if len(bad := given[whole != given]):
         raise InvalidRequest(f"action {bad[0]} does not fit the space's type; send {dtype} values")
-    return given.astype(dtype)
+    # Values outside a Box are the environment's business, as in Gymnasium.
+    low, high = spaces.bounds(space)
+    if not isinstance(space, Box) and len(bad := whole[(whole < low) | (whole > high)]):
+        raise InvalidRequest(f"action {bad[0]} is out of range; the space is {space}")
+    return whole
 
 
 def rollout_actions(given: np.ndarray, space: Space[Any], agents: int) -> np.ndarray:

@@ -9,6 +9,9 @@ from tickwire_engine.rows import Rows, any_true
 
 Info = dict[str, Any]
 
+ENV_INFO = "env_info"
+"""The column of a hosted environment's outcome that holds each agent's own info dictionary."""
+
 
 class Outcome(NamedTuple):
     """Arrays with the agents on their first axis. They belong to the caller."""

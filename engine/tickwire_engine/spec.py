@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
+from gymnasium.vector.utils import batch_space
 
 from tickwire_engine.options import EffectiveOptions
 from tickwire_engine.simulations.simulation import Description, Entry, Game
@@ -50,8 +51,11 @@ class BatchSpec:
         return math.prod(self.observation_shape) * self.description.frame.low.itemsize
 
     @cached_property
-    def observation_space(self) -> Box:
+    def observation_space(self) -> Space[Any]:
         frame, shape = self.description.frame, self.observation_shape
+        if frame.space is not None:
+            depth = self.options.stack
+            return batch_space(frame.space, depth) if depth else frame.space
         low, high = (np.broadcast_to(bound, shape) for bound in (frame.low, frame.high))
         return Box(low.copy(), high.copy(), shape, frame.low.dtype.type)
 

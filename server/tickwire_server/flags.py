@@ -90,6 +90,13 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="ID[=IDLE_ACTION]",
     )
     flag(
+        "--allow-keywords",
+        "let clients pass these keywords to the constructor of an allowed environment",
+        [],
+        action="append",
+        metavar="ID=NAME,NAME",
+    )
+    flag(
         "--allow-ale-snapshots",
         "let clients restore snapshots into ale-py, whose reader trusts its input",
         False,

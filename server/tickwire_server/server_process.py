@@ -33,7 +33,7 @@ async def serve(plan: Plan, number: int, supervisor: Connection) -> int:
     for name in filter(lambda name: name.startswith(HELD), ledger.names()):
         ledger.set(name, 0)
     try:
-        catalogue = Catalogue(flags.allow)
+        catalogue = Catalogue(flags.allow, flags.allow_keywords)
     except ValueError as error:
         raise CannotStart(error) from error
     others = GrpcPeers(plan.private_addresses)

@@ -1,13 +1,17 @@
 import pytest
 
+from tests.engine.simulations.games import varied
 from tests.languages.chromium import chromium
+from tests.languages.conformance import ROOT
 from tests.servers import Server
 
 
 @pytest.fixture(scope="session")
 def web_server():
     """A real server with both ports, shared by the tests that leave it as they found it."""
-    server = Server("--workers", "1", "--web-port", "0", "--allow", "Pendulum-v1")
+    hosted = "--allow=Pendulum-v1", f"--allow={varied.__name__}:Echo-v0"
+    flags = "--workers", "1", "--web-port", "0", *hosted, "--allow-keywords=Echo-v0=given"
+    server = Server(*flags, env={"PYTHONPATH": str(ROOT)})
     yield server
     server.stop()
 

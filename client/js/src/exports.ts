@@ -11,12 +11,13 @@ export {
 export type { Options } from "./options.js";
 export type { Info, Outcome } from "./outcomes.js";
 export type {
-  BoxSpace,
   ResetOptions,
   RolloutOptions,
   Session,
   StepOptions,
   Subset,
 } from "./session.js";
+export type { BoxSpace, Nested } from "./spaces.js";
 export type { Tensor } from "./tensor.js";
 export type { ConnectOptions } from "./transport.js";
+export type { Plain, PlainObject } from "./values.js";

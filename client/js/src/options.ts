@@ -1,8 +1,10 @@
-import type { DescEnum, JsonObject, JsonValue } from "@bufbuild/protobuf";
+import { type DescEnum, type JsonObject, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { InvalidRequest } from "./errors.js";
 import * as pb from "./gen/tickwire/v1/options_pb.js";
 import type { Timing } from "./gen/tickwire/v1/simulation_service_pb.js";
+import { ValueSchema } from "./gen/tickwire/v1/tensor_pb.js";
 import { parse } from "./transport.js";
+import { fromValue, type Plain, type PlainObject, toValue } from "./values.js";
 
 /** An enum's values as lower-case words, such as "next_step". */
 export type Word<Enum> = Lowercase<Exclude<keyof Enum & string, "UNSPECIFIED">>;
@@ -24,6 +26,9 @@ interface Friendly {
   stackOver?: Word<typeof pb.StackOver>;
   stackPadding?: Word<typeof pb.StackPadding>;
   preset?: Word<typeof pb.Preset>;
+  /** Keywords for a hosted environment's constructor, in Python's spelling. */
+  envKwargs?: PlainObject;
+  idleAction?: Plain;
 }
 
 /** Every field of the protocol's `Options`, with words for enums and single values for lists. */
@@ -35,7 +40,9 @@ export function optionsToMessage(options: Options): pb.Options {
   for (const [name, value] of Object.entries(options)) {
     if (value === undefined) continue;
     if (name === "fireReset" && value === "auto") json.fireResetAuto = true;
-    else json[name] = toJsonValue(name, value);
+    else if (name === "envKwargs" || name === "idleAction") {
+      json[name] = toJson(ValueSchema, toValue(value, name));
+    } else json[name] = toJsonValue(name, value as JsonValue);
   }
   return parse(pb.OptionsSchema, json);
 }
@@ -54,6 +61,8 @@ export function optionsFromMessage(message: pb.Options): Options {
   }
   const size = message.screenSize;
   if (size) options.screenSize = size.width ? [size.width, size.height] : null;
+  if (message.envKwargs) options.envKwargs = fromValue(message.envKwargs);
+  if (message.idleAction) options.idleAction = fromValue(message.idleAction);
   return options;
 }
 
@@ -82,10 +91,10 @@ function toJsonValue(name: string, value: JsonValue): JsonValue {
     const known = pb.OptionsSchema.fields.map((field) => field.localName);
     throw new InvalidRequest(`${name} is not an option; the options are ${known.join(", ")}`);
   }
-  const toJson = (one: JsonValue) => (field.enum ? enumNumber(field.enum, name, one) : one);
-  if (field.fieldKind === "list") return (Array.isArray(value) ? value : [value]).map(toJson);
+  const convert = (one: JsonValue) => (field.enum ? enumNumber(field.enum, name, one) : one);
+  if (field.fieldKind === "list") return (Array.isArray(value) ? value : [value]).map(convert);
   if (name === "stack") return value ?? 0;
-  if (name !== "screenSize") return toJson(value);
+  if (name !== "screenSize") return convert(value);
   const sides = Array.isArray(value) ? value : [value ?? 0, value ?? 0];
   if (sides.length !== 2) {
     throw new InvalidRequest(`screenSize=[${sides}] must be one side, or [width, height]`);

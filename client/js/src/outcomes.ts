@@ -3,14 +3,18 @@ import {
   type Outcome as OutcomeMessage,
   Wire,
 } from "./gen/tickwire/v1/outcome_pb.js";
-import type { Box } from "./gen/tickwire/v1/tensor_pb.js";
+import type { Dtype } from "./gen/tickwire/v1/tensor_pb.js";
 import type { Options } from "./options.js";
+import type { BoxSpace } from "./spaces.js";
 import { Stacks } from "./stacks.js";
-import { blank, bytesOf, required, rowsOf, type Tensor, unpack } from "./tensor.js";
+import { blank, bytesOf, dtypeCode, required, rowsOf, type Tensor, unpack } from "./tensor.js";
+import { fromValue, type PlainObject } from "./values.js";
 
-export type Info = Omit<InfoMessage, "tensors" | `$${string}`> & {
+export type Info = Omit<InfoMessage, "tensors" | "envInfo" | `$${string}`> & {
   /** With `ramInInfo`: the console's memory, of shape [agents, 128]. */
   ram?: Tensor;
+  /** A hosted environment's own info, for each agent. */
+  envInfo?: PlainObject[];
 };
 
 /** Where a reset, a step or a restore left the agents. Each list follows `agents`. */
@@ -31,18 +35,20 @@ export interface Outcome {
 /** Turns a session's replies into outcomes, whatever the wire. The Session owns it. */
 export class OutcomeDecoder {
   readonly wire: Wire;
-  readonly #box: Box;
+  readonly #box: BoxSpace;
+  readonly #dtype: Dtype;
   readonly #stacks?: Stacks;
 
-  constructor(box: Box, options: Options, numAgents: number, wire = automaticWire(options)) {
+  constructor(box: BoxSpace, options: Options, numAgents: number, wire = automaticWire(options)) {
     this.wire = wire;
     this.#box = box;
+    this.#dtype = dtypeCode(box.dtype);
     if (wire !== Wire.FULL) this.#stacks = new Stacks(box, options.stack || 1, numAgents);
   }
 
   /** A buffer for the observations of `count` agents: a new array, or the caller's. */
   blankObservations(count: number, into?: Tensor["data"]): Tensor {
-    return blank(this.#box.dtype, [count, ...this.#box.shape], into);
+    return blank(this.#dtype, [count, ...this.#box.shape], into);
   }
 
   /** Call it once for each reply, in order, because each reply updates the stacks of the last. */
@@ -83,8 +89,11 @@ function automaticWire({ observation, stack }: Options): Wire {
 }
 
 function toInfo(message: InfoMessage | undefined): Info {
-  const { $typeName, $unknown, tensors, ...info } = required(message);
-  return tensors.ram ? { ...info, ram: unpack(tensors.ram) } : info;
+  const { $typeName, $unknown, tensors, envInfo, ...lists } = required(message);
+  const info: Info = lists;
+  if (tensors.ram) info.ram = unpack(tensors.ram);
+  if (envInfo.length) info.envInfo = envInfo.map(fromValue) as PlainObject[];
+  return info;
 }
 
 /** The entries from `start` up to `end`, as if they had been a reply of their own. */

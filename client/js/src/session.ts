@@ -2,19 +2,16 @@ import { InvalidRequest } from "./errors.js";
 import type { Options as OptionsMessage } from "./gen/tickwire/v1/options_pb.js";
 import type { Wire } from "./gen/tickwire/v1/outcome_pb.js";
 import type { CreateSessionResponse, Timing } from "./gen/tickwire/v1/simulation_service_pb.js";
-import { type Box, Dtype, type Space as SpaceMessage } from "./gen/tickwire/v1/tensor_pb.js";
+import type { Space as SpaceMessage } from "./gen/tickwire/v1/tensor_pb.js";
 import { type Options, optionsFromMessage, withTiming } from "./options.js";
 import { type Outcome, OutcomeDecoder } from "./outcomes.js";
 import type { RequestQueue } from "./request-queue.js";
-import { dtypeName, required, type Tensor, unpack } from "./tensor.js";
+import { actionTensor, type BoxSpace, type Nested, split, toBox } from "./spaces.js";
+import { required, type Tensor, unpack } from "./tensor.js";
+import { type PlainObject, toValue } from "./values.js";
 
-/** Arrays whose elements lie between two bounds, which broadcast to `shape`. */
-export interface BoxSpace {
-  dtype: Tensor["dtype"];
-  shape: number[];
-  low: Tensor;
-  high: Tensor;
-}
+/** One entry for each agent, or their numbers end to end; in a dict or a tuple, for each leaf. */
+type Actions = Nested<ArrayLike<number>>;
 
 export interface Subset {
   /** The agents that the call is for, each at most once. The default is all, in order. */
@@ -29,7 +26,7 @@ export interface ResetOptions extends Subset {
   /** One seed gives agent i `seed + i`; a list has one for each agent named. */
   seed?: Seed | (Seed | null)[];
   /** Gymnasium's reset options, such as CartPole's `low` and `high`. */
-  options?: Record<string, number>;
+  options?: PlainObject;
 }
 
 export interface StepOptions extends Subset {
@@ -57,11 +54,12 @@ export class Session {
   /** Every effective value, as the server last reported it. `createSession` accepts them again. */
   options: Options;
   readonly observationSpace: BoxSpace;
-  /** The number of discrete actions, or the box of continuous ones. */
+  /** The number of discrete actions, or the box of any others. */
   readonly actionSpace: number | BoxSpace;
   readonly actionNames: string[];
   readonly ticksPerSecond: number;
   readonly #createdOptions: OptionsMessage;
+  readonly #spaces: { observation: SpaceMessage; action: SpaceMessage };
   readonly #requests: RequestQueue;
   readonly #decoder: OutcomeDecoder;
   readonly #onClose: () => void;
@@ -77,13 +75,14 @@ export class Session {
     this.numAgents = created.numAgents;
     this.#createdOptions = required(created.options);
     this.options = optionsFromMessage(this.#createdOptions);
-    this.observationSpace = toSpace(created.observationSpace) as BoxSpace;
-    this.actionSpace = toSpace(created.actionSpace);
+    const [observation, action] = [created.observationSpace, created.actionSpace].map(required);
+    this.#spaces = { observation, action };
+    this.observationSpace = toBox(observation, this.options.stack ?? 0);
+    this.actionSpace = action.kind.case === "discrete" ? action.kind.value : toBox(action);
     this.actionNames = created.actionNames;
     this.ticksPerSecond = created.ticksPerSecond;
     this.#requests = requests;
-    const box = created.observationSpace?.kind.value as Box;
-    this.#decoder = new OutcomeDecoder(box, this.options, this.numAgents, wire);
+    this.#decoder = new OutcomeDecoder(this.observationSpace, this.options, this.numAgents, wire);
     this.#onClose = onClose;
   }
 
@@ -93,18 +92,19 @@ export class Session {
     const seeding = Array.isArray(seed)
       ? { seeds: seed.map((value) => ({ value: toSeed(value) })) }
       : { seed: toSeed(seed) };
-    const request = { agents: named, wire: this.#decoder.wire, options, ...seeding };
+    // Options that are all numbers reach the environment as floats.
+    const resetOptions = Object.values(options ?? {}).every((value) => typeof value === "number")
+      ? { options: options as Record<string, number> | undefined }
+      : { typedOptions: toValue(options, "options") };
+    const request = { agents: named, wire: this.#decoder.wire, ...resetOptions, ...seeding };
     return this.#requests.change("reset", request, ({ outcome, drawnSeed }) => ({
       ...this.#decoder.decode(outcome, this.#orAll(named)),
       drawnSeed,
     }));
   }
 
-  /**
-   * Takes agents to their next decision. `actions` has one entry for each, or their continuous
-   * actions end to end.
-   */
-  async step(actions: ArrayLike<number>, options: StepOptions = {}): Promise<Outcome> {
+  /** Takes agents to their next decision. */
+  async step(actions: Actions, options: StepOptions = {}): Promise<Outcome> {
     refuseSingulars(options);
     const { agents, periods, delays, into } = options;
     const named = agentList(agents);
@@ -114,7 +114,7 @@ export class Session {
       wire: this.#decoder.wire,
       periods: tickList(periods),
       delays: tickList(delays),
-      ...this.#actionFields(listOf(actions, "actions", "agent"), [count]),
+      ...this.#actionFields([actions], [count]),
     };
     const target = into && this.#decoder.blankObservations(count, into);
     return this.#requests.change("step", request, ({ outcome }) =>
@@ -126,18 +126,10 @@ export class Session {
    * Takes a step for each entry of `actions`, in one round trip, and gives each step's outcome.
    * Without autoreset it takes one agent, and stops at the end of its episode.
    */
-  async rollout(
-    actions: ArrayLike<ArrayLike<number>>,
-    options: RolloutOptions = {},
-  ): Promise<Outcome[]> {
+  async rollout(actions: ArrayLike<Actions>, options: RolloutOptions = {}): Promise<Outcome[]> {
     refuseSingulars(options);
     const named = agentList(options.agents);
-    const rows = listOf(actions, "actions", "step").map((row) =>
-      listOf(row, "each step's actions", "agent"),
-    );
-    if (rows.some((row) => row.length !== rows[0].length)) {
-      throw new InvalidRequest("every step must have as many actions as the first");
-    }
+    const rows = listOf(actions, "actions", "step");
     const [steps, count] = [rows.length, named.length || this.numAgents];
     const request = {
       agents: named,
@@ -145,7 +137,7 @@ export class Session {
       steps,
       periods: tickTable("periods", options.periods, steps, count),
       delays: tickTable("delays", options.delays, steps, count),
-      ...this.#actionFields(rows.flat(), [steps, count]),
+      ...this.#actionFields(rows, [steps, count]),
     };
     return this.#requests.change("rollout", request, (reply) =>
       this.#decoder.decodeSteps(reply.outcome, this.#orAll(named), reply.steps),
@@ -162,6 +154,12 @@ export class Session {
   async observe({ agents }: Subset = {}): Promise<Tensor> {
     const reply = await this.#requests.read("observe", { agents: agentList(agents) });
     return unpack(reply.observations);
+  }
+
+  /** Where the space is a dict or a tuple: a tensor for each leaf of these observations. */
+  split(observations: Tensor): Nested<Tensor> {
+    if (!this.observationSpace.parts) return observations;
+    return split(this.#spaces.observation, this.options.stack ?? 0, observations);
   }
 
   /** Pictures of shape [agents, rows, columns, 3]. It advances nothing. */
@@ -205,11 +203,16 @@ export class Session {
     this.options = optionsFromMessage(withTiming(this.#createdOptions, required(timing)));
   }
 
-  #actionFields(actions: number[], outerShape: number[]) {
-    if (typeof this.actionSpace === "number") return { actions };
-    const shape = [...outerShape, ...this.actionSpace.shape];
-    const data = new Uint8Array(Float64Array.from(actions).buffer);
-    return { actionTensor: { dtype: Dtype.FLOAT64, shape, data } };
+  #actionFields(steps: Actions[], outerShape: number[]) {
+    if (typeof this.actionSpace !== "number") {
+      return { actionTensor: actionTensor(this.#spaces.action, steps, outerShape) };
+    }
+    const name = outerShape.length > 1 ? "each step's actions" : "actions";
+    const rows = steps.map((row) => listOf(row as ArrayLike<number>, name, "agent"));
+    if (rows.some((row) => row.length !== rows[0].length)) {
+      throw new InvalidRequest("every step must have as many actions as the first");
+    }
+    return { actions: rows.flat() };
   }
 }
 
@@ -253,11 +256,4 @@ function toSeed(seed: Seed | null | undefined): bigint | undefined {
   if (seed === undefined || seed === null) return undefined;
   if (typeof seed === "bigint" || Number.isSafeInteger(seed)) return BigInt(seed);
   throw new InvalidRequest(`seed=${seed} must be a whole number; past 2**53, use a bigint`);
-}
-
-function toSpace(space: SpaceMessage | undefined): number | BoxSpace {
-  const kind = required(space?.kind.value);
-  if (typeof kind === "number") return kind;
-  const { dtype, shape, low, high } = kind;
-  return { dtype: dtypeName(dtype), shape, low: unpack(low), high: unpack(high) };
 }

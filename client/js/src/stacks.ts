@@ -1,7 +1,7 @@
 import type { Frames } from "./gen/tickwire/v1/outcome_pb.js";
-import type { Box } from "./gen/tickwire/v1/tensor_pb.js";
 import { unpackBlock } from "./lz4.js";
-import { byteLength } from "./tensor.js";
+import type { BoxSpace } from "./spaces.js";
+import { byteLength, dtypeCode } from "./tensor.js";
 
 /**
  * The client's copy of each agent's stack, which the `newest` and `delta` wires add to. A session's
@@ -13,8 +13,8 @@ export class Stacks {
   readonly #stacks: Uint8Array;
   readonly #unpacked: Uint8Array;
 
-  constructor(box: Box, depth: number, numAgents: number) {
-    this.#stackBytes = byteLength(box.dtype, box.shape);
+  constructor(box: BoxSpace, depth: number, numAgents: number) {
+    this.#stackBytes = byteLength(dtypeCode(box.dtype), box.shape);
     this.#frameBytes = this.#stackBytes / depth;
     this.#stacks = new Uint8Array(numAgents * this.#stackBytes);
     this.#unpacked = new Uint8Array(this.#stackBytes);

@@ -1,5 +1,6 @@
+import { create } from "@bufbuild/protobuf";
 import { InvalidRequest } from "./errors.js";
-import { Dtype, type Tensor as TensorMessage } from "./gen/tickwire/v1/tensor_pb.js";
+import { Dtype, type Tensor as TensorMessage, TensorSchema } from "./gen/tickwire/v1/tensor_pb.js";
 
 // The wire is little-endian, like every platform that runs Node or a browser today.
 const DTYPES = {
@@ -10,6 +11,11 @@ const DTYPES = {
   [Dtype.UINT64]: ["uint64", BigUint64Array],
   [Dtype.FLOAT32]: ["float32", Float32Array],
   [Dtype.FLOAT64]: ["float64", Float64Array],
+  [Dtype.INT8]: ["int8", Int8Array],
+  [Dtype.INT16]: ["int16", Int16Array],
+  [Dtype.UINT16]: ["uint16", Uint16Array],
+  [Dtype.UINT32]: ["uint32", Uint32Array],
+  [Dtype.FLOAT16]: ["float16", Uint16Array], // as bits, since Node 20 has no Float16Array
 } as const;
 
 type Entry = (typeof DTYPES)[keyof typeof DTYPES];
@@ -21,8 +27,10 @@ export interface Tensor {
   data: InstanceType<Entry[1]>;
 }
 
-export function dtypeName(dtype: Dtype): Tensor["dtype"] {
-  return entry(dtype)[0];
+export function dtypeCode(name: Tensor["dtype"]): Dtype {
+  const found = Object.entries(DTYPES).find(([, [known]]) => known === name);
+  if (found) return Number(found[0]);
+  throw new InvalidRequest(`dtype=${name} is not known; use one such as "float32"`);
 }
 
 export function byteLength(dtype: Dtype, shape: number[]): number {
@@ -50,9 +58,16 @@ export function rowsOf({ dtype, shape, data }: Tensor, start: number, end: numbe
   return { dtype, shape: [end - start, ...shape.slice(1)], data: rows };
 }
 
+export function pack(tensor: Tensor): TensorMessage {
+  const [dtype, data] = [dtypeCode(tensor.dtype), bytesOf(tensor)];
+  return create(TensorSchema, { dtype, shape: tensor.shape, data });
+}
+
+/** Records become bytes, on a new last axis. */
 export function unpack(message: TensorMessage | undefined): Tensor {
-  const { data, dtype, shape } = required(message);
-  const tensor = blank(dtype, shape);
+  const { data, dtype, shape, fields } = required(message);
+  const recordSize = fields.reduce((sum, field) => sum + byteLength(field.dtype, field.shape), 0);
+  const tensor = fields.length ? blank(Dtype.UINT8, [...shape, recordSize]) : blank(dtype, shape);
   // The copy aligns the elements, which lie at any offset within a message.
   bytesOf(tensor).set(data);
   return tensor;

@@ -44,7 +44,7 @@ for (const [port, address] of Object.entries(PORTS)) {
         ramInInfo: true,
       };
       const names = OptionsSchema.fields.map((field) => field.localName);
-      const elsewhere = ["preset", "suttonBartoReward", "fireResetAuto"];
+      const elsewhere = ["preset", "suttonBartoReward", "fireResetAuto", "envKwargs", "idleAction"];
       assert.deepEqual([...Object.keys(options), ...elsewhere].sort(), names.sort());
       const make = (given) => client.createSession("ALE/Breakout-v5", { ...given, numAgents: 2 });
       const session = await make({ ...options, preset: "dqn" });
@@ -197,6 +197,44 @@ for (const [port, address] of Object.entries(PORTS)) {
       const cost = Math.atan2(sin, cos) ** 2 + 0.1 * speed ** 2 + 0.001 * 1.5 ** 2;
       assert.ok(Math.abs(rewards[0] + cost) < 1e-5);
     });
+
+    for (const wire of ["full", "delta"]) {
+      test(`nested actions come back from an environment that shows them, on ${wire}`, async () => {
+        const given = { text: "é", list: [1, 2.5, null, true, 2n ** 70n] };
+        const settings = { numAgents: 2, stack: 2, wire, envKwargs: { given } };
+        const session = await client.createSession("Echo-v0", settings);
+        assert.deepEqual(session.options.envKwargs, { given });
+        const grid = { dtype: "int16", shape: [2], data: Int16Array.of(-1, 7) };
+        const { info } = await session.reset({ seed: 0, options: { grid } });
+        assert.deepEqual(info.envInfo[1], { options: { grid }, keywords: { given } });
+        const actions = {
+          screen: [...Array(48).keys()],
+          arm: [
+            [-1, 1],
+            [1, 1, 2, 2],
+            [3, 0],
+          ],
+          dials: [1, 2, -2, 4, 2, 0, 1, 3],
+          more: { switches: [1, 0, 1, 0, 1, 0], level: [0.25, -0.5] },
+        };
+        const { observations } = await session.step(actions);
+        const { screen, arm, dials, more } = session.split(observations);
+        const newest = ({ data }) => {
+          const size = data.length / 4;
+          return [...data.slice(size, 2 * size), ...data.slice(3 * size)].map(Number);
+        };
+        assert.deepEqual(screen.shape, [2, 2, 3, 4, 2]);
+        assert.deepEqual([screen, arm[0], arm[2], dials, more.switches, more.level].map(newest), [
+          actions.screen,
+          actions.arm[0],
+          actions.arm[2],
+          actions.dials,
+          ...Object.values(actions.more),
+        ]);
+        assert.deepEqual(session.split(await session.observe()).more, more);
+        await assert.rejects(session.step({ ...actions, more: {} }), /actions.more.level/);
+      });
+    }
 
     test("a reply past gRPC's default of 4 MiB arrives", async () => {
       const [, { observations }] = await started("ALE/Pong-v5", { stack: 64, wire: "full" });

@@ -423,7 +423,7 @@ def _are_equal(one: Any, other: Any) -> bool:
         return False
     if isinstance(one, dict):
         return one.keys() == other.keys() and all(_are_equal(one[key], other[key]) for key in one)
-    if isinstance(one, tuple):
+    if isinstance(one, tuple | list):
         return len(one) == len(other) and all(map(_are_equal, one, other))
     return bool(np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other)
 

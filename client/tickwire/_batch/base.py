@@ -10,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from tickwire._batch.agents import Agents
 from tickwire._batch.catalogue import list_environments
+from tickwire._batch.hosted import HostedForms
 from tickwire._batch.opening import open_sessions
 from tickwire._batch.session import PER_AGENT
 from tickwire._compat import names, specs
@@ -40,6 +41,7 @@ class EnvBase:
     render_mode: str | None
     _agents: Agents
     _values: AgentValues
+    _hosted: HostedForms | None
     _view_class: type[AgentView] = AgentView
 
     @property
@@ -162,8 +164,10 @@ class EnvBase:
             **{name: given[name] for name in ("address", "timeout", "wire", "num_threads")},
             token=given.get("token"),
             name=given.get("name"),
+            draws=self.render_mode is not None,
         )
         self._agents = Agents(sessions, is_batch and self._autoreset == "disabled")
+        self._hosted = HostedForms(sessions[0]) if "env_kwargs" in sessions[0].options else None
         if "observation" in sessions[0].options:
             self._view_class = AtariView
         else:
@@ -184,10 +188,9 @@ class EnvBase:
 
     def _actions_meant(self, actions: Any, refusal: InvalidRequest) -> np.ndarray:
         """Bools and the like are converted only once refused, so that other steps pay nothing."""
-        choices = int(getattr(self._agents.action_space, "n", 0))
-        if choices:
+        if isinstance(space := self._agents.action_space, gymnasium.spaces.Discrete):
             meant = names.whole_actions(
-                actions, choices, from_the_end=self._view_class is AtariView
+                actions, int(space.n + abs(space.start)), from_the_end=self._view_class is AtariView
             )
             if meant is not None:
                 return meant

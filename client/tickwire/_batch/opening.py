@@ -31,6 +31,7 @@ def open_sessions(
     wire: str,
     name: str | None,
     num_threads: int | None,
+    draws: bool,
 ) -> list[Session]:
     """Agent i plays `env_ids[i % len(env_ids)]`. If one session fails, none stays open."""
     _check(env_ids, count, wire, name)
@@ -41,7 +42,7 @@ def open_sessions(
         for _, env_id, agents in places
     ]
     if servers is None:
-        sessions = _local.open_sessions(wanted, num_threads)
+        sessions = _local.open_sessions(wanted, num_threads, draws)
     else:
         if num_threads is not None:
             Threads(num_threads)  # it is only checked, since a server's operator sets its threads

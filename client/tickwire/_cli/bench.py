@@ -8,7 +8,7 @@ from functools import partial
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed
+from tickwire._cli.benchmarks import core, costs, hosted, in_process, scripts, speed
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Comparison, Line, with_means
 from tickwire_engine.cores import usable_cores
@@ -35,6 +35,7 @@ ROWS: dict[str, Row] = {
     "link": _for_each_game(speed.slow_link),
     "traffic": costs.traffic,
     "cartpole": speed.cartpole,
+    "mujoco": hosted.mujoco,
     "scale": costs.scale,
     "recovery": speed.recovery,
     "memory": costs.memory,

@@ -1,6 +1,7 @@
 """Command-line flags for `make`'s arguments, derived from the protocol's options."""
 
 import argparse
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
             settings = {"type": float, "metavar": "P"}
         elif name == "screen_size":
             settings = {"type": _size, "metavar": "SIDE|WxH|none"}
+        elif name in ("env_kwargs", "idle_action"):
+            settings = {"type": _json, "metavar": "JSON"}
         elif name == "stack":
             settings = {"type": _depth, "metavar": "N|none"}
         group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
@@ -59,6 +62,14 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
 def environment_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as keyword arguments."""
     return {k: v for k, v in vars(args).items() if k in FIELDS or k in ("address", "tls", "name")}
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        example = """such as 0, [0, 1] or '{"g": 3.7}'"""
+        raise argparse.ArgumentTypeError(f"{text!r} is not JSON, {example}") from None
 
 
 def _words(text: str) -> list[str]:

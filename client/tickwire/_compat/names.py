@@ -13,6 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from tickwire import GYMNASIUM_ID
 from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.options import HOSTED, checked
 
 Options = dict[str, Any]
 Catalogue = Callable[[str], Mapping[str, Options]]  # the server's ids that match a pattern
@@ -65,11 +66,22 @@ _ENVPOOL_DEFAULTS = {
     "max_episode_ticks": NO_LIMIT,
 }
 _ENVPOOL_SIDE = 84
+# A hosted environment's constructor gets every other keyword, as it would from `gymnasium.make`.
+_OURS_WHEN_HOSTED = frozenset(
+    (
+        *HOSTED,
+        *("preset", "frameskip", "stack_num", "stack_size", "disable_env_checker"),
+        *("thread_affinity_offset", "gym_reset_return_info", "env_type", "max_num_players"),
+        *("num_envs", "autoreset_mode", "batch_size", "vectorization_mode"),
+    )
+)
 
 
 def translate(env_id: Any, keywords: Options, catalogue: Catalogue) -> tuple[Any, Options]:
     """The id, or list of ids, and the options, as the server knows them."""
     keywords = dict(keywords)
+    if not _OURS_WHEN_HOSTED.issuperset(keywords) and _is_hosted(env_id, keywords, catalogue):
+        keywords = _with_constructor_keywords(keywords)
     game = keywords.pop("game", None) or keywords.pop("task", None)
     if isinstance(env_id, list | tuple):
         found = [_translate_id(each, game, catalogue) for each in env_id]
@@ -150,21 +162,29 @@ def pool_seed(seed: Any, env_seed: Any = None) -> Any:
     return int(seed) + 2**32 if is_negative else reset_seed(seed)
 
 
-def reset_options(options: Mapping[str, Any] | None) -> dict[str, float]:
-    """Like Gymnasium's classic environments, this takes whatever `float` takes."""
-    numbers = {}
-    for name, value in (options or {}).items():
-        try:
-            numbers[str(name)] = float(value)
-        except (TypeError, ValueError):
-            raise InvalidRequest(f"the reset option {name}={value!r} must be a number") from None
-    return numbers
+def _is_hosted(env_id: Any, keywords: Options, catalogue: Catalogue) -> bool:
+    """An unknown id counts as hosted, so that it is refused for itself and not for a keyword."""
+    first = env_id[0] if isinstance(env_id, list | tuple) and env_id else env_id
+    if not isinstance(first, str):
+        return False
+    name, _ = _translate_id(first, None, catalogue)
+    defaults = catalogue(name[:100]).get(name)
+    return "env_kwargs" in defaults if defaults else keywords.keys().isdisjoint(("game", "task"))
+
+
+def _with_constructor_keywords(keywords: Options) -> Options:
+    ours = {name: value for name, value in keywords.items() if name in _OURS_WHEN_HOSTED}
+    theirs = {name: value for name, value in keywords.items() if name not in ours}
+    named = checked({"env_kwargs": ours.get("env_kwargs")}).get("env_kwargs", {})
+    return ours | {"env_kwargs": named | theirs}
 
 
 def _translate_id(env_id: Any, game: str | None, catalogue: Catalogue) -> tuple[Any, Options]:
     if not isinstance(env_id, str):
         return env_id, {}
-    # The module before a colon only registers the id, which here the server has done.
+    if ":" in env_id and env_id in catalogue(env_id):
+        return env_id, {}
+    # The module before a colon only registers the id, which a server or Tickwire has already.
     name = env_id.rpartition(":")[2]
     if game is not None:
         name = _with_game(name, game)

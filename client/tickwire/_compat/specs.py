@@ -69,7 +69,7 @@ def completed(spec: EnvSpec, env_id: Any, options: dict[str, Any]) -> EnvSpec:
     ticks = options.get("max_episode_ticks", names.NO_LIMIT)
     if "observation" not in options and ticks < names.NO_LIMIT:  # ale-py's specs omit its limit
         limits.append(names.steps_in(ticks, options))
-    known = gymnasium.registry.get(env_id) if isinstance(env_id, str) else None
+    known = gymnasium.registry.get(env_id.rpartition(":")[2]) if isinstance(env_id, str) else None
     threshold, steps = spec.reward_threshold, min(filter(None, limits), default=None)
     is_unlimited = "observation" not in options and ticks == names.NO_LIMIT and steps is None
     return dataclasses.replace(

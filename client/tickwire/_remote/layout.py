@@ -13,8 +13,8 @@ import numpy as np
 
 from tickwire.v1 import varint
 from tickwire.v1.outcome_pb2 import Final, Frames, Info, Outcome
-from tickwire.v1.tensor import DTYPES
-from tickwire.v1.tensor_pb2 import Tensor
+from tickwire.v1.tensor import DTYPES, dtype_of
+from tickwire.v1.tensor_pb2 import Tensor, Value
 
 _VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}  # by wire type
@@ -45,6 +45,7 @@ class Layout:
         self.info: dict[str, Place] = {}
         self.frame_columns: dict[str, Place] = {}
         self.frames = slice(0)
+        self.env_infos_at: list[slice] = []
         self._final: slice | None = None
         self._contents: list[slice] = []  # the bytes that may differ, in order
         for number, span in _spans(data, slice(0, len(data))):
@@ -72,10 +73,16 @@ class Layout:
     def final(self, data: memoryview) -> Final | None:
         return self._final and Final.FromString(bytes(data[self._final]))
 
+    def env_infos(self, data: memoryview) -> list[Value]:
+        return [Value.FromString(bytes(data[span])) for span in self.env_infos_at]
+
     def _find_info(self, data: memoryview, info: slice) -> None:
         for number, span in _spans(data, info):
             if number == Info.TENSORS_FIELD_NUMBER:
                 self.info |= self._find_entry(data, span)
+            elif number == Info.ENV_INFO_FIELD_NUMBER:
+                self.env_infos_at.append(span)
+                self._contents.append(span)
         self.info = dict(sorted(self.info.items()))
 
     def _find_frames(self, data: memoryview, frames: slice) -> None:
@@ -92,7 +99,9 @@ class Layout:
 
     def _find_tensor(self, data: memoryview, tensor: slice) -> Place:
         found = dict(fields(data, tensor))
-        dtype = DTYPES[found[Tensor.DTYPE_FIELD_NUMBER]]
+        dtype = DTYPES.get(found[Tensor.DTYPE_FIELD_NUMBER])
+        if dtype is None:
+            dtype = dtype_of(Tensor.FromString(bytes(data[tensor])))
         at, end = found[Tensor.SHAPE_FIELD_NUMBER].start, found[Tensor.SHAPE_FIELD_NUMBER].stop
         shape = []
         while at < end:

@@ -72,6 +72,7 @@ class LocalServer:
         workers: how many threads step its agents; by default, one for each usable core.
         allow: other Gymnasium environments to host, as `tickwire serve --allow` takes them. Their
             modules are found wherever this process would find them.
+        allow_keywords: the keywords that their constructors may get, each as "ID=NAME,NAME".
         worker_timeout: seconds without progress after which a process counts as hung. Raise it for
             an environment whose single step can take longer.
     """
@@ -81,6 +82,7 @@ class LocalServer:
         workers: int | None = None,
         allow: Sequence[str] = (),
         *,
+        allow_keywords: Sequence[str] = (),
         worker_timeout: float | None = None,
     ) -> None:
         if not hasattr(socket, "AF_UNIX"):
@@ -96,7 +98,11 @@ class LocalServer:
             raise InvalidRequest(
                 f"worker_timeout={worker_timeout!r} must be seconds, from 0.1 to 1,000,000"
             )
-        flags = [f"--allow={each}" for each in ([allow] if isinstance(allow, str) else allow)]
+        flags = [
+            f"{flag}={each}"
+            for flag, given in (("--allow", allow), ("--allow-keywords", allow_keywords))
+            for each in ([given] if isinstance(given, str) else given)
+        ]
         variables = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))} if flags else {}
         flags += [] if workers is None else [f"--workers={workers}"]
         flags += [] if worker_timeout is None else [f"--worker-timeout={worker_timeout}"]

@@ -6,7 +6,9 @@ import numpy as np
 
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.tensor import pack, unpack
+from tickwire.v1.values import to_message
 from tickwire_engine import commands
+from tickwire_engine.errors import refusing
 from tickwire_engine.outcome import Outcome
 from tickwire_engine.rows import EVERYONE, Rows
 from tickwire_engine.runner import Ticket
@@ -69,7 +71,7 @@ def request_for(command: commands.Command, agents: int) -> Request:
         case commands.Step() | commands.Rollout():
             _put_steps(body, command)
         case commands.Reset():
-            body.options.update(command.options or {})
+            _put_reset_options(body, command.options or {})
             if command.seeds is not None:
                 _put_seeds(body, command.seeds, np.arange(agents)[command.rows])
         case commands.SetPeriods():
@@ -100,6 +102,14 @@ def _put_steps(body: Any, command: commands.Step | commands.Rollout) -> None:
         _put_ticks(body.periods, command.periods)
     if command.delays is not None:
         _put_ticks(body.delays, command.delays)
+
+
+def _put_reset_options(body: pb.ResetRequest, options: dict[str, Any]) -> None:
+    if all(type(name) is str and type(value) is float for name, value in options.items()):
+        body.options.update(options)
+    else:
+        with refusing:
+            body.typed_options.CopyFrom(to_message(options, "options"))
 
 
 def _put_ticks(field: Any, ticks: np.ndarray) -> None:

@@ -118,7 +118,7 @@ class Seed(_message.Message):
     def __init__(self, value: _Optional[int] = ..., digits: _Optional[str] = ...) -> None: ...
 
 class ResetRequest(_message.Message):
-    __slots__ = ("session_id", "sequence", "agents", "seed", "seeds", "wire", "options")
+    __slots__ = ("session_id", "sequence", "agents", "seed", "seeds", "wire", "options", "typed_options")
     class OptionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -133,6 +133,7 @@ class ResetRequest(_message.Message):
     SEEDS_FIELD_NUMBER: _ClassVar[int]
     WIRE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    TYPED_OPTIONS_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     sequence: int
     agents: _containers.RepeatedScalarFieldContainer[int]
@@ -140,7 +141,8 @@ class ResetRequest(_message.Message):
     seeds: _containers.RepeatedCompositeFieldContainer[Seed]
     wire: _outcome_pb2.Wire
     options: _containers.ScalarMap[str, float]
-    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., seed: _Optional[int] = ..., seeds: _Optional[_Iterable[_Union[Seed, _Mapping]]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., options: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    typed_options: _tensor_pb2.Value
+    def __init__(self, session_id: _Optional[str] = ..., sequence: _Optional[int] = ..., agents: _Optional[_Iterable[int]] = ..., seed: _Optional[int] = ..., seeds: _Optional[_Iterable[_Union[Seed, _Mapping]]] = ..., wire: _Optional[_Union[_outcome_pb2.Wire, str]] = ..., options: _Optional[_Mapping[str, float]] = ..., typed_options: _Optional[_Union[_tensor_pb2.Value, _Mapping]] = ...) -> None: ...
 
 class ResetResponse(_message.Message):
     __slots__ = ("sequence", "outcome", "drawn_seed")

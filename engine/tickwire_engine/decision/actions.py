@@ -21,8 +21,9 @@ class ActionQueue:
     """
 
     def __init__(self, agents: int, space: Space[Any]) -> None:
-        self._choices = int(space.n) if isinstance(space, Discrete) else None
-        # Continuous actions are objects, so that each keeps the precision in which it was sent.
+        self._choices = int(space.n) if isinstance(space, Discrete) and not space.start else None
+        # Other actions are objects, so that each keeps the precision in which it was sent, and
+        # none can be taken for IDLE.
         self.held = np.full(agents, IDLE, object if self._choices is None else np.int32)
         self._waits = np.empty((agents, 0), np.int16)
         # The smallest type that holds any action, since an agent can have a thousand waiting.

@@ -21,6 +21,7 @@ class Sensor:
         self._shape = (depth, *frame.shape) if self._is_stacked else frame.shape
         self._pools = options.max_pool
         self._pads_with_zeros = options.stack_padding == "zero"
+        self._zeros = 0 if frame.padding is None else frame.padding[None]
 
     def new_look(self, count: int, positions: np.ndarray | None = None) -> Look:
         """With an empty array for that many observations."""
@@ -29,7 +30,7 @@ class Sensor:
     def at_opening(self, agents: np.ndarray) -> Work[None]:
         rings = self._rings
         if self._pads_with_zeros:
-            rings.fill(agents, 0)
+            rings.fill(agents, self._zeros)
         yield from self._add(agents, None)
         if rings.depth > 1 and not self._pads_with_zeros:
             rings.fill(agents, rings.frames[rings.newest_slots(agents)])

@@ -4,6 +4,7 @@ import ctypes
 import math
 from collections.abc import Mapping
 from ctypes import c_bool, c_double, c_int, c_int32, c_void_p
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -50,9 +51,17 @@ class _Batch(ctypes.Structure):
     )
 
 
-def _start_range(options: Mapping[str, float] | None) -> tuple[float, float]:
-    given = options or {}
-    return given.get("low", -START_SPREAD), given.get("high", START_SPREAD)
+def _start_range(options: Mapping[str, Any] | None) -> tuple[float, float]:
+    """Like Gymnasium's, this takes whatever `float` takes."""
+    bounds = {"low": -START_SPREAD, "high": START_SPREAD}
+    for name, value in (options or {}).items():
+        try:
+            bounds[name] = float(value)
+        except (TypeError, ValueError):
+            raise InvalidRequest(
+                f"the reset option {name}={value!r:.80} must be a number"
+            ) from None
+    return bounds["low"], bounds["high"]
 
 
 class CartPole(Simulation):
@@ -104,7 +113,7 @@ class CartPole(Simulation):
         )
 
     @classmethod
-    def check_reset_options(cls, options: Mapping[str, float]) -> None:
+    def check_reset_options(cls, options: Mapping[str, Any]) -> None:
         if unknown := sorted(set(options) - {"low", "high"}):
             raise InvalidRequest(
                 f"CartPole has no reset option {unknown[0]!r}; use 'low' and 'high'"
@@ -118,7 +127,7 @@ class CartPole(Simulation):
         self._periods.fork(agents, self._starts)
         return ()
 
-    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> Slices:
+    def reset(self, agents: np.ndarray, options: Mapping[str, Any] | None) -> Slices:
         low, high = _start_range(options)
         self._carts[agents] = low + (high - low) * self._starts.random(agents, 4)
         self._settle(agents, 0, False)

@@ -85,6 +85,9 @@ class Bounds:
     shape: tuple[int, ...]
     low: np.ndarray
     high: np.ndarray
+    padding: np.ndarray | None = None  # what `stack_padding="zero"` fills with, if not zeros
+    # A hosted environment's own space. Then `low` and `high` only show how an array holds it.
+    space: Space[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Description:
         return not self.no_idle_action
 
     def settle(self, options: EffectiveOptions) -> EffectiveOptions:
-        return options.model_copy(update=self.settled_options)
+        return options.replace(**self.settled_options)
 
 
 class Look(NamedTuple):
@@ -181,7 +184,7 @@ class Simulation(ABC):
         return False
 
     @classmethod
-    def check_reset_options(cls, options: Mapping[str, float]) -> None:
+    def check_reset_options(cls, options: Mapping[str, Any]) -> None:
         """Raises InvalidRequest unless `reset` can take these."""
         if options:
             raise InvalidRequest(
@@ -197,7 +200,7 @@ class Simulation(ABC):
         return ()
 
     @abstractmethod
-    def reset(self, agents: np.ndarray, options: Mapping[str, float] | None) -> Slices:
+    def reset(self, agents: np.ndarray, options: Mapping[str, Any] | None) -> Slices:
         """Start new games, with Gymnasium's reset options if it takes any."""
 
     def reset_error(self, agent: int) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from tickwire_engine import commands
@@ -13,7 +14,7 @@ from tickwire_server.processes.child import Child
 from tickwire_server.processes.ledger import Ledger
 from tickwire_server.processes.plan import RESTARTS
 from tickwire_server.processes.watchdog import STILL_LOADING, Watchdog
-from tickwire_server.refusal import Refusal
+from tickwire_server.refusal import Refusal, invalid
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,18 @@ class Workers:
         if len(workers) < self._most and all(worker.batches for worker in workers):
             workers.append(Worker(self._timeout, self._ledger))
         return min(workers, key=lambda each: sum(spec.agents for spec in each.batches.values()))
+
+    async def resolve(self, resolve: "partial[BatchSpec]") -> BatchSpec:
+        """Works out a spec in a child process."""
+        worker, number = self.least_loaded(), next(_numbers)
+        try:
+            answer = await asyncio.wrap_future(worker.ask(number, resolve, is_loading=True))
+        except WorkerDied as death:
+            raise invalid(f"the environment could not be made: its worker {death}") from None
+        if isinstance(answer, Refusal):
+            raise answer
+        spec: BatchSpec = answer
+        return spec
 
 
 class ForeignBatch:

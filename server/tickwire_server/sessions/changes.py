@@ -45,7 +45,7 @@ def _reset(asked: Asked) -> Change:
     if (unseeded := ~session.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
         drawn = secrets.randbits(_DRAWN_SEED_BITS) if drawn is None else drawn
         seeds[unseeded] = agents[unseeded].astype(object) + drawn
-    command = commands.Reset(rows, seeds, dict(request.options) or None)
+    command = commands.Reset(rows, seeds, requests.reset_options_of(request))
     return Change(command, lambda _: pb.ResetResponse(drawn_seed=drawn), drawn_seed=drawn)
 
 

@@ -3,33 +3,25 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1 import spaces
 from tickwire.v1.options_pb2 import Options
-from tickwire.v1.tensor import CODES, pack
-from tickwire.v1.tensor_pb2 import Box
-from tickwire_engine.simulations.simulation import Bounds
 from tickwire_engine.spec import BatchSpec
 
 
 def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionResponse:
     description = spec.description
-    response = pb.CreateSessionResponse(
+    return pb.CreateSessionResponse(
         session_id=session_id,
         num_agents=spec.agents,
         options=option_codec.to_message(spec.options.as_dict()),
+        observation_space=spaces.to_message(spec.observation_space),
+        action_space=spaces.to_message(description.action_space),
+        action_names=description.action_names,
         ticks_per_second=description.ticks_per_second,
     )
-    _write_box(response.observation_space.box, description.frame, spec.observation_shape)
-    actions: Any = description.action_space
-    if isinstance(actions, Discrete):
-        response.action_space.discrete = int(actions.n)
-        response.action_names.extend(description.action_names)
-    else:
-        _write_box(response.action_space.box, actions, actions.shape)
-    return response
 
 
 def timing(settings: Any) -> pb.Timing:
@@ -60,10 +52,3 @@ def value_range(values: np.ndarray | None) -> list[int]:
 def _one_or_each(column: np.ndarray) -> list[int]:
     values: list[int] = (column[:1] if (column == column[0]).all() else column).tolist()
     return values
-
-
-def _write_box(into: Box, bounds: Bounds, shape: tuple[int, ...]) -> None:
-    into.dtype = CODES[bounds.low.dtype]
-    into.shape.extend(shape)
-    pack(bounds.low, into.low)
-    pack(bounds.high, into.high)

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from tickwire.v1 import varint
-from tickwire.v1.tensor import CODES
+from tickwire.v1.tensor import describe
 from tickwire.v1.tensor_pb2 import Tensor
 
 Parts = list[bytes | memoryview]
@@ -50,7 +50,8 @@ async def joined(make_parts: Callable[[], Parts], size: int) -> bytes:
 
 def raw(array: np.ndarray) -> bytes | memoryview:
     """A view, where the array's bytes lie in order. It must be joined before the array changes."""
-    return array.data.cast("B") if array.size and array.flags.c_contiguous else array.tobytes()
+    is_castable = array.size and array.flags.c_contiguous and not array.dtype.names
+    return array.data.cast("B") if is_castable else array.tobytes()
 
 
 def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
@@ -67,7 +68,8 @@ def _head(number: int, size: int) -> bytes:
 def tensor_head(number: int, key: str | None, dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     """All of such a field but the elements, which come last."""
     size = math.prod(shape) * dtype.itemsize
-    head = Tensor(dtype=CODES[dtype], shape=shape).SerializeToString()
+    describe(dtype, shape, empty := Tensor())
+    head = empty.SerializeToString()
     head += _head(Tensor.DATA_FIELD_NUMBER, size)
     if key is not None:
         name = _head(_MAP_KEY, len(key)) + key.encode()

@@ -43,7 +43,7 @@ class OutcomeWriter:
             "truncated": outcome.truncated,
         }
         parts += self._lists(Outcome, signals)
-        parts += field(Outcome.INFO_FIELD_NUMBER, self._lists(Info, outcome.info))
+        parts += field(Outcome.INFO_FIELD_NUMBER, self._info(outcome.info))
         if outcome.final is not None and any_true(outcome.final["mask"]):
             parts += field(Outcome.FINAL_FIELD_NUMBER, self._final(outcome.final))
         return parts
@@ -94,9 +94,17 @@ class OutcomeWriter:
         positions = np.flatnonzero(final["mask"])
         info = {key: values[positions] for key, values in final.items() if key != "mask"}
         parts: Parts = [Final(positions=positions.tolist()).SerializeToString()]
-        observations = np.array(info.pop("obs").tolist())
+        observations = np.stack(info.pop("obs"))
         parts += self.observations(Final.OBSERVATIONS_FIELD_NUMBER, observations)
-        return parts + field(Final.INFO_FIELD_NUMBER, self._lists(Info, info))
+        return parts + field(Final.INFO_FIELD_NUMBER, self._info(info))
+
+    def _info(self, columns: engine.Info) -> Parts:
+        """A hosted environment's own infos are serialized already, by its worker."""
+        if engine.ENV_INFO not in columns:
+            return self._lists(Info, columns)
+        ours = dict(columns)
+        each = (field(Info.ENV_INFO_FIELD_NUMBER, [own]) for own in ours.pop(engine.ENV_INFO))
+        return [part for parts in each for part in parts] + self._lists(Info, ours)
 
     def _lists(self, kind: type[Outcome | Info | Frames], columns: dict[str, np.ndarray]) -> Parts:
         """Each column as the repeated field of its name, or as an entry of `tensors`."""

@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1 import values
 from tickwire.v1.outcome_pb2 import Wire
 from tickwire.v1.tensor import unpack
 from tickwire.v1.tensor_pb2 import Tensor
@@ -118,6 +119,17 @@ def ticks_of(given: Sequence[int], count: int, what: str) -> np.ndarray:
     if len(given) > count:
         raise invalid(f"got {len(given)} {what} for {count} agent(s); give one, or one for each")
     return np.array(given[:], np.int32)
+
+
+def reset_options_of(request: pb.ResetRequest) -> dict[Any, Any] | None:
+    if not request.HasField("typed_options"):
+        return dict(request.options) or None
+    if request.options or not request.typed_options.HasField("dict"):
+        raise invalid("typed_options must hold a dict, and stand in place of options")
+    try:
+        return values.from_message(request.typed_options) or None
+    except ValueError as error:
+        raise invalid(f"typed_options is malformed: {error}") from None
 
 
 def seeds_of(request: pb.ResetRequest, agents: np.ndarray) -> np.ndarray:

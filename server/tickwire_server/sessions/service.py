@@ -5,6 +5,7 @@ import logging
 import mmap
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -124,7 +125,7 @@ class Service:
         self, session_id: str, request: pb.CreateSessionRequest, records: Iterable[bytes]
     ) -> Session:
         """It was within the limits once, so they are not checked again."""
-        session = Session(session_id, request, self._spec_for(request), self._host)
+        session = Session(session_id, request, await self._spec_for(request), self._host)
         try:
             await session.open(records)
         except Exception:
@@ -163,7 +164,7 @@ class Service:
         self.metrics.add(LOST, session.id in self.registry.entries)
         self.registry.end(session.watch_id, f"failed, because {cause}", logging.ERROR)
 
-    def _spec_for(self, request: pb.CreateSessionRequest) -> BatchSpec:
+    async def _spec_for(self, request: pb.CreateSessionRequest) -> BatchSpec:
         entry, agents = self._catalogue.find(request.env_id), _agents_in(request)
         if request.autoreset not in _AUTORESET:
             raise invalid(f"autoreset={request.autoreset} has no meaning; use a value of Autoreset")
@@ -171,11 +172,16 @@ class Service:
             given = option_codec.from_message(request.options)
         except ValueError as error:
             raise invalid(error) from None
-        spec = BatchSpec.resolve(
-            entry, request.env_id, given, agents, _AUTORESET[request.autoreset]
-        )
-        if request.plain_observations and len(spec.description.frame.shape) > 1:
-            raise invalid("plain_observations is for small vectors, not screens; leave it out")
+        autoreset = _AUTORESET[request.autoreset]
+        resolve = partial(BatchSpec.resolve, entry, request.env_id, given, agents, autoreset)
+        # Keywords can change an environment's spaces, so its constructor has to run first.
+        runs_constructor = given.get("env_kwargs") and "env_kwargs" in entry.game.spec.options
+        spec = await self._workers.resolve(resolve) if runs_constructor else resolve()
+        frame = spec.description.frame
+        if request.plain_observations and (len(frame.shape) > 1 or frame.low.dtype.names):
+            raise invalid(
+                "plain_observations is for small vectors, not screens or records; leave it out"
+            )
         return spec
 
     async def _create_session(self, request: pb.CreateSessionRequest, caller: Caller) -> bytes:
@@ -183,7 +189,7 @@ class Service:
         kind = self._catalogue.find(request.env_id).game.spec
         orphans = await self._orphans_named(request.name)
         self._capacity.check(Reservation(kind, _agents_in(request)), list(orphans.values()))
-        spec = self._spec_for(request)
+        spec = await self._spec_for(request)
         reservation = _reservation(spec)
         if request.may_split and (parts := self.placement.parts_for(spec, reservation)) > 1:
             self._capacity.check(reservation, list(orphans.values()))

@@ -95,7 +95,12 @@ class _Connection:
         sessions = self._service.registry.entries
         for expired in [name for name in self._worlds if name not in sessions]:
             del self._worlds[expired]
-        self._worlds[session.session_id] = _World(self._service, session, seed)
+        try:
+            self._worlds[session.session_id] = _World(self._service, session, seed)
+        except Refusal:  # its spaces have no form in this protocol
+            closing = pb.CloseSessionRequest(session_id=session.session_id)
+            await self._service.call_here("close_session", closing, Caller())
+            raise
         return dm.CreateWorldResponse(world_name=session.session_id)
 
     async def join_world(self, request: dm.JoinWorldRequest) -> dm.JoinWorldResponse:

@@ -7,10 +7,11 @@ import numpy as np
 from dm_env_rpc.v1 import dm_env_rpc_pb2 as dm
 from dm_env_rpc.v1 import tensor_spec_utils, tensor_utils
 
-from tickwire.v1 import tensor
+from tickwire.v1 import spaces, tensor
 from tickwire.v1.outcome_pb2 import Outcome
 from tickwire.v1.simulation_service_pb2 import CreateSessionResponse, StepRequest
 from tickwire.v1.tensor_pb2 import Space
+from tickwire_engine.spaces import bounds
 from tickwire_server.refusal import invalid
 
 _ACTION_UID = 1
@@ -23,6 +24,7 @@ _SCORE_INFO = {
     "game_over": dm.BOOL,
 }
 _RAM_BYTES = 128
+_DTYPES = tuple(map(np.dtype, ("?", "i1", "u1", "i4", "u4", "i8", "u8", "f4", "f8")))
 
 
 class Specs:
@@ -93,11 +95,17 @@ def _spec(name: str, space: Space) -> dm.TensorSpec:
         spec = dm.TensorSpec(name=name, dtype=dm.INT32)
         tensor_spec_utils.set_bounds(spec, 0, space.discrete - 1)
         return spec
-    dtype = tensor_utils.np_type_to_data_type(tensor.DTYPES[space.box.dtype])
-    spec = dm.TensorSpec(name=name, dtype=dtype, shape=space.box.shape)
+    leaf = spaces.from_message(space)
+    if leaf.shape is None or leaf.dtype not in _DTYPES:
+        raise invalid(
+            f"this environment's {name} is a {type(leaf).__name__} of {leaf.dtype or 'spaces'}, "
+            "which is not served over dm_env_rpc; use Tickwire's own protocol"
+        )
+    dtype = tensor_utils.np_type_to_data_type(leaf.dtype)
+    spec = dm.TensorSpec(name=name, dtype=dtype, shape=leaf.shape)
     low, high = (
-        bound.flat[0] if bound.min() == bound.max() else np.broadcast_to(bound, tuple(spec.shape))
-        for bound in map(tensor.unpack, (space.box.low, space.box.high))
+        bound.flat[0] if bound.min() == bound.max() else bound
+        for bound in map(np.asarray, bounds(leaf))
     )
     tensor_spec_utils.set_bounds(spec, low, high)
     return spec

@@ -170,7 +170,7 @@ def test_a_client_can_name_only_the_catalogue(address, env_id):
         ("Acrobat-v1", "Acrobot"),
         ("Acrobot-v1=7", "idle action 7 is not in Discrete"),
         ("Acrobot-v1=rest", "not a number"),
-        ("Blackjack-v1", "only a Box"),
+        ("Acrobot-v1=[1,", "not a number"),
     ],
 )
 def test_what_cannot_be_hosted_is_refused_at_start(allow, cause):
@@ -187,6 +187,6 @@ def test_reset_options_reach_the_environment(hosting):
 
 def test_reset_options_that_the_environment_rejects_lose_no_session(hosting):
     with tickwire.make("Acrobot-v1", address=hosting) as env:
-        with pytest.raises(tickwire.InvalidRequest, match=r"raised ValueError.*Lower bound"):
+        with pytest.raises(tickwire.PartlyApplied, match=r"raised ValueError.*Lower bound"):
             env.reset(options={"low": 1, "high": 0})
         assert_same(env.reset(seed=1)[0], gymnasium.make("Acrobot-v1").reset(seed=1)[0])

@@ -1,0 +1,1 @@
+"""Any environment of Gymnasium's registry, as a simulation. One of its steps is a tick."""
