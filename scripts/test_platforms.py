@@ -21,7 +21,13 @@ build_wheel = runpy.run_path(str(ROOT / "scripts/build_wheels.py"))["build_wheel
 # The same as this Python, which can then compile the bytecode much faster than an emulated one.
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 TEST_TOOLS = ["hypothesis", "opencv-python-headless", "pytest", "pytest-timeout"]
-TESTS = ["tests/platforms"]
+# Those that compare the engine with ale-py and Gymnasium, and stored snapshots with today's play.
+EQUALITY_TESTS = [
+    "tests/platforms/test_in_process.py",
+    "tests/core/test_equality.py",
+    "tests/engine/decision/test_requester.py",
+    "tests/test_samples.py",
+]
 
 
 class Kind(NamedTuple):
@@ -34,6 +40,7 @@ class Kind(NamedTuple):
     python: str
     packages: str
     extras: str
+    tests: list[str]
 
 
 KINDS = {
@@ -45,6 +52,7 @@ KINDS = {
         f"bin/python{VERSION}",
         f"lib/python{VERSION}/site-packages",
         "",
+        EQUALITY_TESTS,
     ),
     "windows": Kind(
         "windows-x86-64",
@@ -54,6 +62,7 @@ KINDS = {
         "python.exe",
         "Lib/site-packages",
         "[sweep]",
+        [*EQUALITY_TESTS, "tests/platforms/test_processes.py"],
     ),
 }
 
@@ -90,8 +99,18 @@ def main(name: str, pytest_arguments: list[str]) -> None:
     wine = {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
     # Wine would offer to download .NET and a browser engine.
     wine["WINEDLLOVERRIDES"] = "mscoree,mshtml="
-    pytest = ["-m", "pytest", "-p", "no:cacheprovider", *(pytest_arguments or TESTS)]
-    run(*kind.emulator, folder / kind.python, *pytest, PYTHONPATH="", **wine)
+    pytest = ["-m", "pytest", "-p", "no:cacheprovider", *(pytest_arguments or kind.tests)]
+    # Under Wine, Python cannot start with a file as a standard stream, so it gets pipes.
+    with subprocess.Popen(
+        [*kind.emulator, str(folder / kind.python), *pytest],
+        cwd=ROOT,
+        env=os.environ | wine | {"PYTHONPATH": ""},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    ) as tests:
+        sys.stdout.buffer.write(tests.communicate()[0])
+    sys.exit(tests.returncode)
 
 
 if __name__ == "__main__":
