@@ -97,8 +97,9 @@ def main(name: str, pytest_arguments: list[str]) -> None:
     run(*install, f"{build_wheel(kind.wheel)}{kind.extras}", *TEST_TOOLS)
 
     wine = {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
-    # Wine would offer to download .NET and a browser engine.
-    wine["WINEDLLOVERRIDES"] = "mscoree,mshtml="
+    # numpy needs Microsoft's C runtime, which conda-forge supplies. Wine must not wait in its
+    # debugger after a crash, or offer to download .NET and a browser engine.
+    wine["WINEDLLOVERRIDES"] = "ucrtbase=n,b;winedbg.exe,mscoree,mshtml="
     pytest = ["-m", "pytest", "-p", "no:cacheprovider", *(pytest_arguments or kind.tests)]
     # Under Wine, Python cannot start with a file as a standard stream, so it gets pipes.
     with subprocess.Popen(

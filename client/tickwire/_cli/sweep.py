@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=LIST",
-        help="any option or setting, such as action_delay=0,2,4; can be repeated",
+        help="any option or setting, such as action_delay=0,2,4 or env_kwargs.g=1,10; repeatable",
     )
     add(
         "--learner",
@@ -63,21 +63,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "episodes": f"of evaluation (default {Sweep.episodes})",
     }.items():
         group.add_argument(f"--{name}", type=parse_value, metavar="N", help=meaning)
-    group.add_argument(
-        "--idle-action",
-        metavar="ACTION",
-        help="what an idle tick does in a Gymnasium environment from outside the catalogue",
-    )
 
     add = parser.add_argument_group("where to run").add_argument
     add("--jobs", type=int, metavar="N", help="trials at once (default: one for each core)")
     add("--ray", nargs="?", const="auto", metavar="ADDRESS", help="on a running Ray cluster")
+    # A sweep reads an idle action as it reads its other lists, which need no brackets.
+    parser.conflict_handler = "resolve"
     add_environment_flags(parser)
+    parser.add_argument_group("other Gymnasium environments").add_argument(
+        "--idle-action", metavar="ACTION", help="what an idle tick does, such as 1 or 0.5,0"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     arguments = environment_arguments(args)
     options = {name: arguments.pop(name) for name in list(arguments) if name in OPTIONS}
+    del options["idle_action"]
     try:
         results = sweep.run(
             _described(args, options), args.out, jobs=args.jobs, ray_address=args.ray, **arguments
@@ -107,7 +108,7 @@ def _described(args: argparse.Namespace, options: dict[str, Any]) -> Sweep:
         # Not at the commas of constant:0.5,1.
         changes["learner"] = re.split(r",(?!\s*[-+]?\.?\d)\s*", ",".join(args.learner))
     if args.idle_action is not None:
-        action = parse_values("--idle-action", args.idle_action)
+        action = parse_values("--idle-action", args.idle_action.strip("[]"))
         changes["idle_action"] = action[0] if len(action) == 1 else action
     # A flag also replaces the file's other way of saying the same thing.
     for pair in (("ticks", "decisions"), ("learner", "policy")):

@@ -6,9 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from tickwire import InvalidRequest
+from tickwire.sweep._digests import describe_code, digest_of
 from tickwire.sweep._methods import Method, find_methods
 from tickwire.sweep._parsing import parse_value, parse_values
 from tickwire.sweep._suites import SUITES
@@ -18,6 +20,8 @@ from tickwire.sweep._validation import Rule, require_known, whole_number
 DEFAULT_PERIODS = (1, 2, 4, 8)
 
 _MOST_TRIALS = 100_000
+# Marks a varied keyword of the environment's constructor.
+_KEYWORD = "env_kwargs."
 _PERIOD = whole_number(1000)
 _ACT_BETWEEN = Rule(
     "on, off or both",
@@ -35,6 +39,15 @@ class Plan:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
         self.envs = _environments(sweep.env)
+        # A trial's process would not know an id that the calling script has registered.
+        self.registrations = {
+            env: spec for env, spec in gymnasium.registry.items() if env in self.envs
+        }
+        self.env_digests = {
+            env: digest_of(describe_code(spec.entry_point).encode())
+            for env, spec in self.registrations.items()
+            if callable(spec.entry_point)
+        }
         if sweep.learner is not None and sweep.policy is not None:
             raise InvalidRequest("give a learner to train or a fixed policy to evaluate, not both")
         self.role = "learner" if sweep.policy is None else "policy"
@@ -60,9 +73,13 @@ class Plan:
     def env(self, condition: dict[str, Any]) -> str:
         return condition["env"] if len(self.envs) > 1 else self.envs[0]
 
-    def env_id(self, condition: dict[str, Any]) -> str:
-        # In Gymnasium's MODULE:ID, the module is only there to register the id.
-        return self.env(condition).rpartition(":")[2]
+    def arguments(self, condition: dict[str, Any], connection: dict[str, Any]) -> dict[str, Any]:
+        """Those of `make`. Trials already fill the cores, so each has one thread."""
+        env_id = self.env(condition)
+        if connection.get("address"):
+            # Which module registers an id is for the server's operator to say.
+            env_id = env_id.rpartition(":")[2]
+        return {"env_id": env_id, "num_threads": 1, **self.options_of(condition), **connection}
 
     def method(self, condition: dict[str, Any]) -> Method:
         return self.methods[condition.get(self.role, next(iter(self.methods)))]
@@ -70,6 +87,14 @@ class Plan:
     def options_of(self, condition: dict[str, Any]) -> dict[str, Any]:
         varied = {name: value for name, value in condition.items() if name in OPTIONS}
         options = self.options | varied | {"tick_rewards": True}
+        if keywords := {
+            name.removeprefix(_KEYWORD): value
+            for name, value in condition.items()
+            if name.startswith(_KEYWORD)
+        }:
+            options["env_kwargs"] = options.get("env_kwargs", {}) | keywords
+        if self.sweep.idle_action is not None:
+            options["idle_action"] = self.sweep.idle_action
         if isinstance(events := options.get("decide_on"), str) and events != "none":
             options["decide_on"] = events.split("+")  # commas part the values to try
         # TOML has no word for None, which turns off a stack or a size.
@@ -89,7 +114,11 @@ class Plan:
         settings = {name for method in self.methods.values() for name in method.settings} - OPTIONS
         takers = " or ".join(self.methods)
         require_known(sweep.settings, settings, f"a setting of {takers}")
-        require_known(sweep.vary, OPTIONS | settings, f"an option, or a setting of {takers}")
+        vary = dict(sweep.vary)
+        if isinstance(vary.get("env_kwargs"), Mapping):  # as TOML reads env_kwargs.g = [1, 2]
+            vary |= {_KEYWORD + name: values for name, values in vary.pop("env_kwargs").items()}
+        plain_names = [name for name in vary if not name.startswith(_KEYWORD)]
+        require_known(plain_names, OPTIONS | settings, f"an option, or a setting of {takers}")
 
         varied: dict[str, Any] = {}
         if sweep.periods is not None:
@@ -99,7 +128,8 @@ class Plan:
         if sweep.act_between is not None:
             choice = _ACT_BETWEEN.check("act_between", sweep.act_between)
             varied["act_between_decisions"] = [True, False] if choice == "both" else [choice]
-        names = [*varied, *sweep.vary, *sweep.options, *sweep.settings]
+        names = [*varied, *vary, *sweep.options, *sweep.settings]
+        names += ["idle_action"] * (sweep.idle_action is not None)
         if "env" in sweep.vary and len(self.envs) > 1:
             names.append("env")
         for name in names:
@@ -108,7 +138,7 @@ class Plan:
         if "tick_rewards" in sweep.vary or not sweep.options.get("tick_rewards", True):
             raise InvalidRequest("a sweep discounts by the tick, so leave tick_rewards out")
 
-        varied = {name: _values(name, values) for name, values in {**varied, **sweep.vary}.items()}
+        varied = {name: _values(name, values) for name, values in {**varied, **vary}.items()}
         if "decision_period" in varied:
             periods = varied["decision_period"]
             varied["decision_period"] = sorted(_PERIOD.check("period", p) for p in periods)

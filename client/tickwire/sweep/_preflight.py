@@ -1,8 +1,6 @@
 """Tries every condition once, so that a mistake shows before any trial runs."""
 
-import contextlib
 import copy
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -24,26 +22,6 @@ class Preflight(NamedTuple):
     refusals: list[Result | None]
     # A digest of how each environment plays, for `Inputs`.
     behaviours: dict[str, str]
-
-
-@contextlib.contextmanager
-def hosting(plan: Plan, connection: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The arguments with which trials make environments. A Gymnasium id gets a private server."""
-    # A mistyped id is left to the server, which knows the nearest right ones.
-    hosted = [env for env in plan.envs if env in gymnasium.registry or ":" in env]
-    hosted = [env for env in hosted if not connection.get("address") and "ALE/" not in env]
-    if (idle_action := plan.sweep.idle_action) is not None:
-        if not hosted:
-            raise tickwire.InvalidRequest(
-                f"idle_action={idle_action!r} is only for a Gymnasium environment that the "
-                "sweep's private server hosts; leave it out"
-            )
-        hosted = [f"{env}={np.ravel(idle_action).tolist()}" for env in hosted]
-    if not hosted:
-        yield connection
-        return
-    with tickwire.LocalServer(allow=hosted) as server:
-        yield connection | {"address": server.address}
 
 
 def check(plan: Plan, connection: dict[str, Any]) -> Preflight:
@@ -74,7 +52,7 @@ def check(plan: Plan, connection: dict[str, Any]) -> Preflight:
 
 
 def _make(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> tickwire.Env:
-    return tickwire.make(plan.env_id(condition), **plan.options_of(condition), **connection)
+    return tickwire.make(**plan.arguments(condition, connection))
 
 
 def _check_condition(plan: Plan, condition: dict[str, Any], env: tickwire.Env) -> None:

@@ -21,7 +21,7 @@ from tickwire.sweep._folder import SweepFolder, differences
 from tickwire.sweep._inputs import Inputs, keyed, notices, shortened
 from tickwire.sweep._labels import label
 from tickwire.sweep._plan import Plan
-from tickwire.sweep._preflight import Preflight, check, hosting
+from tickwire.sweep._preflight import Preflight, check
 from tickwire.sweep._processes import run_in_processes
 from tickwire.sweep._reading import Reads
 from tickwire.sweep._sweep import Sweep
@@ -66,7 +66,6 @@ def run(
     plan = Plan(sweep)
     folder = SweepFolder(Path(out))
     with contextlib.ExitStack() as stack:
-        connection = stack.enter_context(hosting(plan, connection))
         preflight = check(plan, connection)
         manifest = _manifest.describe(plan, preflight.options)
         if ray_address:
@@ -132,6 +131,7 @@ def _checked_inputs(
     for name, method in plan.methods.items():
         if method.weights:
             inputs.add([(f"an array that {name} holds", method.weights)])
+    inputs.add((f"the code of {env}", digest) for env, digest in plan.env_digests.items())
     if will_run:
         inputs.add(preflight.behaviours.items())
     return inputs

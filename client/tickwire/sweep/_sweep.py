@@ -78,10 +78,10 @@ class Sweep:
         keys = read_toml(Path(path))
         known = [key.name for key in fields(cls)]
         for name in keys:
-            if name in OPTIONS:
+            if name in OPTIONS and name not in known:
                 raise InvalidRequest(f"{name!r} in {path} belongs under [options] or [vary]")
             if name in ("vary", "options") and isinstance(keys[name], dict):
-                for stray in keys[name].keys() & known:
+                for stray in (keys[name].keys() & known) - OPTIONS:
                     raise InvalidRequest(
                         f"{stray!r} in {path} is under [{name}]; move it above the first [table]"
                     )

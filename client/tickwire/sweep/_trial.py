@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import cloudpickle
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
@@ -59,6 +60,7 @@ class Trial:
 
     def run(self, connection: dict[str, Any], on_progress: Callable[[float], None]) -> Result:
         result = Result()
+        gymnasium.registry.update(self.plan.registrations)
         sweep, method = self.plan.sweep, self.plan.method(self.condition)
         _seed_global_generators(training_seed(self.seed), method.uses_torch)
         spent: dict[str, float] = {"training_ticks": 0, "training_decisions": 0, "seconds": 0}
@@ -100,13 +102,9 @@ class Trial:
         if name := connection.get("name"):
             # With one name, a new trial would replace another that was just reconnecting.
             connection = connection | {"name": f"{name}-{self.number}"}
+        arguments = self.plan.arguments(self.condition, connection)
         envs = tickwire.make_vec(
-            self.plan.env_id(self.condition),
-            agents,
-            autoreset_mode=AutoresetMode.SAME_STEP,
-            num_threads=1,
-            **self.plan.options_of(self.condition),
-            **connection,
+            num_envs=agents, autoreset_mode=AutoresetMode.SAME_STEP, **arguments
         )
         return contextlib.closing(envs)
 

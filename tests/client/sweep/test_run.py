@@ -292,7 +292,7 @@ def test_trials_of_different_versions_are_not_mixed(address, sample):
     [
         ({"env": "CartPol-v1"}, "CartPole-v1"),
         ({"options": {"observation": "ram"}}, "observation"),
-        ({"idle_action": 0}, "leave it out"),
+        ({"idle_action": 0}, "idle_action"),
         ({"env": "ALE/Pong-v5"}, "use the learner ppo"),
         ({"settings": {"hidden": "wide"}}, "hidden='wide' must be a whole number"),
         ({"settings": {"learning_rate": -1}}, "learning_rate=-1 must be a number from 0 to 1"),
@@ -320,21 +320,3 @@ def test_the_example_learner_chooses_longer_periods_when_decisions_have_a_price(
     lengths = [row["ticks_per_episode"] / row["decisions_per_episode"] for row in (free, dear)]
     assert lengths[0] < lengths[1]
     assert min(free["score"], dear["score"]) > 60
-
-
-@pytest.mark.usefixtures("no_plots")
-def test_a_sweep_hosts_its_own_gymnasium_environment_with_an_idle_action(tmp_path):
-    described = Sweep(
-        "Pendulum-v1",
-        periods=[2],
-        act_between="off",
-        idle_action=[-0.5],
-        learner="constant:1.5",
-        seeds=1,
-        episodes=1,
-    )
-    (row,) = sweep.run(described, tmp_path).rows
-    reference = gymnasium.make("Pendulum-v1")
-    reference.reset(seed=1_000_000)
-    torques = np.float32([[1.5], [-0.5]] * 100)
-    assert row["score"] == pytest.approx(sum(reference.step(torque)[1] for torque in torques))
