@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             _record(args.env, path, arguments, **_DEFAULTS | given)
         except KeyboardInterrupt:
-            print(f"Stopped. {path} has the episodes that finished.", file=sys.stderr)
+            print(f"Stopped. {path} has what was played until now.", file=sys.stderr)
             return 130
         arguments = {name: arguments[name] for name in arguments.keys() - FIELDS.keys()}
     else:
@@ -107,10 +107,29 @@ def _replay(path: str, arguments: dict[str, Any]) -> None:
     with recording.Replay(path, **arguments) as replay:
         for index, trajectory in enumerate(replay):
             _announce(index, trajectory.seed, trajectory.rewards)
+            if trajectory.world:
+                print(f"  player {trajectory.player} of {len(trajectory.world)}")
+            if trajectory.cut_short:
+                print("  it was cut short")
             if merged := trajectory.merged.sum():
                 print(f"  {merged} steps had several actions, of which the {replay.merge} was kept")
-        shape = replay.env.observation_space.shape
-        print(f"{replay.env.env_id} replays exactly, with observations of shape {shape}")
+        episodes, damage = replay.recording.episodes, replay.recording.damage
+        if damage:
+            raise tickwire.TickwireError(
+                f"{len(episodes)} episode(s) replay, but {path} is damaged: "
+                + "; ".join(damage[:10])
+            )
+        if not episodes:
+            raise tickwire.TickwireError(f"{path} has no episodes, so there is nothing to replay")
+        shown = replay.observation_space
+        form = f"shape {shown.shape}" if shown.shape else shown
+        if all(episode.observation_digest is not None for episode in episodes):
+            print(f"{replay.env.env_id} replays exactly, with observations of {form}")
+        else:
+            print(
+                f"{replay.env.env_id} replays with the recorded rewards and endings. Its "
+                f"observations, of {form}, were not checked: the file has no digest of them"
+            )
 
 
 def _announce(index: int, seed: int, rewards: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """Record episodes as seeds and actions, replay them exactly, and export them."""
 
-from tickwire.recording._file import Episode, Recording, read
+from tickwire.recording._episode import Episode, Recording
+from tickwire.recording._file import read
 from tickwire.recording._minari import write_minari
 from tickwire.recording._playback import Trajectory
 from tickwire.recording._recorder import Recorder

@@ -1,94 +1,29 @@
-"""The recording file, as proto/tickwire/v1/recording.proto describes it."""
+"""Encodes and reads the recording file, as proto/tickwire/v1/recording.proto describes it."""
 
 import os
 import warnings
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire import InvalidRequest
+from tickwire.recording._episode import Assignment, Episode, Recording
 from tickwire.v1 import options, recording_pb2, tensor
 
 FORMAT = "tickwire-recording"
-VERSION = 2
+VERSION = 3
 
 _OPENING = recording_pb2.Recording(format=FORMAT).SerializeToString()
 _VARINT, _LENGTH_PREFIXED = 0, 2
-
-
-@dataclass(frozen=True, eq=False)
-class Episode:
-    """One episode of a `Recording`. Each array has an entry for every step.
-
-    `periods` are the steps' lengths in ticks. With neither flag, its player stopped it. `delays`
-    is None if each was the option `action_delay`, and `env_id` and `options` are None if they
-    are the recording's.
-    """
-
-    seed: int
-    actions: np.ndarray
-    periods: np.ndarray
-    rewards: np.ndarray
-    terminated: bool
-    truncated: bool
-    _: KW_ONLY
-    delays: np.ndarray | None = None
-    env_id: str | None = None
-    options: dict[str, Any] | None = None
-
-    @property
-    def score(self) -> float:
-        """The sum of the rewards."""
-        return float(self.rewards.sum())
-
-
-@dataclass(frozen=True)
-class Recording:
-    """The content of a recording file. `tickwire.make(env_id, **options)` makes its environment."""
-
-    env_id: str
-    options: dict[str, Any]
-    source: str
-    episodes: tuple[Episode, ...]
-
-
-def read(path: str | os.PathLike[str]) -> Recording:
-    """Read a recording. If its last episode was cut off, warn and keep the others."""
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise InvalidRequest(f"cannot read the recording {path}: {error.strerror}") from error
-    if not data.startswith(_OPENING):
-        raise InvalidRequest(
-            f"{path} is not a Tickwire recording; `tickwire record` and the play page write those"
-        )
-    whole = max(_field_ends(data))
-    try:
-        message = recording_pb2.Recording.FromString(data[:whole])
-        if message.version > VERSION:
-            raise InvalidRequest(
-                f"{path} has format version {message.version}, and this Tickwire reads up to "
-                f"{VERSION}; upgrade Tickwire"
-            )
-        if not message.HasField("options"):
-            raise DecodeError("it ends before its options")
-        recorded_options = options.from_message(message.options)
-        episodes = tuple(map(_from_message, message.episodes))
-    except InvalidRequest:
-        raise
-    except (DecodeError, ValueError) as error:
-        raise InvalidRequest(f"the recording {path} is damaged: {error}") from error
-    if whole < len(data):
-        warnings.warn(
-            f"{path} ends in an incomplete episode, which is left out; "
-            f"the {len(episodes)} before it are whole",
-            stacklevel=2,
-        )
-    return Recording(message.env_id, recorded_options, message.source, episodes)
+_EPISODE_TAG = recording_pb2.Recording.EPISODES_FIELD_NUMBER << 3 | _LENGTH_PREFIXED
+_LONGEST_VARINT = 10
+# The search for whole episodes among damaged bytes parses at most this many times the file's size.
+_SEARCH_FACTOR = 1000
 
 
 def encode_header(env_id: str, effective_options: dict[str, Any], source: str) -> bytes:
@@ -101,79 +36,176 @@ def encode_header(env_id: str, effective_options: dict[str, Any], source: str) -
     ).SerializeToString()
 
 
-def encode_episode(episode: Episode) -> bytes:
-    """The bytes to append to a file."""
-    recording = recording_pb2.Recording()
+def encode_episodes(world: Sequence[Episode]) -> bytes:
+    """The bytes to append to a file, for one agent's episode or those of a world's players."""
+    recording, first = recording_pb2.Recording(), world[0]
     message = recording.episodes.add(
-        seed=episode.seed,
-        periods=episode.periods.tolist(),
-        rewards=episode.rewards.tolist(),
-        terminated=episode.terminated,
-        truncated=episode.truncated,
-        delays=None if episode.delays is None else episode.delays.tolist(),
-        env_id=episode.env_id,
-        options=None if episode.options is None else options.to_message(episode.options),
+        seed=first.seed,
+        env_id=first.env_id,
+        options=None if first.options is None else options.to_message(first.options),
+        reset_options=first.reset_options,
+        is_whole=True,
     )
-    if episode.actions.dtype.kind == "f":
-        tensor.pack(episode.actions, message.action_tensor)
-    else:
+    for step, name, value in first.assignments:
+        tensor.pack(value, message.assignments.add(step=step, name=name).value)
+    _put_steps(first, message)
+    for episode in world[1:]:
+        _put_steps(episode, message.other_players.add())
+    return recording.SerializeToString(deterministic=True)
+
+
+def read(path: str | os.PathLike[str]) -> Recording:
+    """Read a recording. If parts of it are damaged, warn and keep every whole episode."""
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise InvalidRequest(f"cannot read the recording {path}: {error.strerror}") from error
+    if not data.startswith(_OPENING):
+        raise InvalidRequest(
+            f"{path} is not a Tickwire recording; `tickwire record` and the play page write those"
+        )
+    start = _end_of_header(data)
+    try:
+        header = recording_pb2.Recording.FromString(data[:start])
+        if header.version <= VERSION and not header.HasField("options"):
+            raise ValueError("it ends before its options")
+        recorded_options = options.from_message(header.options) if header.version <= VERSION else {}
+    except (DecodeError, ValueError) as error:
+        raise InvalidRequest(f"the recording {path} is damaged: {error}") from error
+    if header.version > VERSION:
+        raise InvalidRequest(
+            f"{path} has format version {header.version}, and this Tickwire reads up to "
+            f"{VERSION}; upgrade Tickwire"
+        )
+    episodes, damage = _read_episodes(data, start, header.version)
+    if damage:
+        more = f", as are {len(damage) - 1} more part(s)" * (len(damage) > 1)
+        warnings.warn(
+            f"{path} is damaged: {damage[0]}. That part is left out{more}; "
+            f"{len(episodes)} episode(s) are whole",
+            stacklevel=2,
+        )
+    return Recording(header.env_id, recorded_options, header.source, episodes, damage)
+
+
+def _end_of_header(data: bytes) -> int:
+    position = 0
+    while position < len(data) and 0 < data[position] < _EPISODE_TAG:
+        wire_type, (value, end) = data[position] & 7, _varint(data, position + 1)
+        end += value * (wire_type == _LENGTH_PREFIXED)
+        if wire_type not in (_VARINT, _LENGTH_PREFIXED) or end > len(data):
+            break
+        position = end
+    return position
+
+
+def _read_episodes(
+    data: bytes, position: int, version: int
+) -> tuple[tuple[Episode, ...], tuple[str, ...]]:
+    """Protobuf parses all or nothing, so each episode is given to it alone."""
+    episodes: list[Episode] = []
+    damage: list[tuple[int, int, int, str]] = []  # the start, end, episodes before it, and cause
+    budget, view = _SEARCH_FACTOR * len(data), memoryview(data)
+    while position < len(data):
+        length, start = _varint(data, position + 1)
+        try:
+            if data[position] != _EPISODE_TAG:
+                raise ValueError("no episode")
+            if start + length > len(data):
+                raise ValueError("an incomplete episode")
+            budget -= length
+            episodes += _decode(view[start : start + length], version)
+            position = start + length
+        except ValueError as error:
+            found = data.find(_EPISODE_TAG, position + 1) if budget > 0 else -1
+            end = len(data) if found < 0 else found
+            if damage and damage[-1][1] == position:
+                damage[-1] = damage[-1][0], end, *damage[-1][2:]
+            else:
+                damage.append((position, end, len(episodes), str(error)))
+            position = end
+    return tuple(episodes), tuple(
+        f"bytes {start:,} to {end:,}, after {count} whole episode(s), hold {cause}"
+        for start, end, count, cause in damage
+    )
+
+
+def _decode(data: memoryview, version: int) -> list[Episode]:
+    """Raises ValueError, with a description of what the bytes hold instead."""
+    try:
+        message = recording_pb2.Episode.FromString(bytes(data))
+    except DecodeError:
+        raise ValueError("an incomplete episode") from None
+    if len(UnknownFieldSet(message)) or (version >= 3 and not message.is_whole):
+        raise ValueError("an incomplete episode")
+    try:
+        shared: dict[str, Any] = {
+            "seed": message.seed,
+            "env_id": message.env_id or None,
+            "options": options.from_message(message.options) or None,
+            "reset_options": dict(message.reset_options) or None,
+            "assignments": tuple(
+                Assignment(each.step, each.name, tensor.unpack(each.value))
+                for each in message.assignments
+            ),
+        }
+        players = enumerate((message, *message.other_players))
+        world = tuple(_with_steps(each, player=player, **shared) for player, each in players)
+        if not (played := [each for each in world if len(each.periods)]):
+            raise ValueError("it has no steps")
+    except ValueError as error:
+        raise ValueError(f"a faulty episode with seed {message.seed}: {error}") from None
+    return played if len(world) == 1 else [replace(each, world=world) for each in played]
+
+
+def _put_steps(episode: Episode, message: recording_pb2.Episode) -> None:
+    if episode.actions.dtype.kind == "i" and episode.actions.ndim == 1:
         message.actions.extend(episode.actions.tolist())
-    return recording.SerializeToString()
+    else:
+        tensor.pack(episode.actions, message.action_tensor)
+    message.float32_steps.extend(sorted(episode.float32_steps))
+    message.periods.extend(episode.periods.tolist())
+    message.rewards.extend(episode.rewards.tolist())
+    message.delays.extend([] if episode.delays is None else episode.delays.tolist())
+    message.terminated, message.truncated = episode.terminated, episode.truncated
+    if episode.observation_digest is not None:
+        message.observation_digest = episode.observation_digest
+    if episode.unfinished_step is not None:
+        message.unfinished_action, message.unfinished_delay = episode.unfinished_step
 
 
-def _from_message(message: recording_pb2.Episode) -> Episode:
+def _with_steps(message: recording_pb2.Episode, **shared: Any) -> Episode:
     if message.HasField("action_tensor"):
         actions = np.array(tensor.unpack(message.action_tensor), ndmin=1)
     else:
         actions = np.array(message.actions, np.int64)
-    if not 0 < len(actions) == len(message.periods) == len(message.rewards):
-        raise DecodeError(
-            f"the episode with seed {message.seed} has {len(actions)} actions, "
-            f"{len(message.periods)} periods and {len(message.rewards)} rewards"
-        )
-    if len(message.delays) not in (0, len(actions)):
-        raise DecodeError(
-            f"the episode with seed {message.seed} has {len(actions)} actions and "
+    steps = len(message.periods)
+    if not len(actions) == steps == len(message.rewards) == (len(message.delays) or steps):
+        raise ValueError(
+            f"it has {len(actions)} actions, {steps} periods, {len(message.rewards)} rewards and "
             f"{len(message.delays)} delays"
         )
+    has_digest, is_unfinished = map(message.HasField, ("observation_digest", "unfinished_action"))
+    unfinished = message.unfinished_action, message.unfinished_delay
     return Episode(
-        message.seed,
-        actions,
-        np.array(message.periods, np.int64),
-        np.array(message.rewards, np.float64),
-        message.terminated,
-        message.truncated,
+        actions=actions,
+        periods=np.array(message.periods, np.int64),
+        rewards=np.array(message.rewards, np.float64),
+        terminated=message.terminated,
+        truncated=message.truncated,
         delays=np.array(message.delays, np.int64) if message.delays else None,
-        env_id=message.env_id or None,
-        options=options.from_message(message.options) if message.HasField("options") else None,
+        float32_steps=frozenset(message.float32_steps),
+        observation_digest=message.observation_digest if has_digest else None,
+        unfinished_step=unfinished if is_unfinished else None,
+        **shared,
     )
 
 
-def _field_ends(data: bytes) -> Iterator[int]:
-    """Where each whole top-level field ends. Protobuf itself parses all or nothing."""
-    position = 0
-    try:
-        while position < len(data):
-            tag, position = _varint(data, position)
-            if tag < 8 or tag & 7 not in (_VARINT, _LENGTH_PREFIXED):
-                # No interruption does this, so leave it to the parser to refuse.
-                yield len(data)
-                return
-            value, position = _varint(data, position)
-            if tag & 7 == _LENGTH_PREFIXED:
-                position += value
-            if position <= len(data):
-                yield position
-    except IndexError:
-        return
-
-
 def _varint(data: bytes, position: int) -> tuple[int, int]:
+    """Its value and its end. If it is cut off, that end lies beyond the data."""
     value = 0
-    for shift in range(0, 70, 7):
-        byte = data[position]
-        position += 1
-        value |= (byte & 0x7F) << shift
+    for index, byte in enumerate(data[position : position + _LONGEST_VARINT]):
+        value |= (byte & 0x7F) << 7 * index
         if byte < 0x80:
-            break
-    return value, position
+            return value, position + index + 1
+    return value, len(data) + 1

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 import tickwire
-from tickwire.recording._file import Recording
+from tickwire.recording._episode import Recording
 from tickwire.recording._playback import Trajectory
 from tickwire.recording._replay import Replay
 
@@ -44,9 +44,10 @@ def write_minari(
         )
     with Replay(recording, **arguments) as replay:
         if not len(replay):
-            raise tickwire.InvalidRequest("the recording has no finished episode to export")
+            raise tickwire.InvalidRequest("the recording has no episode to export")
         episodes = replay.recording.episodes
         games = list(dict.fromkeys(each.env_id or replay.env.env_id for each in episodes))
+        is_one_env = games == [replay.env.env_id] and not episodes[0].world
         description = f"A Tickwire recording of {', '.join(games)}."
         if replay.merge:
             description += (
@@ -61,9 +62,9 @@ def write_minari(
                 dataset = minari.create_dataset_from_buffers(
                     dataset_id,
                     [],
-                    env=_spec(replay.env) if games == [replay.env.env_id] else None,
-                    observation_space=replay.env.observation_space,
-                    action_space=replay.env.action_space,
+                    env=_spec(replay.env) if is_one_env else None,
+                    observation_space=replay.observation_space,
+                    action_space=replay.action_space,
                     algorithm_name=replay.recording.source,
                     description=description,
                     data_format="hdf5",

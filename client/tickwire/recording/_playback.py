@@ -1,24 +1,26 @@
 """Plays an episode's steps on an environment, and checks them against the recording."""
 
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 import tickwire
-from tickwire.recording._file import Episode
+from tickwire.recording._episode import Assignment, Episode, add_to_digest
 
 # A rollout's observations stay far below the limit on a reply, and its steps within the server's.
 _ROLLOUT_BYTES = 8 * 2**20
 _ROLLOUT_STEPS = 500
 
 Transition = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+Moment = tuple[np.ndarray, dict[str, Any]]  # an observation and its info
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory(Episode):
-    """An episode as a `Replay` gives it. One that its player stopped counts as truncated.
+    """An episode as a `Replay` gives it. One that was cut short counts as truncated.
 
     `observations` and `infos` have one entry more than the steps: the reset's, first. `merged` is
     true for each step that had several actions, of which the rule `merge` chose one.
@@ -30,6 +32,11 @@ class Trajectory(Episode):
     delays: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     merged: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
     merge: str | None = None
+    was_cut_short: bool = False
+
+    @property
+    def cut_short(self) -> bool:
+        return self.was_cut_short
 
 
 class Mismatch(Exception):
@@ -41,26 +48,55 @@ def require_same(step: int, name: str, replayed: Any, recorded: Any) -> None:
         raise Mismatch(f"step {step} has {name}={replayed}, recorded as {recorded}")
 
 
-def as_recorded(env: tickwire.Env, episode: Episode, delays: np.ndarray) -> Trajectory:
-    observation, info = env.reset(seed=episode.seed)
-    steps = len(episode.actions)
-    observations = np.empty((steps + 1, *observation.shape), observation.dtype)
-    observations[0] = observation
-    infos = [info]
-    for step, transition in enumerate(play(env, episode.actions, episode.periods, delays)):
-        observations[step + 1], reward, terminated, truncated, info = transition
-        infos.append(info)
-        last = step == steps - 1
-        require_same(step, "ticks", info["ticks"], episode.periods[step])
+def check_step(episode: Episode, step: int, transition: Transition) -> None:
+    _, reward, terminated, truncated, info = transition
+    is_last = step == len(episode.periods) - 1
+    require_same(step, "ticks", info["ticks"], episode.periods[step])
+    if not (np.isnan(reward) and np.isnan(episode.rewards[step])):
         require_same(step, "reward", reward, episode.rewards[step])
-        require_same(step, "terminated", terminated, last and episode.terminated)
-        require_same(step, "truncated", truncated, last and episode.truncated)
-    return Trajectory(
-        **vars(replace(episode, delays=delays)),
-        observations=observations,
-        infos=infos,
-        merged=np.zeros(steps, bool),
-    )
+    require_same(step, "terminated", terminated, is_last and episode.terminated)
+    require_same(step, "truncated", truncated, is_last and episode.truncated)
+
+
+def check_digest(episode: Episode, digest: int) -> None:
+    if episode.observation_digest not in (None, digest):
+        raise Mismatch("its observations are not those that were recorded")
+
+
+def checked_moments(env: tickwire.Env, episode: Episode) -> Iterator[Moment]:
+    """The observation and info of the reset and of each step. `episode` has its `delays`."""
+    assert episode.delays is not None
+    observation, info = env.reset(seed=episode.seed, options=episode.reset_options)
+    digest, steps = add_to_digest(0, observation), len(episode.periods)
+    yield observation, info
+    # One rollout has one type of action, and no assignment within it.
+    assigned: dict[int, list[Assignment]] = {}
+    for assignment in episode.assignments:
+        assigned.setdefault(assignment.step, []).append(assignment)
+    narrow = episode.float32_steps
+    cuts = {0, steps, *assigned, *(narrow ^ {step + 1 for step in narrow})}
+    for start, stop in pairwise(sorted(cut for cut in cuts if 0 <= cut <= steps)):
+        for _, name, value in assigned.get(start, ()):
+            env._agents.set({name: value[None]}, None)
+        actions = episode.actions[start:stop]
+        actions = actions.astype(np.float32) if start in narrow else actions
+        timing = episode.periods[start:stop], episode.delays[start:stop]
+        for step, transition in enumerate(play(env, actions, *timing), start):
+            check_step(episode, step, transition)
+            digest = add_to_digest(digest, transition[0])
+            yield transition[0], transition[4]
+    check_digest(episode, digest)
+
+
+def as_trajectory(episode: Episode, moments: Iterable[Moment]) -> Trajectory:
+    steps, infos = len(episode.periods), []
+    for index, (observation, info) in enumerate(moments):
+        if not index:  # one array from the start, since an Atari game's screens can fill gigabytes
+            observations = np.empty((steps + 1, *observation.shape), observation.dtype)
+        observations[index] = observation
+        infos.append(info)
+    merged = np.zeros(steps, bool)
+    return Trajectory(**vars(episode), observations=observations, infos=infos, merged=merged)
 
 
 def play(
@@ -72,7 +108,7 @@ def play(
     for start in range(0, len(actions), steps):
         part = slice(start, start + steps)
         observations, rewards, terminated, truncated, infos = env.rollout(
-            actions[part], periods[part], delays[part]
+            actions[part], periods[part].clip(1), delays[part]
         )
         for step, observation in enumerate(observations):
             info = {

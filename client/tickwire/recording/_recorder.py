@@ -1,28 +1,85 @@
-"""The wrapper that writes a recording."""
+"""The wrappers that start and end a recording. `_session.py` does the recording itself."""
 
 import os
-from typing import Any, SupportsFloat
+from typing import Any, Self, SupportsFloat
 
 import gymnasium
-import numpy as np
 
 import tickwire
-from tickwire.recording._batch_recorder import BatchRecorder
-from tickwire.recording._writer import RecordingWriter, check_reset, seed_given_to_make
+from tickwire._batch.session import PER_AGENT
+from tickwire.recording._log import options_of
+from tickwire.recording._session import RecordedSession
+from tickwire.recording._writer import RecordingWriter
 
-_AGENT = 0
+
+class _Recorder:
+    """What the recorders of one agent and of a batch share."""
+
+    env: Any
+
+    @property
+    def decision_period(self) -> Any:
+        """The environment's; it can be set."""
+        return self.env.unwrapped.decision_period
+
+    @decision_period.setter
+    def decision_period(self, periods: Any) -> None:
+        self.env.unwrapped.decision_period = periods
+
+    def close(self) -> None:
+        """Save the episodes that are under way, and close the environment."""
+        self.env.close()
+        for session in self._sessions:  # in case an earlier close was interrupted
+            session.save()
+        self._writer.close()
+
+    def __getattr__(self, name: str) -> Any:
+        """The environment's other methods, such as `rollout`, are recorded like `step`."""
+        if name.startswith("_") or name == "env":
+            raise AttributeError(name)
+        if name == "rollout" and isinstance(self.env, tickwire.RealTime):
+            raise AttributeError("RealTime times each answer, so it has no rollout")
+        if not hasattr(type(self.env.unwrapped), name):
+            raise AttributeError(f"a Recorder has no attribute {name!r}; try its `unwrapped`")
+        return getattr(self.env.unwrapped, name)
+
+    def __getstate__(self) -> None:
+        raise tickwire.InvalidRequest(
+            "a Recorder cannot be copied or pickled, since only one may write to its file; "
+            "copy its `unwrapped`, and the copy is not recorded"
+        )
+
+    def _start(self, path: str | os.PathLike[str], source: str) -> None:
+        env = self.env.unwrapped
+        agents = env._agents
+        first, players = agents.sessions[0], getattr(agents, "players", 1)
+        if isinstance(first, RecordedSession):
+            raise tickwire.InvalidRequest("this environment has a Recorder already; use that one")
+        if first.options.get("episodic_life"):
+            raise tickwire.InvalidRequest(
+                "episodic_life=True cannot be recorded, as each recorded episode opens a new "
+                "game; record whole games"
+            )
+        if isinstance(env, tickwire.VectorEnv):
+            env._pipeline.check_received(None)
+        agents.settle()
+        timing = {name: first.per_agent(name).tolist() for name in PER_AGENT}
+        options = options_of(first, timing, 0, players)
+        self._writer = RecordingWriter(path, source, first.env_id, options)
+        self._sessions = [
+            RecordedSession(each, players, env._autoreset, self._writer) for each in agents.sessions
+        ]
+        agents.sessions[:] = self._sessions
 
 
-class Recorder(gymnasium.Wrapper):
-    """Saves every episode that `env` finishes to the new file `path`, as soon as it ends.
+class Recorder(_Recorder, gymnasium.Wrapper):
+    """Saves every episode of `env` to the new file `path`, as soon as it ends.
 
     `env` comes from `tickwire.make`, or from `make_vec`, and then the result is a batch too.
     `source` says who or what chooses the actions. Each episode needs a seed to replay alone, so
     an unseeded reset is given one: from the last seed given, or at random if there was none.
-    An episode that a reset or `close` abandons is not saved.
+    An episode that a reset or `close` cuts short is saved as far as it was played.
     """
-
-    env: Any
 
     def __new__(cls, env: Any, *arguments: Any, **keywords: Any) -> Any:
         if isinstance(env, tickwire.VectorEnv):
@@ -30,74 +87,41 @@ class Recorder(gymnasium.Wrapper):
         return super().__new__(cls)
 
     def __init__(self, env: Any, path: str | os.PathLike[str], source: str = "scripted") -> None:
-        self._is_real_time = isinstance(env, tickwire.RealTime)
-        if not isinstance(env.env if self._is_real_time else env, tickwire.Env):
+        if not isinstance(env.env if isinstance(env, tickwire.RealTime) else env, tickwire.Env):
             raise tickwire.InvalidRequest(
                 f"Recorder takes what tickwire.make or make_vec returns, not a "
                 f"{type(env).__name__}; put other wrappers around the Recorder"
             )
         super().__init__(env)
-        self._writer = RecordingWriter(path, source, self._settings(), env.action_space)
-        self._first_seed = seed_given_to_make(env.unwrapped)
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The environment's."""
-        return self.env.unwrapped.options
-
-    @property
-    def decision_period(self) -> int:
-        """The environment's; it can be set."""
-        return self.env.unwrapped.decision_period
-
-    @decision_period.setter
-    def decision_period(self, period: int) -> None:
-        self.env.unwrapped.decision_period = period
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        seed = self._first_seed if seed is None else seed
-        check_reset(seed, 1, options)
-        episode_seed = self._writer.draw_seed(_AGENT) if seed is None else seed
-        result = self.env.reset(seed=episode_seed)
-        self._first_seed = None
-        self._writer.open_episode(_AGENT, episode_seed, self._settings(), drawn=seed is None)
-        return result
+        self._start(path, source)
 
     def step(
         self, action: Any, period: int | None = None, delay: int | None = None
     ) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        self._require_an_episode()
-        if self._is_real_time:
-            if delay is not None:
-                raise tickwire.InvalidRequest(f"delay={delay!r}: RealTime sets it; leave it out")
-            result = self.env.step(action, period)
-            delay = result[4]["late_ticks"]
-        else:
-            result = self.env.step(action, period, delay)
-        self._writer.add_step(_AGENT, action, result[4]["ticks"], delay, result[1:4])
-        return result
+        if not isinstance(self.env, tickwire.RealTime):
+            return self.env.step(action, period, delay)
+        if delay is not None:
+            raise tickwire.InvalidRequest(f"delay={delay!r}: RealTime sets it; leave it out")
+        return self.env.step(action, period)
 
-    def rollout(self, actions: Any, periods: Any = None, delays: Any = None) -> tuple[Any, ...]:
-        """As the environment's."""
-        if self._is_real_time:
-            raise tickwire.InvalidRequest("RealTime times each answer, so it has no rollout")
-        self._require_an_episode()
-        result = self.env.rollout(actions, periods, delays)
-        delays = np.broadcast_to(np.ravel(delays), len(actions))
-        for step, outcome in enumerate(zip(*result[1:4], strict=True)):
-            ticks = result[4]["ticks"][step]
-            self._writer.add_step(_AGENT, actions[step], ticks, delays[step], outcome)
-        return result
 
-    def close(self) -> None:
-        self._writer.close()
-        super().close()
+class BatchRecorder(_Recorder, gymnasium.vector.VectorWrapper):
+    """What `Recorder` gives for a batch. Each agent is recorded as it would be alone."""
 
-    def _settings(self) -> dict[str, Any]:
-        return {"env_id": self.env.unwrapped.env_id, **self.options}
+    def __init__(
+        self, env: tickwire.VectorEnv, path: str | os.PathLike[str], source: str = "scripted"
+    ) -> None:
+        super().__init__(env)
+        self._start(path, source)
 
-    def _require_an_episode(self) -> None:
-        if not self._writer.is_playing(_AGENT):
-            raise tickwire.InvalidRequest("no episode is being recorded; call the Recorder's reset")
+    def reset(self, **arguments: Any) -> Any:
+        return self.env.reset(**arguments)
+
+    def step(self, actions: Any, *timing: Any, **arguments: Any) -> Any:
+        return self.env.step(actions, *timing, **arguments)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

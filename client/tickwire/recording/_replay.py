@@ -1,6 +1,7 @@
 """Turns a recording back into observations."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -9,19 +10,29 @@ import numpy as np
 
 import tickwire
 from tickwire.recording import _retiming
-from tickwire.recording._file import Recording, read
-from tickwire.recording._playback import Mismatch, Trajectory, as_recorded
+from tickwire.recording._episode import Episode, Recording
+from tickwire.recording._file import read
+from tickwire.recording._playback import (
+    Mismatch,
+    Moment,
+    Trajectory,
+    as_trajectory,
+    checked_moments,
+)
+from tickwire.recording._worlds import checked_moments_of_player
 
 _VIEW = ("observation", "screen_size", "max_pool", "stack", "stack_over", "stack_padding")
 # None of these changes what happens within an episode.
 _CHANGEABLE = (*_VIEW, "tick_rewards", "ram_in_info", "emulator")
 _CONNECTION_ARGUMENTS = ("address", "timeout", "token", "tls", "wire", "name", "render_mode")
+_KEPT_ENVIRONMENTS = 4  # besides `env`, for episodes with other games or options
 
 
 class Replay:
     """A recording's episodes, each played again when it is indexed or reached in a loop.
 
-    `env` has the spaces and options of what it gives. Closing the replay closes that.
+    `env` has the options of the trajectories, and is closed with the replay. For a game with
+    several players, it is a batch of one world.
 
     Args:
         decision_period: cut the same ticks into steps of this length.
@@ -51,10 +62,13 @@ class Replay:
             options.pop("decision_period_max", None)
             options.pop("decide_on", None)
             options |= {"decision_period": decision_period, "decision_step": 0}
-        self.env = tickwire.make(self.recording.env_id, **options, **self._connection)
+        self.env = self._make(self.recording.env_id, options)
         self._settings = self.recording.env_id, options
-        # For an episode that `env` cannot play: the last environment made, and what from.
-        self._other: tuple[tuple[str, dict[str, Any]], tickwire.Env] | None = None
+        self._others: dict[str, Any] = {}  # by their settings, in the order of their last use
+        self.observation_space, self.action_space = (
+            getattr(self.env, "single_" * isinstance(self.env, tickwire.VectorEnv) + name)
+            for name in ("observation_space", "action_space")
+        )
 
     def __len__(self) -> int:
         return len(self.recording.episodes)
@@ -64,33 +78,24 @@ class Replay:
 
     def __getitem__(self, index: int) -> Trajectory:
         episode = self.recording.episodes[index]
-        env_id = episode.env_id or self.recording.env_id
-        options = self._shown(episode.options or self.recording.options)
-        delays = episode.delays
-        if delays is None:
-            delays = np.full(len(episode.actions), options.get("action_delay", 0))
-        # The academy clock takes no periods, and after a seeded reset the clocks open alike.
-        options["clock"] = "episode"
         try:
-            if self._retimes:
-                env = self._env_with(env_id, _retiming.playing_options(options))
-                period = self.env.decision_period
-                trajectory = _retiming.at_period(env, episode, delays, options, period, self.merge)
-            else:
-                trajectory = as_recorded(self._env_with(env_id, options), episode, delays)
+            trajectory = self._play(episode)
         except Mismatch as mismatch:
             raise tickwire.TickwireError(
-                f"episode {index} does not replay: {mismatch}; the file was changed, or made with "
-                "another version of the environment"
+                f"episode {index} does not replay: {mismatch}. Either the file was changed, or the "
+                "environment has another version, or depends on more than its seed and actions"
             ) from None
-        truncated = episode.truncated or not episode.terminated
-        return replace(trajectory, env_id=env_id, truncated=truncated)
+        return replace(
+            trajectory,
+            env_id=episode.env_id or self.recording.env_id,
+            truncated=episode.truncated or episode.cut_short,
+            was_cut_short=episode.cut_short,
+        )
 
     def close(self) -> None:
-        """Close the environment."""
-        self.env.close()
-        if self._other:
-            self._other[1].close()
+        """Close the environments."""
+        for env in (self.env, *self._others.values()):
+            env.close()
 
     def __enter__(self) -> Self:
         return self
@@ -98,10 +103,41 @@ class Replay:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _play(self, episode: Episode) -> Trajectory:
+        env_id = episode.env_id or self.recording.env_id
+        # The academy clock takes no periods, and after a seeded reset the clocks open alike.
+        recorded = (episode.options or self.recording.options) | {"clock": "episode"}
+        options, episode = self._shown(recorded), _with_delays(episode, recorded)
+        if self._retimes:
+            _retiming.check_can_retime(episode)
+        if self._retimes or any(options.get(name) != recorded.get(name) for name in _VIEW):
+            # The digest is of the recorded view, so checking it takes a replay of its own.
+            if episode.observation_digest is not None:
+                recorded |= {k: v for k, v in self._changes.items() if k not in _VIEW}
+                deque(self._moments(env_id, recorded, episode), maxlen=0)
+            episode = replace(episode, observation_digest=None)
+        if not self._retimes:
+            return as_trajectory(episode, self._moments(env_id, options, episode))
+        env = self._env_with(env_id, _retiming.playing_options(options))
+        return _retiming.at_period(env, episode, options, self.env.decision_period, self.merge)
+
+    def _moments(self, env_id: str, options: dict[str, Any], episode: Episode) -> Iterator[Moment]:
+        if not episode.world:
+            return checked_moments(self._env_with(env_id, options), episode)
+        fixed = {name: value for name, value in options.items() if name != "decision_period_max"}
+        return checked_moments_of_player(self._env_with(env_id, fixed), episode)
+
+    def _make(self, env_id: str, options: dict[str, Any]) -> Any:
+        if any(episode.world for episode in self.recording.episodes[:1]):
+            return tickwire.make_vec(
+                env_id, autoreset_mode="Disabled", **options, **self._connection
+            )
+        return tickwire.make(env_id, **options, **self._connection)
+
     def _view_of(self, preset: str) -> dict[str, Any]:
-        # The server defines presets, and refuses them for an id that shows RAM.
-        env_id = self.recording.env_id.replace("-ram", "")
-        with tickwire.make(env_id, preset=preset, **self._connection) as env:
+        # The engine defines presets, and refuses them for an id that shows RAM.
+        env = self._make(self.recording.env_id.replace("-ram", ""), {"preset": preset})
+        with env:
             options = env.options
         return {name: options.get(name) for name in _VIEW}
 
@@ -114,15 +150,23 @@ class Replay:
             options |= {"stack_over": "decisions", "stack_padding": "reset"}
         return options | self._changes
 
-    def _env_with(self, env_id: str, options: dict[str, Any]) -> tickwire.Env:
+    def _env_with(self, env_id: str, options: dict[str, Any]) -> Any:
         if (env_id, options) == self._settings:
             return self.env
-        if not self._other or self._other[0] != (env_id, options):
-            if self._other:
-                self._other[1].close()
-                self._other = None
-            self._other = (env_id, options), tickwire.make(env_id, **options, **self._connection)
-        return self._other[1]
+        key = repr((env_id, options))
+        self._others[key] = self._others.pop(key, None) or self._make(env_id, options)
+        if len(self._others) > _KEPT_ENVIRONMENTS:
+            self._others.pop(next(iter(self._others))).close()
+        return self._others[key]
+
+
+def _with_delays(episode: Episode, options: dict[str, Any]) -> Episode:
+    """The file leaves out the delays of an episode whose steps all had `action_delay`."""
+    world = tuple(_with_delays(each, options) for each in episode.world)
+    if episode.delays is not None:
+        return replace(episode, world=world)
+    usual = np.resize(options.get("action_delay", 0), episode.player + 1)[episode.player]
+    return replace(episode, world=world, delays=np.full(len(episode.periods), usual))
 
 
 def _check(arguments: dict[str, Any], decision_period: int | None, merge: str | None) -> None:

@@ -1,7 +1,7 @@
 """Replays an episode at another period.
 
 The game is played tick for tick as it was recorded, and only cut into other steps. A new step in
-which the action changed is played in parts, so its stack has to be built here, not on the server.
+which the action changed is played in parts, so its stack has to be built here, not by the engine.
 """
 
 from collections import Counter
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import tickwire
-from tickwire.recording._file import Episode
+from tickwire.recording._episode import Episode
 from tickwire.recording._playback import Mismatch, Trajectory, play, require_same
 
 # Which action stands for a step that had several, given the action of each of its ticks.
@@ -34,16 +34,33 @@ def playing_options(options: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in options.items() if k not in dropped} | {"tick_rewards": True}
 
 
+def check_can_retime(episode: Episode) -> None:
+    # Only resets and drawn periods use a game's generator, and a replay has its own periods.
+    assigned = [each.name for each in episode.assignments if each.name != "generator"]
+    causes = {
+        "it has several players": episode.world,
+        f"its {''.join(assigned[:1])} was set during play": assigned,
+        "it mixes float32 and float64 actions": episode.float32_steps,
+    }
+    if cause := next((cause for cause, holds in causes.items() if holds), None):
+        raise tickwire.InvalidRequest(
+            f"the episode with seed {episode.seed} cannot be replayed at another period, since "
+            f"{cause}; leave decision_period out"
+        )
+
+
 def at_period(
     env: tickwire.Env,
     episode: Episode,
-    delays: np.ndarray,
     options: dict[str, Any],
     period: int,
     merge: str | None,
 ) -> Trajectory:
     """`options` are those that the user wants, and `env` has their `playing_options`."""
-    timeline = _Timeline(episode, delays, options["act_between_decisions"], env.action_names)
+    assert episode.delays is not None
+    timeline = _Timeline(
+        episode, episode.delays, options["act_between_decisions"], env.action_names
+    )
     starts = np.arange(0, timeline.ticks, period)
     ends = np.minimum(starts + period, timeline.ticks)
     actions, merged = timeline.actions_of_steps(starts, period, merge)
@@ -54,7 +71,7 @@ def at_period(
         return np.sign(rewards) if options.get("clip_reward") else rewards
 
     replayed = paid(np.add.reduceat(tick_rewards, np.cumsum(episode.periods) - episode.periods))
-    # Close, not equal: the server may have summed the ticks in another order.
+    # Close, not equal: the engine may have summed the ticks in another order.
     for step in np.flatnonzero(~np.isclose(replayed, episode.rewards, rtol=1e-9)):
         require_same(int(step), "reward", replayed[step], episode.rewards[step])
     rewards = np.add.reduceat(tick_rewards, starts)
@@ -149,7 +166,7 @@ def _play_in_parts(
 ) -> tuple[np.ndarray, list[dict[str, Any]], np.ndarray]:
     """The frame and info at the reset and at each of `ends`, and every tick's reward."""
     total, changes = timeline.ticks, timeline.changes()
-    # The server pools only within a part. Where a step's last tick is a part of its own, the tick
+    # The engine pools only within a part. Where a step's last tick is a part of its own, the tick
     # before it is made one too, and their frames are pooled here. An episode's last never is.
     pooled_here = ends[pools & np.isin(ends - 1, changes) & (np.diff(ends, prepend=0) > 1)]
     cuts: list[Any] = [[0], ends[:-1], changes, pooled_here - 2]
@@ -159,7 +176,7 @@ def _play_in_parts(
     starts = np.unique(np.concatenate(cuts)).astype(int)
     actions, delays = timeline.to_send(starts)
 
-    previous, info = env.reset(seed=episode.seed)
+    previous, info = env.reset(seed=episode.seed, options=episode.reset_options)
     frames = np.empty((len(ends) + 1, *previous.shape), previous.dtype)
     frames[0], infos, tick_rewards = previous, [info], []
     terminated = False

@@ -1,127 +1,96 @@
-"""Gathers each agent's steps, and appends its episodes to a file as they end."""
+"""Appends episodes to a recording file, and loses none to a failed or interrupted write."""
 
+import contextlib
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-import numpy as np
+from tickwire import InvalidRequest, TickwireError
+from tickwire.recording._file import encode_header
 
-import tickwire
-from tickwire.recording._file import Episode, encode_episode, encode_header
+
+class Entry:
+    """An episode's place in the file. Adding the same entry twice writes it once."""
+
+    is_written = False
 
 
 class RecordingWriter:
-    """The file of one recorder, and the episodes that its agents are playing.
+    """The file of one recorder. `env_id` and `options` are those of its header.
 
-    `settings` are an agent's `env_id` and effective options. Those given here are the file's own.
+    Entries wait in memory until they are synced to disk. Each attempt writes all that wait, from
+    the end of the last whole episode, and so overwrites what a failed attempt left behind.
     """
 
     def __init__(
-        self,
-        path: str | os.PathLike[str],
-        source: str,
-        settings: dict[str, Any],
-        action_space: gymnasium.Space,
+        self, path: str | os.PathLike[str], source: str, env_id: str, options: dict[str, Any]
     ) -> None:
-        if settings.get("episodic_life"):
-            raise tickwire.InvalidRequest(
-                "episodic_life=True cannot be recorded, as each recorded episode opens a new "
-                "game; record whole games"
-            )
-        self._env_id, self._options = _split(settings)
-        self._action_space = action_space
-        self._generators: dict[int, np.random.Generator] = {}
-        # Each agent's seed, settings and steps. A step is its action, ticks, delay and reward.
-        self._playing: dict[int, tuple[int, dict[str, Any], list[tuple]]] = {}
-        header = encode_header(self._env_id, self._options, source)
+        self.path, self.env_id, self.options = Path(path).absolute(), env_id, options
+        self.process = os.getpid()
+        header = encode_header(env_id, options, source)
+        # The size of the file's whole part, and what waits. One assignment changes both.
+        self._state: tuple[int, dict[Entry, bytes]] = 0, {Entry(): header}
+        self._is_failing = False
         try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            self._file = Path(path).open("xb")  # noqa: SIM115
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("xb", buffering=0)
         except OSError as error:
-            raise tickwire.InvalidRequest(
+            raise InvalidRequest(
                 f"cannot start the recording {path}: {error.strerror}; name a new file"
             ) from error
-        self._append(header)
+        try:
+            self._write()
+        except OSError as error:
+            self._file.close()
+            self.path.unlink()
+            raise InvalidRequest(f"cannot start the recording {path}: {error.strerror}") from error
 
-    def draw_seed(self, agent: int) -> int:
-        """For an unseeded reset: from the agent's last given seed, or at random if it had none."""
-        if agent not in self._generators:
-            self._generators[agent] = np.random.default_rng()
-        # 53 bits: JavaScript's numbers hold these exactly.
-        return int(self._generators[agent].integers(2**53))
+    def add(self, entry: Entry, data: bytes) -> None:
+        if not entry.is_written:
+            self._state[1][entry] = data
 
-    def open_episode(self, agent: int, seed: int, settings: dict[str, Any], drawn: bool) -> None:
-        if not drawn:
-            self._generators[agent] = np.random.default_rng(seed)
-        self._playing[agent] = int(seed), settings, []
-
-    def is_playing(self, agent: int) -> bool:
-        return agent in self._playing
-
-    def add_step(
-        self, agent: int, action: Any, ticks: int, delay: int | None, outcome: tuple[Any, Any, Any]
-    ) -> None:
-        """`outcome` is the step's reward, `terminated` and `truncated`."""
-        seed, settings, steps = self._playing[agent]
-        reward, terminated, truncated = outcome
-        usual_delay = settings.get("action_delay", 0)
-        kept = np.array(action, self._action_space.dtype).reshape(self._action_space.shape or ())
-        if isinstance(self._action_space, gymnasium.spaces.Discrete) and kept < 0:
-            kept += self._action_space.n  # as in ale-py, it counts from the end
-        steps.append(
-            (kept, int(ticks), usual_delay if delay is None else int(delay), float(reward))
-        )
-        if terminated or truncated:
-            del self._playing[agent]
-            env_id, options = _split(settings)
-            actions, periods, delays, rewards = map(np.array, zip(*steps, strict=True))
-            episode = Episode(
-                seed,
-                actions,
-                periods,
-                rewards,
-                bool(terminated),
-                bool(truncated),
-                delays=None if (delays == usual_delay).all() else delays,
-                env_id=None if env_id == self._env_id else env_id,
-                options=None if options == self._options else options,
-            )
-            self._append(encode_episode(episode))
+    def flush(self) -> None:
+        """A failure is only a warning, since the episodes stay in memory for the next attempt."""
+        try:
+            self._write()
+            self._is_failing = False
+        except OSError as error:
+            was_failing, self._is_failing = self._is_failing, True
+            if not was_failing:
+                warnings.warn(
+                    f"cannot write to {self.path}: {error.strerror}. The recorder keeps the "
+                    "episodes in memory, and tries again as each episode ends and at close()",
+                    stacklevel=2,
+                )
 
     def close(self) -> None:
+        """If this raises, the episodes stay in memory, and it can be called again."""
+        if self.process == os.getpid():  # a forked child leaves its parent's file alone
+            try:
+                self._write()
+            except OSError as error:
+                raise TickwireError(
+                    f"{len(self._state[1])} episode(s) could not be written to {self.path}: "
+                    f"{error.strerror}. Make room, and call the recorder's close() again"
+                ) from error
         self._file.close()
 
-    def _append(self, data: bytes) -> None:
-        self._file.write(data)
-        self._file.flush()
-        os.fsync(self._file.fileno())
-
-
-def seed_given_to_make(env: Any) -> Any:
-    """The seed that waits for the first reset, if `make` or `make_vec` was given one."""
-    given = env.spec.kwargs.keys() & {"seed", "env_seed"}
-    return env.np_random_seed if given else None
-
-
-def check_reset(
-    seed: Any, agents: int, options: dict[str, Any] | None, allowed: tuple[str, ...] = ()
-) -> None:
-    """Refuse, before it happens, a reset that a file could not hold."""
-    is_list = isinstance(seed, list | tuple | np.ndarray)
-    for each in seed if is_list else [seed]:
-        if isinstance(each, int) and each + (0 if is_list else agents - 1) >= 2**64:
-            raise tickwire.InvalidRequest(
-                f"seed={each} cannot be recorded; give each agent one below 2**64"
-            )
-    for name in options or ():
-        if name not in allowed:
-            raise tickwire.InvalidRequest(
-                f"the reset option {name!r} cannot be recorded, as a recorded episode opens from "
-                "its seed alone; leave it out"
-            )
-
-
-def _split(settings: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    options = dict(settings)
-    return options.pop("env_id"), options
+    def _write(self) -> None:
+        size, waiting = self._state
+        if not waiting:
+            return
+        data = b"".join(waiting.values())
+        try:
+            self._file.seek(size)
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            os.fsync(self._file.fileno())
+        except OSError:
+            with contextlib.suppress(OSError):
+                self._file.truncate(size)
+            raise
+        for entry in waiting:
+            entry.is_written = True
+        self._state = size + len(data), {}

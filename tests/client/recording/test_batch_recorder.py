@@ -1,14 +1,19 @@
+import pstats
+from cProfile import Profile
+
 import numpy as np
 import pytest
 
 import tickwire
 from tickwire import recording
 
+pytestmark = pytest.mark.both_ways
+
 OPTIONS = {"decision_period": [2, 3, 5], "decision_step": [0, 2, 1], "action_delay": [0, 1, 7]}
 
 
 def record_batch(envs, path, steps):
-    """Plays at random. Returns each agent's episodes that ended, as lists of observations."""
+    """Plays at random. Returns the episodes in the order of their ends, as lists of observations."""
     rng, mode = np.random.default_rng(0), envs.metadata["autoreset_mode"].value
     with recording.Recorder(envs, path) as recorder:
         playing = [[observation] for observation in recorder.reset(seed=10)[0]]
@@ -27,7 +32,7 @@ def record_batch(envs, path, steps):
                 observations, _ = recorder.reset(options={"reset_mask": ended})
                 for agent in np.flatnonzero(ended):
                     playing[agent].append(observations[agent])
-    return episodes
+    return episodes + [cut_short for cut_short in playing if len(cut_short) > 1]
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
@@ -57,11 +62,23 @@ def test_an_agent_of_a_batch_gets_the_seeds_that_it_would_get_alone(address, tmp
         recorder.reset(seed=6)
         for _ in range(3):
             recorder.step([1], delays=2, env_ids=[1])
-        with pytest.raises(tickwire.InvalidRequest, match="use reset and step"):
-            recorder.rollout([[0, 0]])
     env = tickwire.make("CartPole-v1", address=address, decision_period=99)
     with recording.Recorder(env, tmp_path / "alone.tickwire") as recorder:
         for seed in (7, None):
             recorder.reset(seed=seed)
             recorder.step(1, delay=2)
     assert (tmp_path / "batch.tickwire").read_bytes() == (tmp_path / "alone.tickwire").read_bytes()
+
+
+def test_the_work_of_a_reset_grows_in_line_with_agents_that_each_have_a_period(tmp_path):
+    def calls_in_a_reset(count):
+        """Calls are counted, unlike time, without noise."""
+        periods = (np.arange(count) % 7 + 1).tolist()
+        envs = tickwire.make_vec("CartPole-v1", count, decision_period=periods)
+        with recording.Recorder(envs, tmp_path / str(count)) as recorder, Profile() as profile:
+            recorder.reset(seed=0)
+        stats = pstats.Stats(profile).stats
+        assert sum(calls for key, (calls, *_) in stats.items() if key[2] == "per_agent") < 10
+        return sum(calls for calls, *_ in stats.values())
+
+    assert calls_in_a_reset(2000) < 11 * calls_in_a_reset(200)

@@ -1,16 +1,21 @@
+import gc
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation
+from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation, TimeLimit
 
 import tickwire
 from tests.servers import TICKWIRE
 from tickwire import recording
+from tickwire._cli.main import main
 from tickwire.v1 import recording_pb2
+
+pytestmark = pytest.mark.both_ways
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "recording-v1.tickwire"
 EVENTS = {"decide_on": ["reward", "life"], "decision_period": 40, "max_episode_ticks": 600}
@@ -164,21 +169,21 @@ def test_the_sample_still_replays(address):
         assert [(episode.seed, episode.terminated) for episode in replay] == [(0, True), (1, True)]
 
 
-def test_a_file_cut_at_any_byte_keeps_the_episodes_before_the_cut(tmp_path):
-    data = SAMPLE.read_bytes()
-    message = recording_pb2.Recording.FromString(data)
-    ends = []
-    for count in (1, 0):
-        del message.episodes[count:]
-        ends.insert(0, message.ByteSize())
-    path = tmp_path / "cut.tickwire"
-    for length in [*range(ends[0] + 1, ends[0] + 9), *range(ends[1] - 9, len(data), 7)]:
-        if length != ends[1]:
-            path.write_bytes(data[:length])
-            with pytest.warns(UserWarning, match="incomplete episode"):
-                assert len(recording.read(path).episodes) == (length > ends[1])
+def test_the_sample_with_assignments_and_a_cut_short_episode_still_replays(address):
+    with recording.Replay(SAMPLE.with_stem("recording-v3"), address=address) as replay:
+        first, second = replay
+    reference = gymnasium.make("CartPole-v1")
+    expected = [reference.reset(seed=1, options={"low": -0.1, "high": 0.1})[0]]
+    for step, action in enumerate(first.actions):
+        if step == 2:
+            reference.unwrapped.state = np.array([1, 0, 0.1, 0])
+        expected.append(reference.step(action)[0])
+    assert np.array_equal(first.observations, expected)
+    assert first.observation_digest == zlib.crc32(np.array(expected).tobytes())
+    assert (first.terminated, second.cut_short, len(second.actions)) == (True, True, 3)
 
 
+@pytest.mark.remote_only
 def test_a_killed_recorder_keeps_its_finished_episodes(address, tmp_path):
     path = tmp_path / "r.tickwire"
     command = [*TICKWIRE, "record", "CartPole-v1", "--out", path]
@@ -202,10 +207,8 @@ def changed_sample(tmp_path, change):
     ("change", "message"),
     [
         (lambda file: setattr(file, "format", "other"), "not a Tickwire recording"),
-        (lambda file: setattr(file, "version", 3), "version 3.*upgrade"),
+        (lambda file: setattr(file, "version", 4), "version 4.*upgrade"),
         (lambda file: file.ClearField("options"), "damaged"),
-        (lambda file: file.episodes[0].periods.pop(), "damaged.*seed 0"),
-        (lambda file: file.episodes[0].delays.append(1), "damaged.*1 delays"),
         (lambda file: setattr(file.options, "clock", 9), "damaged.*clock=9"),
     ],
 )
@@ -237,20 +240,89 @@ def test_an_episode_that_its_player_stopped_replays_as_truncated(address, tmp_pa
     assert (len(trajectory.observations), trajectory.truncated) == (6, True)
 
 
-def test_a_refused_step_and_an_abandoned_episode_leave_no_trace(address, tmp_path):
+def test_a_refused_call_and_an_episode_without_steps_leave_no_trace(address, tmp_path):
     path = tmp_path / "r.tickwire"
     with recording.Recorder(tickwire.make("CartPole-v1", address=address), path) as env:
         env.reset(seed=1)
-        env.step(0)
+        snapshot = env.snapshot()
         env.reset(seed=2)
         with pytest.raises(tickwire.InvalidRequest):
             env.step(5)
-        with pytest.raises(tickwire.InvalidRequest, match="reset option 'low' cannot be recorded"):
-            env.reset(options={"low": 0})
+        with pytest.raises(tickwire.InvalidRequest, match="restore cannot be recorded"):
+            env.unwrapped.restore(snapshot)
         env.decision_period = 100
         env.step(1)
     (episode,) = recording.read(path).episodes
     assert (episode.seed, episode.actions.tolist(), episode.terminated) == (2, [1], True)
+
+
+def test_episodes_that_a_wrapper_or_close_cuts_short_are_saved(address, tmp_path):
+    game = tickwire.make("ALE/Pong-v5", address=address, observation="ram")
+    with TimeLimit(recording.Recorder(game, tmp_path / "r.tickwire"), 50) as env:
+        for seed in range(5):
+            env.reset(seed=seed)
+            while not env.step(2)[3]:
+                pass
+        env.reset()
+        env.step(0)
+    with recording.Replay(tmp_path / "r.tickwire", address=address) as replay:
+        assert all(each.cut_short and not each.truncated for each in replay.recording.episodes)
+        found = [(len(each.actions), each.cut_short, each.truncated) for each in replay]
+    assert found == [(50, True, True)] * 5 + [(1, True, True)]
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_recorder_that_is_never_closed_saves_its_last_episode(tmp_path):
+    env = recording.Recorder(tickwire.make("CartPole-v1"), tmp_path / "r.tickwire")
+    env.reset()
+    env.step(1)
+    del env
+    gc.collect()
+    assert len(recording.read(tmp_path / "r.tickwire").episodes) == 1
+
+
+def test_the_check_passes_no_empty_file_and_says_when_it_has_no_digest(tmp_path, capsys):
+    recording.Recorder(tickwire.make("CartPole-v1"), tmp_path / "empty").close()
+    assert main(["record", "--replay", str(tmp_path / "empty")]) != 0
+    assert main(["record", "--replay", str(SAMPLE)]) == 0
+    said = capsys.readouterr()
+    assert "has no episodes" in said.err and "not checked" in said.out and "exactly" not in said.out
+
+
+@pytest.mark.parametrize("changes", [{}, {"stack": 2}, {"decision_period": 2, "merge": "first"}])
+def test_other_observations_fail_the_check_even_where_the_rewards_agree(tmp_path, changes):
+    record(path := tmp_path / "r.tickwire", tickwire.make("CartPole-v1", max_episode_steps=4), 1)
+    message = recording_pb2.Recording.FromString(path.read_bytes())
+    message.episodes[0].seed += 1
+    path.write_bytes(message.SerializeToString())
+    with (
+        recording.Replay(path, **changes) as replay,
+        pytest.raises(tickwire.TickwireError, match="observations are not those"),
+    ):
+        replay[0]
+
+
+def test_a_state_that_is_set_replays_in_another_view_but_not_at_another_period(address, tmp_path):
+    path = tmp_path / "r.tickwire"
+    with recording.Recorder(tickwire.make("CartPole-v1", address=address), path) as env:
+        seen = [env.reset(seed=0)[0], env.step(0)[0]]
+        env.unwrapped.state = [1, 0, 0, 0]
+        seen.append(env.step(1)[0])
+        env.unwrapped.state[0] = -2
+        seen.append(env.step(1)[0])
+    with recording.Replay(path, address=address, stack=2) as replay:
+        assert np.array_equal(replay[0].observations[:, -1], seen) and seen[-1][0] < -1.9
+    with (
+        recording.Replay(path, address=address, decision_period=2) as replay,
+        pytest.raises(tickwire.InvalidRequest, match="state was set during play"),
+    ):
+        replay[0]
+
+
+def test_unseeded_resets_draw_their_seeds_from_the_last_one_given(tmp_path):
+    record(tmp_path / "r.tickwire", tickwire.make("CartPole-v1"), 4, seed=7)
+    seeds = [episode.seed for episode in recording.read(tmp_path / "r.tickwire").episodes]
+    assert seeds == [7, *np.random.default_rng(7).integers(2**53, size=3)]
 
 
 def test_other_tools_seeds_and_actions_are_recorded_as_what_they_mean(address, tmp_path):
