@@ -13,8 +13,10 @@ from gymnasium.vector.utils import batch_space
 
 from tickwire._batch.agents import Chosen
 from tickwire._batch.arguments import seeds as checked_seeds
+from tickwire._batch.opening import count_players
 from tickwire._batch.pipeline import Pipeline
-from tickwire._compat import making, names
+from tickwire._batch.world_pipeline import WorldPipeline
+from tickwire._compat import making, names, pettingzoo_keywords
 from tickwire._compat.batch import EachAgent
 from tickwire._remote.connection import DEFAULT_TIMEOUT, Address
 from tickwire._remote.endpoint import Tls
@@ -39,8 +41,9 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
     """A batch of agents. It takes the arguments of `Env`, and these:
 
     Args:
-        env_id: may be a list of games with equal spaces. Agent i plays `env_id[i % len(env_id)]`.
-        num_envs: how many agents; by default, one for each game.
+        env_id: may be a list of games with equal spaces. World w plays `env_id[w % len(env_id)]`.
+        num_envs: how many agents; by default, one world of each game. In a game for several
+            players, agent i is player `i % num_players` of world `i // num_players`.
         autoreset_mode: one of Gymnasium's three, with the same default.
         batch_size: how many agents `recv` returns; all by default.
         address: may be a list, to spread the agents over those servers.
@@ -71,7 +74,11 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         games = len(env_id) if isinstance(env_id, list | tuple) else 1
         if not games:
             raise InvalidRequest("env_id is an empty list; name at least one game")
-        count = games if num_envs is None else num_envs
+        count = num_envs
+        if num_envs is None:
+            first = env_id[0] if isinstance(env_id, list | tuple) else env_id
+            first = pettingzoo_keywords.own_id(str(first))
+            count = games * count_players([first], pettingzoo_keywords.translate(first, options))
         self.batch_size = _batch_size(batch_size, count)
         self._open(
             env_id,
@@ -90,7 +97,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
             **({"batch_size": batch_size} if batch_size else {}),
         )
         agents = self._agents
-        self.num_envs = agents.count
+        self.num_envs, self.num_players = agents.count, agents.players
         self.single_observation_space = agents.sessions[0].observation_space
         self.single_action_space = copy.deepcopy(agents.action_space)
         vars(self).update(  # an assignment would be taken for one to the agents' own spaces
@@ -106,7 +113,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None, env_ids: Any = None
     ) -> tuple[np.ndarray, Info]:
-        """`seed=s` gives agent i the seed s + i, and a list gives each agent its own.
+        """`seed=s` gives world w the seed s + w, and a list gives each agent its own.
 
         `options={"reset_mask": mask}` resets some, and returns every agent's observation.
         """
@@ -184,11 +191,14 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         return self._pipeline.send(meant, periods, delays, chosen)
 
     def recv(self) -> Transition:
-        """Wait for `batch_size` agents, sorted by and named in `info["env_id"]`."""
-        self._pipeline.wait_for_batch()
+        """Wait for `batch_size` agents, sorted by and named in `info["env_id"]`.
+
+        Where players share worlds, it returns fewer if no more are due.
+        """
+        count = self._pipeline.wait_for_batch()
         ready = self._pipeline.ready
         try:
-            return self._take(self.batch_size)
+            return self._take(count)
         except BaseException:  # such as Ctrl-C; nothing may run between this block and the caller
             self._pipeline.ready = ready
             raise
@@ -257,15 +267,19 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarra
         self._pipeline.wait_for_all()
         state = super().__getstate__()
         del state["attributes"]["_pipeline"]
-        return state | {"ready": list(self._pipeline.ready.values())}
+        return state | {"ready": list(self._pipeline.ready.values()), "held": self._pipeline.held}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._pipeline.ready = {Ticket(None): each for each in state["ready"]}
+        self._pipeline.held = dict(state.get("held", {}))
 
     def _connect(self, arguments: dict[str, Any]) -> None:
         super()._connect(arguments)
         self._pipeline = Pipeline(self._agents, self.batch_size)
+        if self._agents.players > 1:
+            autoresets = self.autoreset_mode != AutoresetMode.DISABLED
+            self._pipeline = WorldPipeline(self._agents, self.batch_size, autoresets)
         self._values.check_received = self._pipeline.check_received
 
     def _take(self, count: int) -> Transition:

@@ -29,10 +29,11 @@ bool tw_has_avx2(void) {
 #endif
 }
 
-static const Game *find_game(const char *name) {
-    for (int i = 0; i < GAME_COUNT; i++) {
-        if (strcmp(GAMES[i].name, name) == 0) {
-            return &GAMES[i];
+static const Game *find_game(const char *name, bool for_several_players) {
+    const Game *games = for_several_players ? WORLD_GAMES : GAMES;
+    for (int i = 0; i < (for_several_players ? WORLD_GAME_COUNT : GAME_COUNT); i++) {
+        if (strcmp(games[i].name, name) == 0) {
+            return &games[i];
         }
     }
     return NULL;
@@ -46,8 +47,9 @@ static CartridgeType find_cartridge(const char *name) {
     return type;
 }
 
-GameInfo *tw_open(const char *name, const uint8_t *rom, size_t size, const char *cartridge) {
-    const Game *game = find_game(name);
+GameInfo *tw_open(const char *name, const uint8_t *rom, size_t size, const char *cartridge,
+                  bool for_several_players) {
+    const Game *game = find_game(name, for_several_players);
     if (!game) {
         return NULL;
     }
@@ -78,6 +80,7 @@ GameInfo *tw_open(const char *name, const uint8_t *rom, size_t size, const char 
 void tw_close(GameInfo *info) {
     for (int layout = 0; layout < MOST_LAYOUTS; layout++) {
         free(info->hardware.windows[layout]);
+        free(info->before_detection.windows[layout]);
     }
     free(info);
 }
@@ -86,7 +89,7 @@ void tw_describe(const GameInfo *info, Facts *facts) {
     const Game *game = info->game;
     *facts = (Facts){
         .console_bytes = sizeof(Console),
-        .state_bytes = sizeof(State),
+        .state_bytes = (int32_t)snapshot_bytes(info),
         .ram_offset = offsetof(State, machine.ram) + RAM_START,
         .height = info->hardware.television.height,
         .is_pal = info->hardware.television.is_pal,
@@ -110,14 +113,30 @@ int tw_next_mode(const GameInfo *info, int after) {
     return -1;
 }
 
-static void publish_status(const Batch *batch, intptr_t console) {
-    const State *state = &batch->consoles[console].state;
-    batch->episode_ticks[console] = state->episode_frame_number;
-    batch->frame_numbers[console] = state->frame_number;
-    batch->lives[console] = lives_shown(batch->info->game, &state->progress);
-    batch->terminated[console] = state->progress.is_over;
-    batch->truncated[console] = state->episode_frame_number >= batch->max_ticks;
-    batch->ended[console] = batch->terminated[console] || batch->truncated[console];
+static Console *console_of(const Batch *batch, intptr_t agent) {
+    return &batch->consoles[agent / batch->players];
+}
+
+static void publish_numbers(const Batch *batch, const Console *console, intptr_t agent) {
+    const Game *game = batch->info->game;
+    batch->episode_ticks[agent] = console->state.episode_frame_number;
+    batch->frame_numbers[agent] = console->state.frame_number;
+    batch->lives[agent] = game->has_several_players
+                              ? console->players.standings.lives[agent % batch->players]
+                              : lives_shown(game, &console->state.progress);
+}
+
+static void publish_ending(const Batch *batch, intptr_t agent, bool is_terminated) {
+    batch->terminated[agent] = is_terminated;
+    batch->truncated[agent] = batch->episode_ticks[agent] >= batch->max_ticks;
+    batch->ended[agent] = is_terminated || batch->truncated[agent];
+}
+
+// For a console with one player.
+static void publish_status(const Batch *batch, intptr_t agent) {
+    const Console *console = &batch->consoles[agent];
+    publish_numbers(batch, console, agent);
+    publish_ending(batch, agent, console->state.progress.is_over);
 }
 
 static int32_t mode_of(const Batch *batch) {
@@ -130,7 +149,8 @@ typedef struct {
     const Batch *batch;
     const intptr_t *which;
     const uint32_t *seeds;
-    const uint8_t *actions;
+    int count; // of agents in `which`
+    const Input *actions;
     const int32_t *ticks;
     int stop_on;
     const bool *pooled;
@@ -143,33 +163,44 @@ _Static_assert(sizeof(ConsoleJob) <= JOB_BYTES, "Python provides too little memo
 static void seed_task(const Job *base, int task) {
     const ConsoleJob *job = (const ConsoleJob *)base;
     const Batch *batch = job->batch;
-    Console *console = &batch->consoles[job->which[task]];
-    console_load(batch->info, console, batch->stickiness, job->seeds[task]);
+    int first = task * batch->players;
+    Console *console = console_of(batch, job->which[first]);
+    console_load(batch->info, console, batch->stickiness, job->seeds[first]);
     console->state.mode = mode_of(batch);
     console->state.difficulty = (uint32_t)larger(batch->difficulty, 0);
+    console->players.count = batch->players;
 }
 
 void tw_seed(void *memory, const Batch *batch, const intptr_t *which, int count,
              const uint32_t *seeds) {
-    ConsoleJob job = {{seed_task, count}, batch, which, .seeds = seeds};
+    ConsoleJob job = {{seed_task, count / batch->players}, batch, which, .seeds = seeds};
     define_job(memory, &job.job, sizeof job);
 }
 
 static void reset_task(const Job *base, int task) {
     const ConsoleJob *job = (const ConsoleJob *)base;
     const Batch *batch = job->batch;
-    intptr_t index = job->which[task];
-    console_reset(batch->info, &batch->consoles[index], batch->stickiness);
-    batch->scores[index] = 0;
-    publish_status(batch, index);
+    intptr_t first = job->which[task * batch->players];
+    Console *console = console_of(batch, first);
+    console_reset(batch->info, console, batch->stickiness);
+    // PettingZoo does not count a reset's own frames, and ends nobody's episode before a step.
+    bool is_world = batch->info->game->has_several_players;
+    if (is_world) {
+        console->state.episode_frame_number = 0;
+    }
+    for (intptr_t agent = first; agent < first + batch->players; agent++) {
+        batch->scores[agent] = 0;
+        publish_numbers(batch, console, agent);
+        publish_ending(batch, agent, !is_world && console->state.progress.is_over);
+    }
 }
 
 void tw_reset(void *memory, const Batch *batch, const intptr_t *which, int count) {
-    ConsoleJob job = {{reset_task, count}, batch, which};
+    ConsoleJob job = {{reset_task, count / batch->players}, batch, which};
     define_job(memory, &job.job, sizeof job);
 }
 
-static void advance_one(const Batch *batch, intptr_t index, Action action, int ticks, int stop_on) {
+static void advance_one(const Batch *batch, intptr_t index, Input action, int ticks, int stop_on) {
     Console *console = &batch->consoles[index];
     double total = 0;
     int events = 0;
@@ -189,7 +220,54 @@ static void advance_one(const Batch *batch, intptr_t index, Action action, int t
     batch->scores[index] += total;
 }
 
-static void write_frame(const Batch *batch, intptr_t index, bool is_pooled, uint8_t *out) {
+// Gives one of several players what the last tick brought, and returns the events that it had.
+static int settle_tick(const Batch *batch, const Console *console, intptr_t agent) {
+    int32_t lives = batch->lives[agent];
+    publish_numbers(batch, console, agent);
+    if (batch->ended[agent]) {
+        return 0;
+    }
+    int32_t reward = console->players.standings.rewards[agent % batch->players];
+    publish_ending(batch, agent, console->state.progress.is_over || batch->lives[agent] < 0);
+    batch->ticks_run[agent]++;
+    batch->rewards[agent] += reward;
+    batch->scores[agent] += reward;
+    return (reward ? STOP_ON_REWARD : 0) | (batch->lives[agent] < lives ? STOP_ON_LOST_LIFE : 0) |
+           (batch->ended[agent] ? STOP_ON_DEPARTURE : 0);
+}
+
+// An advance of no ticks leaves `had_event` as it is, so that a caller who advances a world in
+// several runs still finds the event that stopped it.
+static void advance_world_task(const Job *base, int task) {
+    const ConsoleJob *job = (const ConsoleJob *)base;
+    const Batch *batch = job->batch;
+    int players = batch->players;
+    int at = task * players;
+    intptr_t first = job->which[at];
+    Console *console = console_of(batch, first);
+    int ticks = INT32_MAX;
+    for (int player = 0; player < players; player++) {
+        batch->ticks_run[first + player] = 0;
+        batch->rewards[first + player] = 0;
+        ticks = batch->ended[first + player] ? ticks : smaller(ticks, job->ticks[at + player]);
+    }
+    bool stops = false;
+    for (; ticks > 0 && !stops && memchr(batch->ended + first, false, (size_t)players); ticks--) {
+        Input inputs[MOST_PLAYERS];
+        for (int player = 0; player < players; player++) {
+            bool is_absent = batch->ended[first + player];
+            inputs[player] = is_absent ? batch->absent_input : job->actions[at + player];
+        }
+        world_act(batch->info, console, batch->stickiness, inputs, ticks <= batch->drawn_ticks);
+        for (intptr_t agent = first; agent < first + players; agent++) {
+            batch->had_event[agent] = settle_tick(batch, console, agent) & job->stop_on;
+            stops |= batch->had_event[agent];
+        }
+    }
+}
+
+static void write_frame(const Batch *batch, intptr_t agent, bool is_pooled, uint8_t *out) {
+    intptr_t index = agent / batch->players;
     Console *console = &batch->consoles[index];
     if (!batch->pictures) {
         memcpy(out, console->state.machine.ram + RAM_START, RAM_BYTES);
@@ -217,12 +295,19 @@ static void advance_task(const Job *base, int task) {
 }
 
 void tw_advance(void *memory, const Batch *batch, const intptr_t *which, int count,
-                const uint8_t *actions, const int32_t *ticks, int stop_on, const Stacks *stacks,
+                const Input *actions, const int32_t *ticks, int stop_on, const Stacks *stacks,
                 uint8_t *out, const intptr_t *positions) {
+    bool is_world = batch->info->game->has_several_players;
     ConsoleJob job = {
-        {advance_task, count}, batch,          which,
-        .actions = actions,    .ticks = ticks, .stop_on = stop_on,
-        .stacks = stacks,      .out = out,     .positions = positions,
+        {is_world ? advance_world_task : advance_task, count / batch->players},
+        batch,
+        which,
+        .actions = actions,
+        .ticks = ticks,
+        .stop_on = stop_on,
+        .stacks = stacks,
+        .out = out,
+        .positions = positions,
     };
     define_job(memory, &job.job, sizeof job);
 }
@@ -235,13 +320,13 @@ void tw_spend_draws(const Batch *batch, const intptr_t *which, int count, const 
     }
 }
 
-const uint8_t *tw_screen(const Batch *batch, int console) {
-    return current_screen(&batch->info->hardware, display_of(&batch->consoles[console]));
+const uint8_t *tw_screen(const Batch *batch, int agent) {
+    return current_screen(&batch->info->hardware, display_of(console_of(batch, agent)));
 }
 
-void tw_colour_screen(const Batch *batch, int console, const uint8_t *colours, int channels,
+void tw_colour_screen(const Batch *batch, int agent, const uint8_t *colours, int channels,
                       uint8_t *out) {
-    const uint8_t *screen = tw_screen(batch, console);
+    const uint8_t *screen = tw_screen(batch, agent);
     int pixels = batch->info->hardware.television.height * SCREEN_WIDTH;
     // Most runs of eight pixels have one colour, so their bytes are made once and then copied.
     uint8_t run[3 * sizeof(uint64_t)] = {0};
@@ -263,37 +348,59 @@ void tw_colour_screen(const Batch *batch, int console, const uint8_t *colours, i
     }
 }
 
+static bool shares_console_with_previous(const ConsoleJob *job, int at) {
+    return at > 0 && at < job->count &&
+           console_of(job->batch, job->which[at]) == console_of(job->batch, job->which[at - 1]);
+}
+
+// There is a task for each agent named, but the first at a console works for all who share it.
 static void picture_task(const Job *base, int task) {
     const ConsoleJob *job = (const ConsoleJob *)base;
     size_t bytes = job->batch->pictures ? job->batch->pictures->result_bytes : RAM_BYTES;
-    uint8_t *out = job->out + (size_t)job->positions[task] * bytes;
-    write_frame(job->batch, job->which[task], job->pooled && job->pooled[task], out);
+    if (shares_console_with_previous(job, task)) {
+        return;
+    }
+    do {
+        uint8_t *out = job->out + (size_t)job->positions[task] * bytes;
+        write_frame(job->batch, job->which[task], job->pooled && job->pooled[task], out);
+    } while (shares_console_with_previous(job, ++task));
 }
 
 void tw_write_pictures(void *memory, const Batch *batch, const intptr_t *which, int count,
                        const bool *pooled, uint8_t *out, const intptr_t *slots) {
-    ConsoleJob job = {{picture_task, count}, batch,      which,
-                      .pooled = pooled,      .out = out, .positions = slots};
+    ConsoleJob job = {
+        {picture_task, count}, batch, which, .count = count, .pooled = pooled, .out = out,
+        .positions = slots};
     define_job(memory, &job.job, sizeof job);
 }
 
 void tw_complete_states(const Batch *batch, const intptr_t *which, int count) {
     for (int i = 0; i < count; i++) {
         for (unsigned screen = 0; screen < 2; screen++) {
-            draw_screen(&batch->info->hardware, display_of(&batch->consoles[which[i]]), screen);
+            draw_screen(&batch->info->hardware, display_of(console_of(batch, which[i])), screen);
         }
     }
 }
 
-bool tw_state_is_valid(const Batch *batch, const State *state, int32_t episode_ticks) {
+bool tw_state_is_valid(const Batch *batch, const Console *saved, int32_t episode_ticks) {
+    const State *state = &saved->state;
+    if (batch->info->game->has_several_players &&
+        !players_are_valid(batch->info, &saved->players, batch->players)) {
+        return false;
+    }
     return state_is_valid(batch->info, state) && state->mode == mode_of(batch) &&
            state->episode_frame_number == episode_ticks;
 }
 
 void tw_adopt_states(const Batch *batch, const intptr_t *which, int count) {
     for (int i = 0; i < count; i++) {
-        forget_undrawn(&batch->consoles[which[i]].undrawn);
-        publish_status(batch, which[i]);
+        Console *console = console_of(batch, which[i]);
+        forget_undrawn(&console->undrawn);
+        if (batch->info->game->has_several_players) { // the console does not know who has left
+            publish_numbers(batch, console, which[i]);
+        } else {
+            publish_status(batch, which[i]);
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 // What the library exports. `simulations/atari/library.py` declares the same.
 //
-// `which` names `count` consoles, and arrays of arguments have an entry for each. A function that
-// takes `job` has a task for each console: see `define_job`. Its arrays must outlive the job.
+// `which` names `count` agents, and arrays of arguments have an entry for each. Agent i is player
+// i % players of console i / players. What seeds, resets or advances a console names all its
+// players, in order. A function that takes `job` has a task for each console: see `define_job`. Its
+// arrays must outlive the job.
 #pragma once
 
 #include "console/console.h"
@@ -21,7 +23,7 @@ typedef struct {
     Palette palette;
 } Facts;
 
-// Some consoles of one game, and the arrays in which their status is kept up to date.
+// Some consoles of one game, and the arrays in which their players' status is kept up to date.
 typedef struct {
     GameInfo *info;
     Console *consoles;
@@ -31,6 +33,8 @@ typedef struct {
     int32_t difficulty;  // likewise
     int32_t max_ticks;   // an episode is truncated there
     int32_t drawn_ticks; // how many ticks at the end of an advance make the picture: 0, 1 or 2
+    int32_t players;     // at each console
+    Input absent_input;  // played for one of several players whose episode has ended
     int32_t *episode_ticks, *frame_numbers, *lives;
     int32_t *ticks_run; // in the last advance
     double *rewards;    // the sum over the last advance
@@ -40,7 +44,8 @@ typedef struct {
 
 enum {
     STOP_ON_REWARD = 1,
-    STOP_ON_LOST_LIFE = 2
+    STOP_ON_LOST_LIFE = 2,
+    STOP_ON_DEPARTURE = 4 // one of several players is out
 };
 
 // Whether this processor can run the build of the library that uses AVX2.
@@ -48,8 +53,8 @@ EXPORTED bool tw_has_avx2(void);
 
 // NULL if the game is unknown, the ROM too short, or memory short. For a ROM that is not the game's
 // own, name its type of cartridge.
-EXPORTED GameInfo *tw_open(const char *game, const uint8_t *rom, size_t size,
-                           const char *cartridge);
+EXPORTED GameInfo *tw_open(const char *game, const uint8_t *rom, size_t size, const char *cartridge,
+                           bool for_several_players);
 EXPORTED void tw_close(GameInfo *info);
 EXPORTED void tw_describe(const GameInfo *info, Facts *facts);
 EXPORTED int tw_next_mode(const GameInfo *info, int after); // -1 if there is none
@@ -59,26 +64,28 @@ EXPORTED void tw_seed(void *job, const Batch *batch, const intptr_t *which, int 
                       const uint32_t *seeds);
 EXPORTED void tw_reset(void *job, const Batch *batch, const intptr_t *which, int count);
 // Holds each action for its ticks, or until the episode ends or an event in `stop_on` happens.
-// With `stacks`, each task then pushes its frame and copies its stack to its position in `out`.
+// A console with several players runs the fewest ticks that any of them who is still in has.
+// With `stacks`, which are only for single players, each task then pushes its frame and copies its
+// stack to its position in `out`.
 EXPORTED void tw_advance(void *job, const Batch *batch, const intptr_t *which, int count,
-                         const uint8_t *actions, const int32_t *ticks, int stop_on,
+                         const Input *actions, const int32_t *ticks, int stop_on,
                          const Stacks *stacks, uint8_t *out, const intptr_t *positions);
 // Makes the sticky draws of ticks that are not played.
 EXPORTED void tw_spend_draws(const Batch *batch, const intptr_t *which, int count,
                              const int32_t *ticks);
 
 // The colour numbers on a console's screen. They hold until it next runs.
-EXPORTED const uint8_t *tw_screen(const Batch *batch, int console);
+EXPORTED const uint8_t *tw_screen(const Batch *batch, int agent);
 // Writes a console's screen in gray or RGB, which is what ale-py's `getScreen…` calls give.
-EXPORTED void tw_colour_screen(const Batch *batch, int console, const uint8_t *colours,
-                               int channels, uint8_t *out);
+EXPORTED void tw_colour_screen(const Batch *batch, int agent, const uint8_t *colours, int channels,
+                               uint8_t *out);
 // Writes each picture to its slot of `out`, pooled with the tick before where `pooled` is set.
 EXPORTED void tw_write_pictures(void *job, const Batch *batch, const intptr_t *which, int count,
                                 const bool *pooled, uint8_t *out, const intptr_t *slots);
 
 // Call the first before copying states out. Call the last after copying valid ones in.
 EXPORTED void tw_complete_states(const Batch *batch, const intptr_t *which, int count);
-EXPORTED bool tw_state_is_valid(const Batch *batch, const State *state, int32_t episode_ticks);
+EXPORTED bool tw_state_is_valid(const Batch *batch, const Console *saved, int32_t episode_ticks);
 EXPORTED void tw_adopt_states(const Batch *batch, const intptr_t *which, int count);
 // See `read_ale_state`. A negative `held_action` leaves the console's as it is.
 EXPORTED bool tw_read_ale_state(const Batch *batch, int console, const uint8_t *bytes, size_t size,

@@ -9,16 +9,20 @@ import numpy as np
 from tickwire_engine import checks, commands
 from tickwire_engine.decision.episodes import Episodes, Played
 from tickwire_engine.decision.opening import ResetOptions
+from tickwire_engine.decision.worlds import WorldEpisodes
 from tickwire_engine.errors import InvalidRequest, NotReady, PartlyApplied, list_agents
 from tickwire_engine.outcome import Info, Outcome, join, spread
-from tickwire_engine.rows import Rows, all_true, any_true
+from tickwire_engine.rows import Rows, all_in_world, all_true, any_true
 from tickwire_engine.sensor.sensor import Sensor
+from tickwire_engine.simulations.simulation import IDLE
 from tickwire_engine.snapshots.saver import Saver
 from tickwire_engine.spec import BatchSpec
 from tickwire_engine.threads import Threads, Work, together
 
 Undecided = dict[int, str]
 """The agents whose episodes keep ending before their first decision, each with the cause."""
+
+_FOR_ANY_PLAYERS = (commands.SetPeriods, commands.Get, commands.Observe, commands.Render)
 
 
 class Batch:
@@ -33,7 +37,9 @@ class Batch:
         self.spec = spec
         self._simulation = spec.game.simulation(spec.game, spec.options, spec.agents, threads)
         self._sensor = Sensor(self._simulation, spec.description.frame, spec.options)
-        self._episodes = Episodes(self._simulation, spec.description, spec.options, self._sensor)
+        self._players = spec.description.players
+        episodes = Episodes if self._players == 1 else WorldEpisodes
+        self._episodes = episodes(self._simulation, spec.description, spec.options, self._sensor)
         self._first = np.zeros(spec.agents, bool)  # whether an agent is at its first decision
         self.saver = Saver(spec, self._simulation, self._episodes, self._sensor, self._first)
         self.agents = self._simulation.agents
@@ -50,7 +56,10 @@ class Batch:
 
     def start(self, command: commands.Command) -> Work[Any]:
         """Check a command, and return the work that carries it out. Nothing has moved yet."""
-        return self._HANDLERS[type(command)](self, self.agents_in(command.rows), *command[1:])
+        agents = self.agents_in(command.rows)
+        if self._players > 1 and not isinstance(command, _FOR_ANY_PLAYERS):
+            checks.whole_worlds(agents, self._players)
+        return self._HANDLERS[type(command)](self, agents, *command[1:])
 
     def agents_in(self, rows: Rows) -> np.ndarray:
         if isinstance(rows, slice):
@@ -69,6 +78,8 @@ class Batch:
             raise InvalidRequest(
                 f"got {len(seeds)} seeds for {len(agents)} agent(s); give one for each"
             )
+        if self._players > 1:
+            seeds = _first_seed_of_each_world(seeds, self._players)
         seeded = np.array([seed is not None for seed in seeds], bool)
         if not all_true(ready := seeded | self.started[agents]):
             raise NotReady(f"agent {agents[~ready][0]} has no state to go on from; give it a seed")
@@ -83,11 +94,24 @@ class Batch:
             periods, delays = self._checked_ticks(periods, delays, len(agents))
         return self._reporting(partial(self._step_work, agents, actions, periods, delays), agents)
 
+    def _step_or_idle(
+        self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
+    ) -> Work[Outcome]:
+        self._worlds()
+        self._check_running(agents)
+        checks.actions(actions * (actions != IDLE), self.spec.description.action_space, len(agents))
+        step = actions.astype(np.int32), *self._checked_ticks(periods, delays, len(agents))
+        return self._reporting(partial(self._step_work, agents, *step), agents)
+
+    def _truncate(self, agents: np.ndarray) -> Work[Outcome]:
+        self._check_started(agents)
+        return self._truncate_work(self._worlds(), agents)
+
     def _rollout(
         self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
     ) -> Work[Outcome]:
         self._check_running(agents)
-        if len(agents) > 1 and self.spec.autoreset == "disabled":
+        if len(agents) > self._players and self.spec.autoreset == "disabled":
             raise InvalidRequest(
                 "without autoreset a rollout takes one agent, since episodes end at different "
                 "steps; turn on autoreset, or name one agent"
@@ -111,11 +135,11 @@ class Batch:
     ) -> Work[Outcome | None]:
         """Only its work can check the snapshots, which it does before any agent moves."""
         self._check_can_save()
-        checks.snapshots(snapshots, len(agents))
+        checks.snapshots(snapshots, len(agents), self._players)
         yield from self.saver.check_snapshots(snapshots)
         if check_only:
             return None
-        yield from self.saver.load_snapshots(agents, np.broadcast_to(snapshots, len(agents)))
+        yield from self.saver.load_snapshots(agents, np.resize(snapshots, len(agents)))
         self.started[agents] = True
         return self._standing(agents)
 
@@ -159,6 +183,8 @@ class Batch:
     _HANDLERS: ClassVar[dict[type, Callable[..., Work[Any]]]] = {
         commands.Reset: _reset,
         commands.Step: _step,
+        commands.StepOrIdle: _step_or_idle,
+        commands.Truncate: _truncate,
         commands.Rollout: _rollout,
         commands.SetPeriods: _set_periods,
         commands.Restore: _restore,
@@ -169,13 +195,22 @@ class Batch:
         commands.Render: _render,
     }
 
+    def _worlds(self) -> WorldEpisodes:
+        if not isinstance(self._episodes, WorldEpisodes):
+            raise InvalidRequest(f"{self.spec.env_id} has one player, and this needs several")
+        return self._episodes
+
+    def _over(self, agents: np.ndarray) -> np.ndarray:
+        """Whose world has no player left."""
+        return all_in_world(self.ended[agents], self._players)
+
     def _check_started(self, agents: np.ndarray) -> None:
         if not all_true(started := self.started[agents]):
             raise checks.not_reset(agents[~started][0])
 
     def _check_running(self, agents: np.ndarray) -> None:
         self._check_started(agents)
-        if self.spec.autoreset == "disabled" and any_true(ended := self.ended[agents]):
+        if self.spec.autoreset == "disabled" and any_true(ended := self._over(agents)):
             raise checks.has_ended(agents[ended][0])
 
     def _check_can_save(self) -> None:
@@ -231,7 +266,7 @@ class Batch:
         undecided: Undecided,
     ) -> Work[Outcome]:
         episodes, sensor = self._episodes, self._sensor
-        if not any_true(waiting := self.ended[agents]):
+        if not any_true(waiting := self._over(agents)):
             look = sensor.new_look(len(agents))
             played = yield from episodes.step(agents, actions, periods, delays, look)
             self._first[agents] = False
@@ -247,14 +282,21 @@ class Batch:
             yield from opening
             self._first[agents] = waiting
             look.out[waiting] = sensor.observations(restarting)
-
-        raw = played.rewards
-        rewards = np.sign(raw) if self.spec.options.clip_reward else raw
-        terminated, truncated = episodes.terminated[agents], episodes.truncated[agents]
-        outcome = Outcome(look.out, rewards, terminated, truncated, self._info(agents, played))
-        if self.spec.autoreset == "same_step" and any_true(ended := terminated | truncated):
+        outcome = self._outcome(agents, played, look.out)
+        if self.spec.autoreset == "same_step" and any_true(ended := self.ended[agents]):
             return (yield from self._reset_at_once(agents, ended, outcome, undecided))
         return outcome
+
+    def _truncate_work(self, worlds: WorldEpisodes, agents: np.ndarray) -> Work[Outcome]:
+        look = self._sensor.new_look(len(agents))
+        played = yield from worlds.truncate(agents, look)
+        self._first[agents] = False
+        return self._outcome(agents, played, look.out)
+
+    def _outcome(self, agents: np.ndarray, played: Played, observations: np.ndarray) -> Outcome:
+        rewards = np.sign(played.rewards) if self.spec.options.clip_reward else played.rewards
+        flags = self._episodes.terminated[agents], self._episodes.truncated[agents]
+        return Outcome(observations, rewards, *flags, self._info(agents, played))
 
     def _reset_at_once(
         self, agents: np.ndarray, ended: np.ndarray, outcome: Outcome, undecided: Undecided
@@ -264,6 +306,7 @@ class Batch:
         last = outcome.take(at)
         last.info.update(mask=ended[at], obs=np.fromiter(last.observations, object, len(at)))
         final = {key: spread([(at, values)], count) for key, values in last.info.items()}
+        at = np.flatnonzero(self._over(agents))  # a player who left early waits for its world
         yield from self._open_episodes(agents[at], undecided)
         opened = self._standing(agents[at])
         outcome.observations[at] = opened.observations
@@ -280,7 +323,7 @@ class Batch:
         for number, step in enumerate(steps):
             outcome = yield from self._step_work(agents, *step, undecided)
             parts.append((slice(number * len(agents), (number + 1) * len(agents)), outcome))
-            if self.spec.autoreset == "disabled" and any_true(self.ended[agents]):
+            if self.spec.autoreset == "disabled" and any_true(self._over(agents)):
                 break
             yield None
         return join(parts, len(parts) * len(agents))
@@ -317,10 +360,18 @@ class Batch:
         if simulation.SPEC.keeps_score:
             info["raw_reward"] = played.rewards.copy()
             info["game_over"] = self._episodes.game_over(agents)
+        if self._players > 1:
+            info |= self._worlds().info(agents)
         if self.spec.options.tick_rewards:
             by_tick = np.reshape(played.tick_rewards, (-1, len(agents)))
             info["tick_rewards"] = by_tick[: played.ticks.max()].T.copy()
         return info
+
+
+def _first_seed_of_each_world(seeds: np.ndarray, players: int) -> np.ndarray:
+    worlds = seeds.reshape(-1, players).tolist()
+    firsts = [next((seed for seed in world if seed is not None), None) for world in worlds]
+    return np.array(firsts, object).repeat(players)
 
 
 def _at_once(function: Callable[..., Any], *arguments: Any) -> Work[Any]:

@@ -110,8 +110,34 @@ def agents(named: np.ndarray, count: int) -> np.ndarray:
     return named
 
 
-def snapshots(given: np.ndarray, count: int) -> None:
-    if len(given) not in (1, count):
+def fills_worlds(env_id: str, count: int, players: int) -> None:
+    if count % players:
+        raise InvalidRequest(
+            f"{env_id} has {players} players in each world, and {count} agent(s) leave a seat "
+            f"empty; use make_vec with num_envs a multiple of {players}, or tickwire.pettingzoo"
+        )
+
+
+def whole_worlds(named: np.ndarray, players: int) -> None:
+    """All the players of a world must be named together, in their order."""
+    firsts = named[::players] // players * players
+    wanted = (firsts[:, None] + np.arange(players)).ravel()
+    if len(wanted) != len(named) or (wanted != named).any():
+        wrong = np.flatnonzero(wanted[: len(named)] != named)
+        first = firsts[wrong[0] // players if len(wrong) else -1]
+        raise InvalidRequest(
+            f"agents {first} to {first + players - 1} are the players of one world; "
+            "name them all, in that order"
+        )
+
+
+def snapshots(given: np.ndarray, count: int, players: int = 1) -> None:
+    if players > 1 and len(given) not in (players, count):
+        raise InvalidRequest(
+            f"got {len(given)} snapshots for {count} agents; "
+            f"give the {players} of one world, or one for each agent"
+        )
+    if len(given) not in (players, count):
         raise InvalidRequest(
             f"got {len(given)} snapshots for {count} agent(s); give one, or one for each"
         )

@@ -1,6 +1,9 @@
 """Everything that a batch can be asked to do, as plain data.
 
 `rows` names some of the batch's agents. Each array has an entry for each of them, in that order.
+
+Where players share a world, a command that changes or saves agents names all the players of each
+world, in order. `decision/worlds.py` says what a step then does.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +28,21 @@ class Step(NamedTuple):
     actions: np.ndarray
     periods: np.ndarray | None = None  # for this step only; one value may stand for all
     delays: np.ndarray | None = None  # likewise
+
+
+class StepOrIdle(NamedTuple):
+    """A Step of worlds, in which a player whose action is IDLE lets one period pass without any."""
+
+    rows: Rows
+    actions: np.ndarray
+    periods: np.ndarray | None = None
+    delays: np.ndarray | None = None
+
+
+class Truncate(NamedTuple):
+    """Ends the episode of every player who is still in these worlds, and gives an Outcome."""
+
+    rows: Rows = EVERYONE
 
 
 class Rollout(NamedTuple):
@@ -88,7 +106,7 @@ class Render(NamedTuple):
     rows: Rows = EVERYONE
 
 
-Change = Reset | Step | Rollout | SetPeriods | Restore | Set
+Change = Reset | Step | StepOrIdle | Truncate | Rollout | SetPeriods | Restore | Set
 Command = Change | Get | Snapshot | Observe | Render
 
 

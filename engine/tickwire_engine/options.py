@@ -63,6 +63,7 @@ _RANGES: dict[str, tuple[int, int]] = {
     "noop_max": (0, MAX_NOOPS),
     "repeat_action_probability": (0, 1),
     "stack": (1, MAX_STACK),
+    "continuous_action_threshold": (0, 1),
 }
 
 
@@ -83,7 +84,7 @@ class EffectiveOptions(BaseModel):
 
     decision_period: tuple[Annotated[int, _in_range("decision_period")], ...]
     decision_period_max: Annotated[int, _in_range("decision_period_max")] | None = None
-    act_between_decisions: bool = True
+    act_between_decisions: bool | tuple[bool, ...] = True  # several are in the players' order
     decision_step: tuple[Annotated[int, _in_range("decision_step")], ...] = (0,)
     clock: Literal["episode", "academy"] = "episode"
     max_episode_ticks: Annotated[int, _in_range("max_episode_ticks")]
@@ -107,6 +108,8 @@ class EffectiveOptions(BaseModel):
     tick_rewards: bool = False
     emulator: Literal["fast", "ale"] = "fast"
     ram_in_info: bool = False
+    continuous: bool = False
+    continuous_action_threshold: Annotated[float, _in_range("continuous_action_threshold")] = 0.5
     sutton_barto_reward: bool = False
     applicable: tuple[str, ...] = COMMON  # no option, but the names of those that this game takes
 
@@ -131,6 +134,8 @@ class EffectiveOptions(BaseModel):
     def _check_that_none_is_ignored(self) -> Self:
         if self.observation == "ram":
             self._refuse_if_set(("screen_size", "max_pool"), "observation='ram'", "a screen")
+        if not self.continuous:
+            self._refuse_if_set(("continuous_action_threshold",), "discrete actions", "continuous")
         if self.stack is None:
             self._refuse_if_set(("stack_over", "stack_padding"), "no stack", "stack")
         return self
@@ -148,8 +153,30 @@ class EffectiveOptions(BaseModel):
         return self.model_dump(include=set(self.applicable))
 
 
+def _give_each_player_its_own(
+    values: dict[str, Any], env_id: str, agents: int, players: int
+) -> None:
+    """Repeat the lists that are in the players' order for each world."""
+    checks.fills_worlds(env_id, agents, players)
+    for name in PER_AGENT:
+        if isinstance(values.get(name), list | tuple) and len(values[name]) == players > 1:
+            values[name] = list(values[name]) * (agents // players)
+    if isinstance(flags := values.get("act_between_decisions"), list | tuple):
+        if len(flags) not in (1, players):
+            raise InvalidRequest(
+                f"act_between_decisions has {len(flags)} values, and {env_id} has {players} "
+                "player(s); give one value, or one for each player"
+            )
+        values["act_between_decisions"] = tuple(flags) if len(set(flags)) > 1 else flags[0]
+
+
 def resolve(
-    env_id: str, defaults: dict[str, Any], given: dict[str, Any], agents: int, own: tuple[str, ...]
+    env_id: str,
+    defaults: dict[str, Any],
+    given: dict[str, Any],
+    agents: int,
+    own: tuple[str, ...],
+    players: int = 1,
 ) -> EffectiveOptions:
     """Lay the preset over the id's defaults, and the given options over both.
 
@@ -182,6 +209,7 @@ def resolve(
         if "decision_period" in layer:
             values.pop("decision_period_max", None)
         values.update(layer)
+    _give_each_player_its_own(values, env_id, agents, players)
     for name in PER_AGENT:
         if isinstance(values.get(name), int):
             values[name] = [values[name]]

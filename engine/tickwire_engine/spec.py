@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from gymnasium.spaces import Box
 
+from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.options import EffectiveOptions
 from tickwire_engine.simulations.simulation import Description, Entry, Game
 
@@ -33,6 +34,8 @@ class BatchSpec:
         """Raises InvalidRequest for an option that this game cannot take."""
         options = entry.resolve(env_id, given, agents)
         description = entry.game.simulation.describe(entry.game, options)
+        if autoreset == "same_step" and description.players > 1:
+            _check_that_players_start_together(options, agents, description.players)
         return cls(env_id, entry.game, description.settle(options), description, agents, autoreset)
 
     @property
@@ -61,3 +64,16 @@ class BatchSpec:
         waiting = math.ceil(max(self.options.action_delay) / min(self.options.decision_period))
         each = self.game.spec.bytes_per_agent + waiting * _WAITING_ACTION_BYTES
         return self.agents * (each + self.observation_bytes)
+
+
+def _check_that_players_start_together(
+    options: EffectiveOptions, agents: int, players: int
+) -> None:
+    """One outcome cannot both end a player's episode and wait for the next one's first decision."""
+    for name in ("decision_step", "decision_period")[: 1 + (options.clock == "academy")]:
+        values = np.resize(getattr(options, name), agents).reshape(-1, players)
+        if (values != values[:, :1]).any():
+            raise InvalidRequest(
+                f"autoreset in the same step needs a world's players to start together, but their "
+                f"{name} differs; use autoreset in the next step"
+            )

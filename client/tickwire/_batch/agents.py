@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tickwire._batch import arguments
-from tickwire._batch.opening import close_sessions
+from tickwire._batch.opening import close_sessions, count_players
 from tickwire._batch.session import PER_AGENT, Session, one_or_list
 from tickwire._remote.session import ABANDONING_SECONDS, CLOSING_SECONDS
 from tickwire_engine import checks, commands
@@ -24,7 +24,7 @@ from tickwire_engine.errors import (
     list_agents,
 )
 from tickwire_engine.outcome import Outcome, join, spread
-from tickwire_engine.rows import EVERYONE, Rows, all_true, any_true
+from tickwire_engine.rows import EVERYONE, Rows, all_in_world, all_true, any_true
 from tickwire_engine.runner import Ticket
 
 T = TypeVar("T")
@@ -65,7 +65,11 @@ class Agents:
         self.started = np.zeros(self.count, bool)
         self.seeds = np.full(self.count, None)  # each agent's last seed, given or drawn
         self.action_space = sessions[0].action_space
+        self.players = count_players([sessions[0].env_id], sessions[0].options)
         self._ended = np.zeros(self.count, bool) if tracks_endings else None
+        # With several players, from each one's last outcome: whether that was news for it, and
+        # whether its episode had ended.
+        self.due, self.has_left = np.zeros((2, self.count), bool)
         self._session_of, self._row_of = np.zeros((2, self.count), np.intp)
         for number, session in enumerate(sessions):
             self._session_of[session.agents] = number
@@ -114,16 +118,18 @@ class Agents:
             own = (None if each is None else each[:, at] for each in (periods, delays))
             return commands.Rollout(rows, actions[:, at], *own)
 
+        self.check_due_together(periods, None)
         self._check_running(parts := self._parts(command, None))
         return self._change(parts, convert)
 
     def restore(self, snapshots: Any, chosen: Chosen, convert: Callable[[Outcome], T]) -> T:
-        checks.snapshots(each := arguments.snapshots(snapshots), self._count(chosen))
+        checks.snapshots(each := arguments.snapshots(snapshots), self._count(chosen), self.players)
+        self._check_whole_worlds(chosen)
 
         def parts(check_only: bool) -> list[Part]:
             return self._parts(
                 lambda rows, at: commands.Restore(
-                    rows, each if len(each) == 1 else each[at], check_only
+                    rows, each if len(each) == self.players else each[at], check_only
                 ),
                 chosen,
             )
@@ -139,8 +145,8 @@ class Agents:
         )
 
     def set_periods(self, periods: Any) -> None:
-        lengths = checks.periods(arguments.array(periods, 1), self.count, self._clock)
-        checks.offsets(lengths, self._per_agent("decision_step"))
+        lengths = checks.periods(self._for_each_agent(periods, self.count), self.count, self._clock)
+        checks.offsets(lengths, self.per_agent("decision_step"))
         parts = self._parts(lambda rows, at: commands.SetPeriods(rows, lengths[at]), None)
         self.settle()
         self._unfinished = parts
@@ -175,7 +181,7 @@ class Agents:
         if "fire_reset" in first and "fire_reset" not in common:
             common["fire_reset"] = "auto"  # nothing else makes games differ in it
         return common | {
-            name: one_or_list(self._per_agent(name).tolist())
+            name: one_or_list(self.per_agent(name).tolist())
             for name in PER_AGENT
             if any(name in session.options for session in self.sessions)
         }
@@ -202,11 +208,12 @@ class Agents:
     def reset_parts(
         self, seeds: Any, chosen: Chosen, options: Mapping[str, Any] | None = None
     ) -> list[Part]:
-        """`seeds` is None, s for the seeds s + i, or one for each agent chosen."""
+        """`seeds` is None, s to give world w the seed s + w, or one for each agent chosen."""
+        self._check_whole_worlds(chosen)
         named = np.arange(self.count) if chosen is None else chosen
         each = arguments.seeds(seeds, len(named))
         if isinstance(each, int):
-            each = named.astype(object) + each
+            each = (named // self.players).astype(object) + each
         elif not all_true(self.started[named]):
             each = self._with_first_seeds(
                 named, np.full(len(named), None) if each is None else each
@@ -226,9 +233,12 @@ class Agents:
         if self._checks_early or is_pipelined:
             actions = checks.actions(actions, self.action_space, count)
         if periods is not None:
-            periods = checks.periods(arguments.array(periods, 1), count, self._clock)
+            periods = checks.periods(self._for_each_agent(periods, count), count, self._clock)
         if delays is not None:
-            delays = checks.delays(arguments.array(delays, 1), count)
+            delays = checks.delays(self._for_each_agent(delays, count), count)
+        if self.players > 1 and not is_pipelined:
+            self._check_whole_worlds(chosen)
+            self.check_due_together(periods, chosen)
         if self._is_split:
 
             def command(rows: Rows, at: Rows) -> commands.Step:
@@ -257,8 +267,38 @@ class Agents:
             self.started[part.agents] = True
         if self._ended is not None and outcome is not None:
             agents = part.agents
-            self._ended[agents] = (outcome.terminated | outcome.truncated)[-len(agents) :]
+            ended = (outcome.terminated | outcome.truncated)[-len(agents) :]
+            self._ended[agents] = all_in_world(ended, self.players)
+        if self.players > 1 and outcome is not None:
+            agents = part.agents
+            self.due[agents] = outcome.info["due"][-len(agents) :]
+            self.has_left[agents] = (outcome.terminated | outcome.truncated)[-len(agents) :]
         return outcome
+
+    def check_due_together(self, periods: np.ndarray | None, chosen: Chosen) -> None:
+        """A step that returns every player needs them all to be due now, and again after it."""
+        if self.players == 1 or self._unfinished is not None:
+            return
+        rows = EVERYONE if chosen is None else chosen
+        lengths = self.per_agent("decision_period")[rows] if periods is None else periods
+        offsets = self.per_agent("decision_step")[rows]
+        causes = {
+            "their periods differ": _differ(lengths, self.players),
+            "their decision_step differs": _differ(offsets, self.players),
+            "their periods are drawn": periods is None and self.draws_periods(),
+            "decide_on is set": self.sessions[0].options.get("decide_on"),
+            "some are between decisions": any_true(
+                (self.started & ~self.due & ~self.has_left)[rows]
+            ),
+        }
+        if cause := next((cause for cause, holds in causes.items() if holds), None):
+            raise InvalidRequest(
+                f"this step needs a world's players to be due together, but {cause}; "
+                "use a batch's send() and recv(), or PettingZoo's 'aec' form"
+            )
+
+    def draws_periods(self) -> bool:
+        return any("decision_period_max" in session.options for session in self.sessions)
 
     def failure_of(self, parts: list[Part]) -> TickwireError | None:
         """The error of a call whose parts all have answers, which says whether agents moved."""
@@ -303,11 +343,22 @@ class Agents:
     def _count(self, chosen: Chosen) -> int:
         return self.count if chosen is None else len(chosen)
 
+    def _check_whole_worlds(self, chosen: Chosen) -> None:
+        if self.players > 1 and chosen is not None:
+            checks.whole_worlds(chosen, self.players)
+
+    def _for_each_agent(self, ticks: Any, count: int) -> np.ndarray:
+        """A list in the players' order holds for every world."""
+        given = arguments.array(ticks, 1)
+        return np.resize(given, count) if given.shape == (self.players,) != (1,) else given
+
     def _with_first_seeds(self, named: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         """An agent's first reset needs a seed. A drawn one is kept, so a repeated call is alike."""
         lacking = ~self.started[named] & np.equal(seeds, None)  # type: ignore[call-overload]
         undrawn = named[lacking & np.equal(self.seeds[named], None)]  # type: ignore[call-overload]
-        self.seeds[undrawn] = undrawn.astype(object) + secrets.randbits(_DRAWN_SEED_BITS)
+        worlds = (undrawn // self.players).astype(object)
+        self.seeds[undrawn] = worlds + secrets.randbits(_DRAWN_SEED_BITS)
+        lacking = all_in_world(lacking, self.players)  # one player's seed serves its world
         return np.where(lacking, self.seeds[named], seeds)
 
     def _parts(
@@ -383,7 +434,7 @@ class Agents:
         self._wait_for(parts)
         return [part.ticket.result for part in parts]
 
-    def _per_agent(self, name: str) -> np.ndarray:
+    def per_agent(self, name: str) -> np.ndarray:
         values = np.empty(self.count, int)
         for session in self.sessions:
             values[session.agents] = session.per_agent(name)
@@ -411,6 +462,12 @@ class Agents:
 
 def _ignore(_: Outcome) -> None:
     return
+
+
+def _differ(values: np.ndarray, players: int) -> bool:
+    """Whether the players of any world have different values."""
+    worlds = values.reshape(-1, players)
+    return any_true(worlds != worlds[:, :1])
 
 
 def _cut(values: Mapping[str, np.ndarray], at: Rows) -> dict[str, np.ndarray]:

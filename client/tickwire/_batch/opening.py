@@ -10,7 +10,9 @@ from tickwire import _local
 from tickwire._batch.session import PER_AGENT, Session, Wanted
 from tickwire._remote import session as remote
 from tickwire._remote.connection import endpoints
+from tickwire_engine import checks
 from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.simulations.atari.world_ids import WORLD_IDS
 from tickwire_engine.spec import Autoreset
 from tickwire_engine.threads import Threads
 
@@ -32,12 +34,20 @@ def open_sessions(
     name: str | None,
     num_threads: int | None,
 ) -> list[Session]:
-    """Agent i plays `env_ids[i % len(env_ids)]`. If one session fails, none stays open."""
+    """World w plays `env_ids[w % len(env_ids)]`. If one session fails, none stays open."""
     _check(env_ids, count, wire, name)
     servers = None if address is None else endpoints(address, timeout, token, tls)
-    places = _place(env_ids, int(count), len(servers) if servers else 1)
+    players = count_players(env_ids, options)
+    checks.fills_worlds(env_ids[0], count, players)
+    if count // players < len(env_ids):
+        raise InvalidRequest(
+            f"num_envs={count} leaves some of the {len(env_ids)} games without an agent; "
+            f"use at least {len(env_ids) * players}, or leave it out"
+        )
+    places = _place(env_ids, int(count) // players, len(servers) if servers else 1)
+    places = [(server, env_id, _players_of(worlds, players)) for server, env_id, worlds in places]
     wanted = [
-        Wanted(env_id, agents, _options_for(agents, options, count), autoreset)
+        Wanted(env_id, agents, _options_for(agents, options, count, players), autoreset)
         for _, env_id, agents in places
     ]
     if servers is None:
@@ -55,6 +65,19 @@ def open_sessions(
     return sessions
 
 
+def count_players(env_ids: Sequence[Any], options: dict[str, Any]) -> int:
+    """How many agents share each world of these games."""
+    worlds = [WORLD_IDS.get(str(env_id)) for env_id in env_ids]
+    counts = [world.count_players(options.get("mode")) if world else 1 for world in worlds]
+    for env_id, count in zip(env_ids, counts, strict=True):
+        if count != counts[0]:
+            raise InvalidRequest(
+                f"the games of one batch need equally many players, but {env_ids[0]} has "
+                f"{counts[0]} and {env_id} has {count}; make a batch for each"
+            )
+    return counts[0]
+
+
 def close_sessions(sessions: Sequence[Session], seconds: float) -> None:
     for session in sessions:
         session.close(seconds)
@@ -68,11 +91,6 @@ def _check(env_ids: Sequence[Any], count: Any, wire: str, name: str | None) -> N
             f"num_envs={count!r} must be a whole number, from 1 to the limit that memory or the "
             "server sets"
         )
-    if count < len(env_ids):
-        raise InvalidRequest(
-            f"num_envs={count} leaves some of the {len(env_ids)} games without an agent; "
-            f"use at least {len(env_ids)}, or leave it out"
-        )
     for env_id in env_ids:
         if not isinstance(env_id, str):
             raise InvalidRequest(f"env_id={env_id!r} must be text, such as 'CartPole-v1'")
@@ -85,7 +103,7 @@ def _check(env_ids: Sequence[Any], count: Any, wire: str, name: str | None) -> N
 def _place(
     env_ids: Sequence[str], count: int, servers: int
 ) -> list[tuple[int, str, range | np.ndarray]]:
-    """Line the agents up by game, and give each server an equal stretch of that line."""
+    """Line the worlds up by game, and give each server an equal stretch of that line."""
     # One game's agents stay a range, so that an absurd count costs nothing before it is refused.
     players: dict[str, range | np.ndarray] = {env_ids[0]: range(count)}
     if len(set(env_ids)) > 1:
@@ -102,17 +120,27 @@ def _place(
     return places
 
 
-def _options_for(agents: range | np.ndarray, options: dict[str, Any], count: int) -> dict[str, Any]:
+def _players_of(worlds: range | np.ndarray, players: int) -> range | np.ndarray:
+    if isinstance(worlds, range):
+        return range(worlds.start * players, worlds.stop * players)
+    return (worlds[:, None] * players + np.arange(players)).ravel()
+
+
+def _options_for(
+    agents: range | np.ndarray, options: dict[str, Any], count: int, players: int
+) -> dict[str, Any]:
     """The batch's options, with only these agents' values where each agent has its own."""
     own = dict(options)
     for name in set(PER_AGENT) - {"decision_period_max"}:
         values = options.get(name)
         values = values.tolist() if isinstance(values, np.ndarray) else values
-        if isinstance(values, list | tuple | range) and len(values) > 1:
+        if isinstance(values, list | tuple | range) and len(values) not in (0, 1, players):
             if len(values) != count:
                 raise InvalidRequest(
                     f"{name} has {len(values)} values for {count} agent(s); "
                     "give one, or one for each"
+                    + f" agent, or for each of the {players} players"
+                    * (players > 1)
                 )
             own[name] = [values[agent] for agent in agents]
     return own

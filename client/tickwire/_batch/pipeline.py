@@ -23,21 +23,19 @@ class Pipeline:
     def __init__(self, agents: Agents, batch_size: int) -> None:
         # `take` replaces this whole, so whoever is interrupted after that can put the old one back.
         self.ready: Arrivals = {}
+        # Where players share a world: the answers that wait for the other players' answers.
+        self.held: dict[int, Any] = {}
         self._agents, self._size = agents, batch_size
         self._in_flight: dict[Ticket, tuple[Part, list[Part]]] = {}  # each with its whole call
         self._timeout = agents.sessions[0].timeout
 
     def is_idle(self) -> bool:
-        return not (self._in_flight or self.ready)
+        return not (self._in_flight or self.ready or self.held)
 
     def check_received(self, chosen: Chosen) -> None:
         if self.is_idle():
             return
-        is_out = np.zeros(self._agents.count, bool)
-        for part, _ in self._in_flight.values():
-            is_out[part.agents] = True
-        for agents, _ in self.ready.values():
-            is_out[agents] = True
+        is_out = self._is_out()
         if chosen is None or any_true(is_out[chosen]):
             early = np.flatnonzero(is_out) if chosen is None else chosen[is_out[chosen]]
             raise InvalidRequest(
@@ -49,9 +47,10 @@ class Pipeline:
         agents.reset_parts(seeds, None)  # a bad seed must not cost the pending steps
         has_one_each = not (seeds is None or isinstance(seeds, int | np.integer))
         calls = []
-        for start in range(0, agents.count, self._size):
-            group = np.arange(start, min(start + self._size, agents.count))
-            own = seeds[start : start + self._size] if has_one_each else seeds
+        size = max(self._size // agents.players, 1) * agents.players
+        for start in range(0, agents.count, size):
+            group = np.arange(start, min(start + size, agents.count))
+            own = seeds[start : start + size] if has_one_each else seeds
             calls.append(agents.reset_parts(own, group))
         agents.settle()
         self.discard()
@@ -62,7 +61,8 @@ class Pipeline:
         self.check_received(chosen)
         self._start([self._agents.step_parts(actions, periods, delays, chosen, is_pipelined=True)])
 
-    def wait_for_batch(self) -> None:
+    def wait_for_batch(self) -> int:
+        """Returns how many agents to take."""
         self._agents.check_usable()
         left = self._timeout
         if (ready := self._collect()) < self._size:
@@ -75,6 +75,7 @@ class Pipeline:
                 )
         while ready < self._size:
             left, ready = self._wait(left), self._collect()
+        return self._size
 
     def wait_for_all(self) -> int:
         """Returns how many agents are ready."""
@@ -111,7 +112,22 @@ class Pipeline:
             except (InvalidRequest, PartlyApplied):
                 if len(self._in_flight) == waiting_for:  # no request's own refusal
                     raise
-        self.ready = {}
+        self.ready, self.held = {}, {}
+
+    def _is_out(self) -> np.ndarray:
+        """Which agents the caller has sent, and not received again."""
+        is_out = np.zeros(self._agents.count, bool)
+        for part, _ in self._in_flight.values():
+            is_out[part.agents] = True
+        for agents, _ in self.ready.values():
+            is_out[agents] = True
+        if self.held:
+            is_out[list(self.held)] = True
+        return is_out
+
+    def _arrival(self, part: Part) -> tuple[np.ndarray, Outcome]:
+        """The agents that an answered part makes ready, and their outcome."""
+        return part.agents, self._agents.take_outcome(part)
 
     def _start(self, calls: list[list[Part]]) -> None:
         started = {part.ticket: (part, call) for call in calls for part in call}
@@ -134,7 +150,7 @@ class Pipeline:
             if part.has_failed:
                 self._raise_failure(call)
             if ticket.answer is not None:
-                self.ready[ticket] = part.agents, self._agents.take_outcome(part)
+                self.ready[ticket] = self._arrival(part)
                 del self._in_flight[ticket]
         return sum(len(agents) for agents, _ in self.ready.values())
 

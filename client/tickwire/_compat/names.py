@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from tickwire import GYMNASIUM_ID
+from tickwire._compat import pettingzoo_keywords
 from tickwire_engine.errors import InvalidRequest
 
 Options = dict[str, Any]
@@ -35,12 +36,11 @@ RENAMED = {
 # The values that Tickwire honours, and the way out for any other.
 _FIXED: dict[str, tuple[tuple[Any, ...], str]] = {
     "sound_obs": ((False,), "Tickwire makes no sound; use ale-py for that"),
-    "continuous": ((False,), "Atari actions are discrete here; use ale-py for continuous ones"),
     "use_inter_area_resize": ((True,), "screens are always resized by area; leave it out"),
     "life_loss_info": ((False,), "use episodic_life=True, or watch info['lives']"),
     "zero_discount_on_life_loss": ((False,), "use episodic_life=True, or watch info['lives']"),
     "terminal_on_life_loss": ((False,), "use episodic_life=True, which goes on with the game"),
-    "max_num_players": ((1,), "each game has one player; leave it out"),
+    "max_num_players": ((1,), "for several players, use an id such as 'atari/pong_v3'"),
     "gym_reset_return_info": ((True,), "reset always returns an info; leave it out"),
     "env_type": (("gym", "gymnasium"), "use 'gymnasium', or `tickwire serve --dm-env-rpc`"),
     "from_pixels": ((False,), "use render_mode='rgb_array' and render()"),
@@ -54,9 +54,16 @@ _FIXED: dict[str, tuple[tuple[Any, ...], str]] = {
     "base_path": ((), "the server takes its ROMs from ale-py; leave it out"),
 }
 # These change no result in the tools that they come from, either.
-_WITHOUT_EFFECT = ("continuous_action_threshold", "disable_env_checker")
+_WITHOUT_EFFECT = ("disable_env_checker",)
 _THREAD_DEFAULTS = {"num_threads": 0, "thread_affinity_offset": -1}
-_FLAGS = ("full_action_space", "sutton_barto_reward", "episodic_life", "clip_reward", "max_pool")
+_FLAGS = (
+    "full_action_space",
+    "sutton_barto_reward",
+    "episodic_life",
+    "clip_reward",
+    "max_pool",
+    "continuous",
+)
 _ENVPOOL_DEFAULTS = {
     "preset": "dqn",
     "repeat_action_probability": 0.0,
@@ -78,7 +85,10 @@ def translate(env_id: Any, keywords: Options, catalogue: Catalogue) -> tuple[Any
         own_id, implied = [each for each, _ in found], found[0][1] if found else {}
     else:
         own_id, implied = _translate_id(env_id, game, catalogue)
+    keywords = pettingzoo_keywords.translate(own_id, keywords)
     options = implied | _translate_keywords(keywords, "preset" in implied)
+    if not options.get("continuous"):  # ale-py ignores the threshold then
+        options.pop("continuous_action_threshold", None)
     _settle_step_limit(own_id, options, catalogue)
     return own_id, options
 
@@ -166,6 +176,8 @@ def _translate_id(env_id: Any, game: str | None, catalogue: Catalogue) -> tuple[
         return env_id, {}
     # The module before a colon only registers the id, which here the server has done.
     name = env_id.rpartition(":")[2]
+    if game is None and (world_id := pettingzoo_keywords.own_id(name)):
+        return world_id, {}
     if game is not None:
         name = _with_game(name, game)
     if match := re.fullmatch(r"(ALE/\w+)-ram-v5", name):

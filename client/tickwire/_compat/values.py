@@ -107,7 +107,9 @@ class AgentValues:
         if seeds is not None:
             counted = isinstance(seeds, int)
             self._agents.seeds[:] = (
-                np.arange(self.count).astype(object) + seeds if counted else seeds
+                (np.arange(self.count) // self._agents.players).astype(object) + seeds
+                if counted
+                else seeds
             )
 
     def lend_array(self, name: str, agent: int) -> Any:

@@ -13,8 +13,11 @@ from google.protobuf.descriptor import FieldDescriptor
 from tickwire.v1.options_pb2 import Options
 
 _AUTO_FIRE = "fire_reset_auto"  # how fire_reset="auto" travels, since that field is a bool
+_EACH_ACTS = "players_act_between_decisions"  # how a list of act_between_decisions travels
 FIELDS: Mapping[str, Any] = {
-    field.name: field for field in Options.DESCRIPTOR.fields if field.name != _AUTO_FIRE
+    field.name: field
+    for field in Options.DESCRIPTOR.fields
+    if field.name not in (_AUTO_FIRE, _EACH_ACTS)
 }
 
 
@@ -36,6 +39,8 @@ def to_message(options: Mapping[str, Any]) -> Options:
             value = value.tolist()
         if name == "fire_reset" and isinstance(value, str) and value == "auto":
             fields[_AUTO_FIRE] = True
+        elif name == "act_between_decisions" and isinstance(value, list | tuple) and value:
+            fields[_EACH_ACTS] = [_field_value(name, flag) for flag in value]
         else:
             fields[name] = _field_value(name, value)
     return Options(**fields)
@@ -49,6 +54,11 @@ def from_message(message: Options) -> dict[str, Any]:
             if value and "fire_reset" in options:
                 raise ValueError(f"both fire_reset and {_AUTO_FIRE} are set; use one of them")
             options |= {"fire_reset": "auto"} if value else {}
+            continue
+        if field.name == _EACH_ACTS:
+            if "act_between_decisions" in options:
+                raise ValueError(f"both act_between_decisions and {_EACH_ACTS} are set; use one")
+            options["act_between_decisions"] = tuple(value)
             continue
         if field.name == "decide_on":
             value = tuple(_word(field.name, number) for number in sorted(set(value)))

@@ -67,9 +67,10 @@ class ActionQueue:
         """Each agent's ticks, cut short at the tick on which a waiting action takes effect."""
         return np.minimum(ticks, self._waits[agents].min(axis=1)) if self._places else ticks
 
-    def let_pass(self, agents: np.ndarray, ticks: np.ndarray, *, keep_held: bool) -> None:
-        if not keep_held:
-            self.held[agents[ticks > 0]] = IDLE
+    def let_pass(self, agents: np.ndarray, ticks: np.ndarray, once: np.ndarray | None) -> None:
+        """Where `once` is true, an action is dropped after its first tick."""
+        if once is not None:
+            self.held[agents[once & (ticks > 0)]] = IDLE
         if self._places:
             waits = self._waits[agents]
             self._waits[agents] = np.where(waits < _FREE, waits - ticks[:, None], _FREE)

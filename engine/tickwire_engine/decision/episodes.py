@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from tickwire_engine.decision.actions import ActionQueue
 from tickwire_engine.decision.opening import Opening, ResetOptions
@@ -36,7 +37,10 @@ class Episodes:
         sensor: Sensor,
     ) -> None:
         agents = len(simulation.agents)
-        self._actions = ActionQueue(agents, description.action_space)
+        self._codes = codes = description.action_codes
+        self._actions = ActionQueue(
+            agents, Discrete(codes.count) if codes else description.action_space
+        )
         self._requester = DecisionRequester(simulation, self._actions, options)
         self.timing = self._requester.timing
         self._opening = Opening(simulation, self._requester, options)
@@ -86,11 +90,7 @@ class Episodes:
     ) -> Work[Played]:
         """Take agents to their next decision, and write their observations where `look` says."""
         requester, sensor, options = self._requester, self._sensor, self._options
-        if periods is None:
-            periods = requester.ticks_to_decision(agents)
-        if delays is None and self.timing.any_delay:
-            delays = self.timing.action_delay[agents]
-        self._actions.submit(agents, actions, delays)
+        periods = self._decide(agents, actions, periods, delays)
 
         by_tick: list[np.ndarray] = []
         each_tick = options.tick_rewards or sensor.ticks_shown
@@ -151,6 +151,21 @@ class Episodes:
         self._may_owe_rewards |= bool(state["opening_reward"].any())
         if self._has_own_ends:
             self._set_endings(agents, state["episode_terminated"])
+
+    def _decide(
+        self,
+        agents: np.ndarray,
+        actions: np.ndarray,
+        periods: np.ndarray | None,
+        delays: np.ndarray | None,
+    ) -> np.ndarray:
+        """Queue the agents' actions, and return the ticks to their next regular decision."""
+        if delays is None and self.timing.any_delay:
+            delays = self.timing.action_delay[agents]
+        self._actions.submit(
+            agents, self._codes.encode(actions) if self._codes else actions, delays
+        )
+        return self._requester.ticks_to_decision(agents) if periods is None else periods
 
     def _after_tick(
         self, by_tick: list[np.ndarray], rewards: np.ndarray, moved: np.ndarray

@@ -10,6 +10,7 @@ import numpy as np
 
 from tickwire_engine.decision.requester import DecisionRequester
 from tickwire_engine.options import EffectiveOptions
+from tickwire_engine.rows import any_in_world
 from tickwire_engine.simulations.simulation import IDLE, Simulation
 from tickwire_engine.threads import Work
 
@@ -79,11 +80,13 @@ class Opening:
         simulation, most = self._simulation, self._options.noop_max
         ones = np.ones(len(agents), np.int32)
         left = simulation.draw(agents, ones, ones * most)
+        left = left[:: simulation.players].repeat(simulation.players)  # a world has one clock
         self._requester.actions.hold(agents, IDLE)
         while len(agents):
             _, ran = yield from self._requester.play(agents, left)
             # A game that ends among its no-ops starts again, and the rest of them go on.
-            again = np.flatnonzero(simulation.ended[agents] & (ran > 0))
+            over = simulation.ended[agents] & (ran > 0)
+            again = np.flatnonzero(any_in_world(over, simulation.players))
             agents, left = agents[again], (left - ran)[again]
             seeds = seeds and [seeds[i] for i in again]
             if len(agents):

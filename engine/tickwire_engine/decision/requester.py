@@ -7,7 +7,7 @@ import numpy as np
 from tickwire_engine.decision.actions import ActionQueue
 from tickwire_engine.decision.timing import Timing
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.rows import any_true
+from tickwire_engine.rows import any_in_world, any_true
 from tickwire_engine.simulations.simulation import NO_EVENTS, Look, Simulation
 from tickwire_engine.threads import Slices, Work
 
@@ -23,7 +23,10 @@ class DecisionRequester:
         self.actions = actions
         self._simulation = simulation
         self._academy = options.clock == "academy"
-        self._act_between = options.act_between_decisions
+        self._players = simulation.players
+        acts_between = np.resize(options.act_between_decisions, len(simulation.agents))
+        # Whose actions apply for a single tick, or None if nobody's do.
+        self._acts_once = None if acts_between.all() else ~acts_between
 
     def ticks_to_decision(self, agents: np.ndarray, *, first: bool = False) -> np.ndarray:
         """From a decision to the next regular one, or from an episode's start to its first."""
@@ -37,7 +40,7 @@ class DecisionRequester:
     @property
     def holds_actions(self) -> bool:
         """Whether no action can change within a period, which is then a single run."""
-        return self._act_between and not self.actions.may_have_waiting
+        return self._acts_once is None and not self.actions.may_have_waiting
 
     def play(
         self,
@@ -51,28 +54,30 @@ class DecisionRequester:
         """Play these ticks, or up to the episode's end, or up to an event that asks for a decision.
 
         They go in runs over which no action changes. Returns each agent's reward, added to
-        `rewards`, and its ticks. `look` is only for a single run.
+        `rewards`, and its ticks. `look` is only for a single run. The players of a world all have
+        the same ticks, and an event of one of them stops them all.
         """
         simulation, actions = self._simulation, self.actions
         if self.holds_actions and after_tick is None:
             yield from simulation.advance(agents, actions.held[agents], ticks, decide_on, look)
             return simulation.rewards[agents], simulation.ticks_run[agents]
         played = np.zeros(len(agents), np.int32)
+        once = None if self._acts_once is None else self._acts_once[agents]
         while True:
             # Fractions are added one tick at a time, so that a sum rounds as in a plain loop.
             tick_by_tick = after_tick or simulation.has_fractional_rewards
             run = actions.until_next_change(agents, np.minimum(ticks, 1) if tick_by_tick else ticks)
-            if not self._act_between:
-                run = np.where(actions.is_idle(agents), run, np.minimum(run, 1))
+            if once is not None:
+                run = np.where(once & ~actions.is_idle(agents), np.minimum(run, 1), run)
             yield from simulation.advance(agents, actions.held[agents], run, decide_on, None)
             earned, ran = simulation.rewards[agents], simulation.ticks_run[agents]
-            actions.let_pass(agents, ran, keep_held=self._act_between)
+            actions.let_pass(agents, ran, once)
             if after_tick:
                 yield from after_tick(earned, agents[ran > 0])
             rewards, played = rewards + earned, played + ran
             ticks = (ticks - ran) * ~simulation.ended[agents]
             if decide_on:
-                ticks *= ~simulation.had_event[agents]
+                ticks *= ~any_in_world(simulation.had_event[agents], self._players)
             if not any_true(ticks > 0):
                 return rewards, played
             yield None

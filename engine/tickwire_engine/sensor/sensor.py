@@ -40,8 +40,16 @@ class Sensor:
     def at_decision(
         self, agents: np.ndarray, ticks: np.ndarray, ended: np.ndarray, look: Look
     ) -> Work[None]:
-        if not self.ticks_shown:
-            yield from self._add(agents, (ticks > 1) & ~ended if self._pools else None)
+        yield from self.take_frames(agents, ticks, ended)
+        self.show(agents, look)
+
+    def take_frames(self, agents: np.ndarray, ticks: np.ndarray, ended: np.ndarray) -> Slices:
+        """Add the frame of a decision, which came after these ticks."""
+        if self.ticks_shown:
+            return ()
+        return self._add(agents, (ticks > 1) & ~ended if self._pools else None)
+
+    def show(self, agents: np.ndarray, look: Look) -> None:
         look.out[... if look.positions is None else look.positions] = self.observations(agents)
 
     def undo_pooling(self, agents: np.ndarray, ended: np.ndarray, look: Look) -> Work[None]:

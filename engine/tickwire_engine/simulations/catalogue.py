@@ -12,12 +12,17 @@ from tickwire_engine.simulations.simulation import Entry, Spec
 SIMULATIONS = [
     "tickwire_engine.simulations.cartpole:CartPole",
     "tickwire_engine.simulations.atari.simulation:Atari",
+    "tickwire_engine.simulations.atari.worlds:AtariWorlds",
     "tickwire_engine.simulations.hosted:Hosted",
 ]
 
 
 def specs() -> list[Spec]:
-    return [pkgutil.resolve_name(path).SPEC for path in SIMULATIONS]
+    """One for each family."""
+    found = [pkgutil.resolve_name(path).SPEC for path in SIMULATIONS]
+    return [
+        spec for at, spec in enumerate(found) if all(spec.family != s.family for s in found[:at])
+    ]
 
 
 class Catalogue:

@@ -4,7 +4,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium.spaces import Space
@@ -69,7 +69,8 @@ class Entry:
     def resolve(self, env_id: str, given: dict[str, Any], agents: int) -> EffectiveOptions:
         """The options of a batch. Raises InvalidRequest for one that this game cannot take."""
         spec = self.game.spec
-        options = resolve(env_id, self.defaults, given, agents, spec.options)
+        players = self.game.simulation.count_players(self.game, (self.defaults | given).get("mode"))
+        options = resolve(env_id, self.defaults, given, agents, spec.options, players)
         if options.decision_period_max and self.game.simulation.draw is Simulation.draw:
             raise InvalidRequest(f"{env_id} draws no random periods; leave decision_period_max out")
         if unknown := [event for event in options.decide_on if event not in spec.events]:
@@ -87,6 +88,16 @@ class Bounds:
     high: np.ndarray
 
 
+class ActionCodes(Protocol):
+    """Turns actions into the whole numbers that a simulation's `advance` takes in their place."""
+
+    @property
+    def count(self) -> int: ...
+
+    def encode(self, actions: np.ndarray) -> np.ndarray:
+        """An int32 below `count` for each action."""
+
+
 @dataclass(frozen=True)
 class Description:
     """A game as it appears under one set of options."""
@@ -96,6 +107,8 @@ class Description:
     ticks_per_second: float
     picture_shape: tuple[int, ...] | None
     action_names: tuple[str, ...] = ()
+    action_codes: ActionCodes | None = None
+    players: int = 1  # in each world; agent i is player i % players of world i // players
     settled_options: dict[str, Any] = field(default_factory=dict)  # those left to the game
     emulator: str = ""
     rom_hash: str = ""
@@ -149,6 +162,7 @@ class Simulation(ABC):
         self, game: Game, options: EffectiveOptions, agents: int, threads: Threads
     ) -> None:
         self.threads = threads
+        self.players = self.count_players(game, options.mode)
         self.agents = np.arange(agents)
         self.max_ticks = options.max_episode_ticks
         self.episode_ticks = np.zeros(agents, np.int32)
@@ -174,6 +188,16 @@ class Simulation(ABC):
     @abstractmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
         """Raises InvalidRequest if this game cannot honour the options."""
+
+    @classmethod
+    def count_players(cls, game: Game, mode: int | None) -> int:
+        """How many agents share each world.
+
+        With several, `seed`, `reset`, `advance` and `load` get a world's players in order.
+        A world advances by the fewest ticks of those who have not ended, and the event "departure"
+        stops it when a player's episode ends.
+        """
+        return 1
 
     @classmethod
     def runs_foreign_code(cls, options: EffectiveOptions) -> bool:

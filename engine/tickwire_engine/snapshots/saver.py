@@ -34,7 +34,8 @@ class Saver:
 
     def slices(self, count: int, size: int = _SAVES_PER_SLICE) -> Iterator[slice]:
         """Cuts that many agents into groups whose stacks can be copied in one slice of work."""
-        size = min(size, self._stacks_per_slice)
+        players = self._simulation.players
+        size = max(min(size, self._stacks_per_slice) // players, 1) * players  # whole worlds
         return (slice(start, start + size) for start in range(0, count, size))
 
     def save(self, agents: np.ndarray, assign: Mapping[str, np.ndarray] | None = None) -> State:
@@ -82,13 +83,18 @@ class Saver:
         return snapshots
 
     def check_snapshots(self, snapshots: np.ndarray) -> Work[None]:
+        seats = {}
         for snapshot in set(snapshots):
             try:
                 state = yield from self._format.decode(snapshot)
             except ValueError as error:
                 raise InvalidRequest(f"the snapshot {error}") from error
             self.check(state, "the snapshot is malformed")
+            if self._simulation.players > 1:
+                seats[snapshot] = state["world"][0], state["player"][0]
             yield None
+        if seats:
+            _check_seats([seats[snapshot] for snapshot in snapshots], self._simulation.players)
 
     def load_snapshots(self, agents: np.ndarray, snapshots: np.ndarray) -> Work[None]:
         """One for each agent. They are decoded again, since all at once could fill the memory."""
@@ -105,3 +111,14 @@ class Saver:
     def _format(self) -> SnapshotFormat:
         example = self.save(self._simulation.agents[:1])
         return SnapshotFormat(self._spec, example, Episodes.state_defaults(), self._simulation)
+
+
+def _check_seats(seats: list[tuple[int, int]], players: int) -> None:
+    """Each is the checksum of a snapshot's world, and its player."""
+    for at, seat in enumerate(seats):
+        first = at - at % players
+        if seat != (seats[first][0], at % players):
+            raise InvalidRequest(
+                f"snapshots {first} to {first + players - 1} are not the players of one world at "
+                "one moment; restore a world's snapshots together, in the players' order"
+            )

@@ -21,6 +21,8 @@ class Settings:
     difficulty: int | None = None
     max_ticks: int = 2**31 - 1
     shown_ticks: int = 1  # how many ticks at the end of an advance make the picture
+    players: int = 1  # at each console
+    absent_input: int = 0  # what the console plays for a player who has left its game
 
 
 class Status(NamedTuple):
@@ -43,7 +45,10 @@ class Status(NamedTuple):
 
 
 class Emulator(ABC):
-    """Some consoles of one game. `consoles` is always an array of intp."""
+    """Some consoles of one game. `consoles` is always an array of intp.
+
+    Where a console has several players, `consoles` and the status have an entry for each player.
+    """
 
     NAME: ClassVar[str]  # as snapshots give it
     RESETS_PER_SLICE: ClassVar[int]

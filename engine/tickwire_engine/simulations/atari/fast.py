@@ -23,7 +23,7 @@ class FastEmulator(Emulator):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         game_info, settings, status = self.game_info, self.settings, self.status
-        facts, count = game_info.facts, len(status.ended)
+        facts, count = game_info.facts, len(status.ended) // settings.players
         self._core = game_info.library
         memory = np.zeros((count, facts.console_bytes), np.uint8)
         self._states = memory[:, : facts.state_bytes]
@@ -39,6 +39,8 @@ class FastEmulator(Emulator):
             difficulty=-1 if settings.difficulty is None else settings.difficulty,
             max_ticks=settings.max_ticks,
             drawn_ticks=settings.shown_ticks,
+            players=settings.players,
+            absent_input=settings.absent_input,
             **{name: array.ctypes.data for name, array in status._asdict().items()},
         )
         self._batch = ctypes.addressof(self._description)
@@ -59,14 +61,14 @@ class FastEmulator(Emulator):
     ) -> Slices:
         events = sum(STOP_ON[event] for event in stop_on) if stop_on else 0
         where = (None, None, None) if look is None else look.for_c()
-        work = actions.tobytes(), _as_int32(ticks), events
+        work = _as_int32(actions), _as_int32(ticks), events
         return self._run(self._core.tw_advance, consoles, *work, *where)
 
     def spend_draws(self, consoles: np.ndarray, ticks: np.ndarray) -> None:
         self._core.tw_spend_draws(*self._some(consoles), _as_int32(ticks))
 
     def ram(self, consoles: np.ndarray) -> np.ndarray:
-        return self._ram[consoles]
+        return self._ram[self._rows(consoles)]
 
     def screen(self, console: int) -> np.ndarray:
         screen = np.empty((self.game_info.facts.height, SCREEN_WIDTH), np.uint8)
@@ -90,7 +92,7 @@ class FastEmulator(Emulator):
 
     def save(self, consoles: np.ndarray) -> State:
         self._core.tw_complete_states(*self._some(consoles))
-        return {"console": self._states[consoles]}
+        return {"console": self._states[self._rows(consoles)]}
 
     def check(self, state: State) -> None:
         for console, ticks in zip(state["console"], state["episode_ticks"].tolist(), strict=True):
@@ -98,7 +100,7 @@ class FastEmulator(Emulator):
                 raise ValueError("its console is in an impossible state")
 
     def load(self, consoles: np.ndarray, state: State) -> Slices:
-        self._states[consoles] = state["console"]
+        self._states[self._rows(consoles)] = state["console"]
         self._core.tw_adopt_states(*self._some(consoles))
         return ()
 
@@ -110,6 +112,11 @@ class FastEmulator(Emulator):
         size = len(serialized)
         if not self._core.tw_read_ale_state(self._batch, console, serialized, size, held_action):
             raise ValueError("its emulator state is malformed")
+
+    def _rows(self, consoles: np.ndarray) -> np.ndarray:
+        """Where each player's console is in the memory."""
+        players = self.settings.players
+        return consoles if players == 1 else consoles // players
 
     def _run(self, function: Any, consoles: np.ndarray, *arguments: Any) -> Slices:
         count = len(consoles)

@@ -20,14 +20,20 @@ class GameInfo:
     """What is fixed about a game. All the batches of that game in a process share one."""
 
     def __init__(
-        self, library: ctypes.CDLL, game: str, path: Path, cartridge: str | None = None
+        self,
+        library: ctypes.CDLL,
+        game: str,
+        path: Path,
+        cartridge: str | None = None,
+        *,
+        for_worlds: bool = False,
     ) -> None:
         """For a ROM that is not the game's own, `cartridge` names its type, such as "F8"."""
         rom = path.read_bytes()
         self.library, self.game, self.path = declare(FUNCTIONS, library), game, path
         self.rom_hash = hash_of(rom)
         self.pointer = library.tw_open(
-            game.encode(), rom, len(rom), cartridge.encode() if cartridge else None
+            game.encode(), rom, len(rom), cartridge.encode() if cartridge else None, for_worlds
         )
         if not self.pointer:
             raise RuntimeError(f"the Atari core could not open {path}")
@@ -48,8 +54,8 @@ class GameInfo:
 
 
 @functools.cache
-def game_info_of(game: str) -> GameInfo:
-    return GameInfo(core_library(), game, rom_path(game))
+def game_info_of(game: str, *, for_worlds: bool = False) -> GameInfo:
+    return GameInfo(core_library(), game, rom_path(game), for_worlds=for_worlds)
 
 
 def _bits_of(number: int) -> list[int]:

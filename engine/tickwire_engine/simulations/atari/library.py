@@ -6,7 +6,7 @@ from ctypes import c_bool, c_char_p, c_int, c_int32, c_size_t, c_uint8, c_uint32
 from tickwire_engine.library import Signatures
 
 SCREEN_WIDTH, RAM_BYTES = 160, 128
-STOP_ON = {"reward": 1, "life": 2}
+STOP_ON = {"reward": 1, "life": 2, "departure": 4}
 STATUS = (
     "episode_ticks",
     "frame_numbers",
@@ -42,6 +42,8 @@ class Batch(ctypes.Structure):
         ("pictures", c_void_p),
         ("stickiness", c_uint64),
         *((name, c_int32) for name in ("mode", "difficulty", "max_ticks", "drawn_ticks")),
+        ("players", c_int32),
+        ("absent_input", c_uint32),
         *((name, c_void_p) for name in STATUS),
     )
 
@@ -49,7 +51,7 @@ class Batch(ctypes.Structure):
 _SOME = (c_void_p, c_void_p, c_int)  # a batch, which of its consoles, and how many
 _JOB = (c_void_p, *_SOME)
 FUNCTIONS: Signatures = {
-    "tw_open": (c_void_p, c_char_p, c_void_p, c_size_t, c_char_p),
+    "tw_open": (c_void_p, c_char_p, c_void_p, c_size_t, c_char_p, c_bool),
     "tw_close": (None, c_void_p),
     "tw_describe": (None, c_void_p, c_void_p),
     "tw_next_mode": (c_int, c_void_p, c_int),

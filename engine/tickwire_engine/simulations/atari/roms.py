@@ -21,11 +21,14 @@ def _shipped() -> Path:
 
 
 @functools.cache
-def rom_hashes() -> dict[str, str]:
-    """Each game's MD5 hash."""
+def _all_hashes() -> dict[str, str]:
     listed = json.loads((_shipped() / "md5.json").read_bytes())
-    games = {name.removesuffix(".bin"): digest for name, digest in listed.items()}
-    return {game: digest for game, digest in games.items() if game not in _TWO_PLAYER_GAMES}
+    return {name.removesuffix(".bin"): digest for name, digest in listed.items()}
+
+
+def rom_hashes() -> dict[str, str]:
+    """The MD5 hash of each game for one player."""
+    return {game: each for game, each in _all_hashes().items() if game not in _TWO_PLAYER_GAMES}
 
 
 def hash_of(rom: bytes) -> str:
@@ -35,7 +38,7 @@ def hash_of(rom: bytes) -> str:
 def rom_path(game: str) -> Path:
     """As in ale-py, the variable ALE_ROMS_DIR names another folder."""
     path = Path(os.environ.get("ALE_ROMS_DIR") or _shipped(), f"{game}.bin")
-    if not path.is_file() or hash_of(path.read_bytes()) != rom_hashes()[game]:
+    if not path.is_file() or hash_of(path.read_bytes()) != _all_hashes()[game]:
         raise NotReady(
             f"{path} is missing, or is not the ROM that ale-py ships; "
             "install ale-py again, or correct ALE_ROMS_DIR",

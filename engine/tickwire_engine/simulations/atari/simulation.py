@@ -7,10 +7,10 @@ from gymnasium.spaces import Discrete
 
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.simulations.atari import ale_replay
+from tickwire_engine.simulations.atari import ale_replay, continuous
 from tickwire_engine.simulations.atari.emulator import Emulator, Settings, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
-from tickwire_engine.simulations.atari.game_info import ACTION_NAMES, NOOP, game_info_of
+from tickwire_engine.simulations.atari.game_info import ACTION_NAMES, NOOP, GameInfo, game_info_of
 from tickwire_engine.simulations.atari.ids import atari_ids
 from tickwire_engine.simulations.atari.library import RAM_BYTES, SCREEN_WIDTH
 from tickwire_engine.simulations.atari.pictures import Pictures
@@ -60,6 +60,8 @@ class Atari(Simulation):
             "difficulty",
             "emulator",
             "ram_in_info",
+            "continuous",
+            "continuous_action_threshold",
         ),
         events=("reward", "life"),
         keeps_score=True,
@@ -72,7 +74,7 @@ class Atari(Simulation):
         self, game: Game, options: EffectiveOptions, agents: int, threads: Threads
     ) -> None:
         super().__init__(game, options, agents, threads)
-        self._game_info = game_info = game_info_of(game.name)
+        self._game_info = game_info = self._game_info_of(game)
         self._shows_ram = options.ram_in_info
         self._generators = [np.random.default_rng(0) for _ in range(agents)]
         self._status = Status.blank(agents)._replace(
@@ -88,13 +90,16 @@ class Atari(Simulation):
         pictures = None
         if options.observation != "ram":
             in_colour = options.observation == "rgb"
-            pictures = Pictures(game_info, agents, in_colour, options.screen_size)
+            pictures = Pictures(game_info, agents // self.players, in_colour, options.screen_size)
+        actions = game_info.actions(options.full_action_space)
         settings = Settings(
             stickiness=options.repeat_action_probability,
             mode=options.mode,
             difficulty=options.difficulty,
             max_ticks=options.max_episode_ticks,
             shown_ticks=0 if pictures is None else 1 + options.max_pool,
+            players=self.players,
+            absent_input=actions[0],  # as in PettingZoo, though in some games it is FIRE
         )
         self._emulator = emulator = _emulator_class(options)(
             game_info, settings, self._status, pictures, threads
@@ -102,9 +107,8 @@ class Atari(Simulation):
         self.can_look = emulator.CAN_LOOK
         self.resets_per_slice = emulator.RESETS_PER_SLICE
         # IDLE is -1, so it indexes the last.
-        self._console_actions = np.array(
-            [*game_info.actions(options.full_action_space), NOOP], "u1"
-        )
+        inputs = np.array([*actions, NOOP], np.int32)
+        self._inputs_for = continuous.inputs_for if options.continuous else inputs.take
         # AtariEnv runs out its period and AtariPreprocessing does not. Only sticky draws show it.
         self.minds_unused_ticks = options.repeat_action_probability > 0 and not options.max_pool
 
@@ -113,13 +117,17 @@ class Atari(Simulation):
         return {env_id: Entry(cls.game(rom), defaults) for env_id, rom, defaults in atari_ids()}
 
     @classmethod
+    def _game_info_of(cls, game: Game) -> GameInfo:
+        return game_info_of(game.name)
+
+    @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
-        if game.name in _MENU_GAMES and options.repeat_action_probability > _STICKIEST_MENU:
+        game_info = cls._game_info_of(game)
+        if game_info.game in _MENU_GAMES and options.repeat_action_probability > _STICKIEST_MENU:
             raise InvalidRequest(
                 f"repeat_action_probability={options.repeat_action_probability} keeps "
                 f"{game.name} from leaving its menu; use at most {_STICKIEST_MENU}"
             )
-        game_info = game_info_of(game.name)
         for name, value, offered in (
             ("mode", options.mode, game_info.modes),
             ("difficulty", options.difficulty, game_info.difficulties),
@@ -131,7 +139,8 @@ class Atari(Simulation):
         actions = tuple(
             ACTION_NAMES[action] for action in game_info.actions(options.full_action_space)
         )
-        has_fire = len(actions) >= 3 and actions[1] == "FIRE"
+        has_fire = len(actions) >= 3 and actions[1] == "FIRE" and not options.continuous
+        codes = continuous.ContinuousActions.of(options) if options.continuous else None
         if options.fire_reset is True and not has_fire:
             raise InvalidRequest(
                 f"fire_reset presses actions 1 (FIRE) and 2, but {game.name} has only "
@@ -141,10 +150,11 @@ class Atari(Simulation):
         shapes = {"rgb": (height, width, 3), "grayscale": (height, width), "ram": (RAM_BYTES,)}
         return Description(
             frame=Bounds(shapes[str(options.observation)], np.array(0, "u1"), np.array(255, "u1")),
-            action_space=Discrete(len(actions)),
+            action_space=continuous.action_space() if codes else Discrete(len(actions)),
+            action_codes=codes,
             ticks_per_second=60.0,
             picture_shape=(game_info.facts.height, SCREEN_WIDTH, 3),
-            action_names=actions,
+            action_names=() if codes else actions,
             settled_options={"fire_reset": bool(options.fire_reset) and has_fire},
             emulator=FastEmulator.NAME if options.emulator == "fast" else ale_replay.ALE_NAME,
             rom_hash=game_info.rom_hash,
@@ -174,8 +184,7 @@ class Atari(Simulation):
         stop_on: frozenset[str],
         look: Look | None,
     ) -> Slices:
-        pressed = self._console_actions[actions]
-        return self._emulator.advance(agents, pressed, ticks, stop_on, look)
+        return self._emulator.advance(agents, self._inputs_for(actions), ticks, stop_on, look)
 
     def forfeit(self, agents: np.ndarray, ticks: np.ndarray) -> None:
         self._emulator.spend_draws(agents, ticks)

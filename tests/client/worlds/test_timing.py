@@ -1,0 +1,136 @@
+"""Players with their own periods, offsets and delays, beside a plain loop over PettingZoo."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+import tickwire
+import tickwire.pettingzoo
+from tests.client.worlds.referee import referee
+
+pytestmark = pytest.mark.both_ways
+NOOP = 0
+
+
+def policy(player, observation, decision):
+    """It depends on all that the player sees, so that any difference grows."""
+    return (zlib.crc32(observation.tobytes()) + player + decision // 3) % 18
+
+
+def plain_loop(env_id, seed, ticks, timing, stack, max_pool=False, **keywords):
+    """For each player, what it gets at each decision and at its end. One frame at a time."""
+    env = referee(env_id, full_action_space=True, max_cycles=ticks, **keywords)
+    names, screens = env.possible_agents, env.reset(seed=seed)[0]
+    period, offset, delay, between = (
+        np.resize(timing.get(name, default), len(names))
+        for name, default in (
+            ("decision_period", 1),
+            ("decision_step", 0),
+            ("action_delay", 0),
+            ("act_between_decisions", True),
+        )
+    )
+    seen, frames, starts = ([[] for _ in names] for _ in range(3))
+    held, earned, before = [NOOP] * len(names), [0] * len(names), screens
+    for tick in range(ticks):
+        for i, name in enumerate(names):
+            if name in env.agents and tick % period[i] == offset[i]:
+                is_first = not frames[i]
+                pools = max_pool and period[i] > 1 and not is_first
+                frame = np.maximum(screens[name], before[name]) if pools else screens[name]
+                frames[i] = [frame] * stack if is_first else [*frames[i][1:], frame]
+                seen[i].append((np.squeeze(frames[i]), 0 if is_first else earned[i], False, False))
+                earned[i] *= is_first
+                starts[i].append((tick + delay[i], policy(i, seen[i][-1][0], len(seen[i]))))
+            held[i] = dict(starts[i]).get(tick, held[i] if between[i] else NOOP)
+        before = screens
+        screens, rewards, terminated, truncated, _ = env.step(
+            {name: held[names.index(name)] for name in env.agents}
+        )
+        for name, reward in rewards.items():
+            earned[i := names.index(name)] += reward
+            if terminated[name] or truncated[name]:
+                last = np.squeeze([*frames[i][1:], screens[name]])
+                seen[i].append((last, earned[i], terminated[name], truncated[name]))
+        if not env.agents:
+            break
+    return seen
+
+
+def assert_same(ours, theirs):
+    assert [len(each) for each in ours] == [len(each) for each in theirs]
+    for player, (mine, other) in enumerate(zip(ours, theirs, strict=True)):
+        for decision, (one, two) in enumerate(zip(mine, other, strict=True)):
+            assert np.array_equal(one[0], two[0]), (player, decision)
+            assert tuple(one[1:]) == tuple(two[1:]), (player, decision)
+
+
+UNEQUAL = {
+    "decision_period": [3, 7],
+    "decision_step": [0, 4],
+    "action_delay": [5, 2],
+    "act_between_decisions": [True, False],
+}
+
+
+@pytest.mark.parametrize(
+    ("env_id", "ticks", "timing", "sensor"),
+    [
+        ("atari/boxing_v2", 700, UNEQUAL, {"obs_type": "grayscale_image", "max_pool": True}),
+        ("atari/pong_v3", 700, {"decision_period": [1, 4], "action_delay": [9, 0]}, {}),
+    ],
+)
+def test_send_and_recv_equal_a_plain_loop_in_each_world(address, env_id, ticks, timing, sensor):
+    sensor = {"obs_type": "ram", "stack": 3} | sensor
+    envs = tickwire.make_vec(
+        env_id,
+        4,
+        address=address,
+        autoreset_mode="Disabled",
+        batch_size=3,
+        full_action_space=True,
+        max_cycles=ticks,
+        **timing,
+        **sensor,
+    )
+    seen, playing = [[] for _ in range(4)], 4
+    envs.async_reset(seed=11)
+    while playing:
+        *results, info = envs.recv()
+        assert np.array_equal(info["player"], info["env_id"] % 2)
+        for agent, result in zip(info["env_id"].tolist(), zip(*results, strict=True), strict=True):
+            seen[agent].append(result)
+            if any(result[2:]):
+                playing -= 1
+            else:
+                envs.send([policy(agent % 2, result[0], len(seen[agent]))], [agent])
+    envs.close()
+    for world in range(2):
+        expected = plain_loop(env_id, 11 + world, ticks, timing, **sensor)
+        assert any(reward for player in expected for _, reward, _, _ in player)
+        assert_same(seen[2 * world : 2 * world + 2], expected)
+
+
+def test_the_aec_form_asks_those_due_and_goes_on_after_departures(address):
+    timing = {"decision_period": [2, 3, 5, 8], "decision_step": [1, 0, 2, 7], "action_delay": 4}
+    options = {"obs_type": "ram", "stack": 2}
+    env = tickwire.pettingzoo.make(
+        "aec",
+        "atari/warlords_v3",
+        address=address,
+        full_action_space=True,
+        max_cycles=2500,
+        **timing,
+        **options,
+    )
+    env.reset(seed=3)
+    seen = [[] for _ in range(4)]
+    for agent in env.agent_iter():
+        player, (*result, _) = env.possible_agents.index(agent), env.last()
+        seen[player].append(result)
+        env.step(None if any(result[2:]) else policy(player, result[0], len(seen[player])))
+    env.close()
+    expected = plain_loop("atari/warlords_v3", 3, 2500, timing, **options)
+    assert {player[-1][2] for player in expected} == {True, False}  # some fell, and some did not
+    assert_same(seen, expected)
