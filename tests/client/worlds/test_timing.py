@@ -18,7 +18,7 @@ def policy(player, observation, decision):
     return (zlib.crc32(observation.tobytes()) + player + decision // 3) % 18
 
 
-def plain_loop(env_id, seed, ticks, timing, stack, max_pool=False, **keywords):
+def plain_loop(env_id, seed, ticks, timing, stack, max_pool=False, stack_over="", **keywords):
     """For each player, what it gets at each decision and at its end. One frame at a time."""
     env = referee(env_id, full_action_space=True, max_cycles=ticks, **keywords)
     names, screens = env.possible_agents, env.reset(seed=seed)[0]
@@ -32,26 +32,30 @@ def plain_loop(env_id, seed, ticks, timing, stack, max_pool=False, **keywords):
         )
     )
     seen, frames, starts = ([[] for _ in names] for _ in range(3))
-    held, earned, before = [NOOP] * len(names), [0] * len(names), screens
+    held, earned, every_tick = [NOOP] * len(names), [0] * len(names), [screens[names[0]]] * stack
+
+    def stacked(frames):
+        return np.squeeze(every_tick[-stack:] if stack_over == "ticks" else frames)
+
     for tick in range(ticks):
         for i, name in enumerate(names):
             if name in env.agents and tick % period[i] == offset[i]:
                 is_first = not frames[i]
                 pools = max_pool and period[i] > 1 and not is_first
-                frame = np.maximum(screens[name], before[name]) if pools else screens[name]
+                frame = np.maximum(screens[name], every_tick[-2]) if pools else screens[name]
                 frames[i] = [frame] * stack if is_first else [*frames[i][1:], frame]
-                seen[i].append((np.squeeze(frames[i]), 0 if is_first else earned[i], False, False))
+                seen[i].append((stacked(frames[i]), 0 if is_first else earned[i], False, False))
                 earned[i] *= is_first
                 starts[i].append((tick + delay[i], policy(i, seen[i][-1][0], len(seen[i]))))
             held[i] = dict(starts[i]).get(tick, held[i] if between[i] else NOOP)
-        before = screens
         screens, rewards, terminated, truncated, _ = env.step(
             {name: held[names.index(name)] for name in env.agents}
         )
+        every_tick.append(screens[next(iter(screens))])
         for name, reward in rewards.items():
             earned[i := names.index(name)] += reward
             if terminated[name] or truncated[name]:
-                last = np.squeeze([*frames[i][1:], screens[name]])
+                last = stacked([*frames[i][1:], screens[name]])
                 seen[i].append((last, earned[i], terminated[name], truncated[name]))
         if not env.agents:
             break
@@ -77,8 +81,9 @@ UNEQUAL = {
 @pytest.mark.parametrize(
     ("env_id", "ticks", "timing", "sensor"),
     [
-        ("atari/boxing_v2", 700, UNEQUAL, {"obs_type": "grayscale_image", "max_pool": True}),
-        ("atari/pong_v3", 700, {"decision_period": [1, 4], "action_delay": [9, 0]}, {}),
+        ("atari/pong_v3", 350, UNEQUAL, {"obs_type": "grayscale_image", "max_pool": True}),
+        ("atari/pong_v3", 350, {"decision_period": [1, 4], "action_delay": [9, 0]}, {}),
+        ("atari/pong_v3", 350, UNEQUAL | {"decision_step": [2, 1]}, {"stack_over": "ticks"}),
     ],
 )
 def test_send_and_recv_equal_a_plain_loop_in_each_world(address, env_id, ticks, timing, sensor):
@@ -112,25 +117,32 @@ def test_send_and_recv_equal_a_plain_loop_in_each_world(address, env_id, ticks, 
         assert_same(seen[2 * world : 2 * world + 2], expected)
 
 
-def test_the_aec_form_asks_those_due_and_goes_on_after_departures(address):
-    timing = {"decision_period": [2, 3, 5, 8], "decision_step": [1, 0, 2, 7], "action_delay": 4}
+@pytest.mark.parametrize(
+    ("env_id", "ticks", "periods", "offsets", "endings"),
+    [
+        ("atari/mario_bros_v3", 1650, [2, 5], [1, 0], [True, False]),
+        ("atari/quadrapong_v4", 400, [2, 3, 5, 8], [1, 0, 2, 7], [False] * 4),
+    ],
+)
+def test_the_aec_form_asks_only_those_due(address, env_id, ticks, periods, offsets, endings):
+    timing = {"decision_period": periods, "decision_step": offsets, "action_delay": 4}
     options = {"obs_type": "ram", "stack": 2}
     env = tickwire.pettingzoo.make(
         "aec",
-        "atari/warlords_v3",
+        env_id,
         address=address,
         full_action_space=True,
-        max_cycles=2500,
+        max_cycles=ticks,
         **timing,
         **options,
     )
     env.reset(seed=3)
-    seen = [[] for _ in range(4)]
+    seen = [[] for _ in periods]
     for agent in env.agent_iter():
         player, (*result, _) = env.possible_agents.index(agent), env.last()
         seen[player].append(result)
         env.step(None if any(result[2:]) else policy(player, result[0], len(seen[player])))
     env.close()
-    expected = plain_loop("atari/warlords_v3", 3, 2500, timing, **options)
-    assert {player[-1][2] for player in expected} == {True, False}  # some fell, and some did not
+    expected = plain_loop(env_id, 3, ticks, timing, **options)
+    assert [player[-1][2] for player in expected] == endings  # whether each was terminated
     assert_same(seen, expected)
