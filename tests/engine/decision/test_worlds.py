@@ -22,7 +22,7 @@ def opened(env_id, autoreset="disabled", **options):
 
 def test_an_idle_player_presses_nothing_even_where_no_action_means_that():
     """The first of Wizard of Wor's own actions is FIRE."""
-    game, options = "atari/wizard_of_wor_v3", {"observation": "ram", "decision_period": 50}
+    game, options = "atari/wizard_of_wor_v3", {"observation": "ram", "decision_period": 200}
     own, full = opened(game, **options), opened(game, full_action_space=True, **options)
     fires = opened(game, **options)
     differed = False
@@ -36,14 +36,14 @@ def test_an_idle_player_presses_nothing_even_where_no_action_means_that():
 
 
 def test_truncating_pays_a_player_what_it_earned_since_its_last_decision():
-    run = opened("atari/pong_v3", observation="ram", decision_period=[1000, 130])
+    run = opened("atari/pong_v3", observation="ram", decision_period=[130, 1000])
     outcome = run(commands.Step, np.array([0, 0]))
-    assert outcome.info["due"].tolist() == [False, True]
+    assert outcome.info["due"].tolist() == [True, False]
     scores, paid = outcome.info["game_score"], outcome.rewards
     outcome = run(commands.Truncate)
     assert outcome.truncated.all() and outcome.info["due"].all() and not outcome.terminated.any()
-    assert outcome.info["ticks"].tolist() == [130, 0]
-    assert outcome.rewards[0] != 0 and np.array_equal(paid + outcome.rewards, scores)
+    assert outcome.info["ticks"].tolist() == [0, 130]
+    assert outcome.rewards[1] != 0 and np.array_equal(paid + outcome.rewards, scores)
     with pytest.raises(NotReady, match="has ended"):
         run(commands.Step, np.array([0, 0]))
     assert run(commands.Restore, np.array(run(commands.Snapshot), object)).truncated.all()
