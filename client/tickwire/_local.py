@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tickwire._batch.session import PER_AGENT, Session, Wanted
-from tickwire.v1.options import from_message, to_message
 from tickwire_engine.batch import Batch
 from tickwire_engine.commands import Command, Restore, Rollout, SetPeriods
 from tickwire_engine.cores import check_memory
 from tickwire_engine.decision.timing import SETTINGS
-from tickwire_engine.errors import InvalidRequest, TickwireError, refusing
+from tickwire_engine.errors import InvalidRequest, TickwireError
+from tickwire_engine.options import checked
 from tickwire_engine.runner import Runner, Ticket
 from tickwire_engine.simulations.catalogue import Catalogue
 from tickwire_engine.spec import BatchSpec
@@ -29,7 +29,7 @@ class LocalSession(Session):
 
     def __init__(self, spec: BatchSpec, agents: np.ndarray, threads: Threads) -> None:
         self.env_id, self.agents = spec.env_id, agents
-        self.options = _normalised(spec.options.as_dict())
+        self.options = checked(spec.options.as_dict())
         self.observation_space = spec.observation_space
         self.action_space = spec.description.action_space
         self.action_names = spec.description.action_names
@@ -70,7 +70,7 @@ def open_sessions(wanted: Sequence[Wanted], num_threads: int | None) -> list[Ses
     """If one session fails, none stays open."""
     threads, entries = Threads(num_threads), [_catalogue().find(each.env_id) for each in wanted]
     specs = [
-        BatchSpec.resolve(entry, env_id, _normalised(options), len(agents), autoreset)
+        BatchSpec.resolve(entry, env_id, options, len(agents), autoreset)
         for entry, (env_id, agents, options, autoreset) in zip(entries, wanted, strict=True)
     ]
     count = sum(spec.agents for spec in specs)
@@ -90,15 +90,9 @@ def open_sessions(wanted: Sequence[Wanted], num_threads: int | None) -> list[Ses
 
 def list_environments(pattern: str) -> dict[str, dict[str, Any]]:
     entries = _catalogue().matching(pattern)
-    return {env_id: _normalised(entry.defaults) for env_id, entry in entries.items()}
+    return {env_id: checked(entry.defaults) for env_id, entry in entries.items()}
 
 
 @functools.cache
 def _catalogue() -> Catalogue:
     return Catalogue()
-
-
-def _normalised(options: dict[str, Any]) -> dict[str, Any]:
-    """In the one form that a server would also get and give."""
-    with refusing:
-        return from_message(to_message(options))

@@ -1,13 +1,25 @@
-"""A batch's effective options, and the rules that they must meet."""
+"""The options: their one declaration, and the rules that a batch's options must meet."""
 
-from typing import Annotated, Any, Literal, Self
+import difflib
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypedDict
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from tickwire_engine import checks
 from tickwire_engine.checks import MAX_DELAY, MAX_PERIOD
 from tickwire_engine.errors import InvalidRequest
+from tickwire_engine.option_kinds import (
+    Flag,
+    Kind,
+    Number,
+    PerAgent,
+    Sides,
+    Size,
+    Whole,
+    Word,
+    Words,
+)
 
 MAX_NOOPS = 1000
 MAX_STACK = 64
@@ -52,100 +64,130 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 LONGEST_EPISODE = 2**31 - 1
-_RANGES: dict[str, tuple[int, int]] = {
-    "decision_period": (1, MAX_PERIOD),
-    "decision_period_max": (1, MAX_PERIOD),
-    "decision_step": (0, MAX_PERIOD - 1),
-    "max_episode_ticks": (1, LONGEST_EPISODE),
-    "max_episode_steps": (1, LONGEST_EPISODE),
-    "action_delay": (0, MAX_DELAY),
-    "screen_size": (1, MAX_SCREEN_SIDE),
-    "noop_max": (0, MAX_NOOPS),
-    "repeat_action_probability": (0, 1),
-    "stack": (1, MAX_STACK),
-}
+
+Ticks = int | np.integer[Any] | Sequence[int] | np.ndarray
+Clock = Literal["episode", "academy"]
+Event = Literal["reward", "life"]
+Preset = Literal["dqn", "machado"]
+Observation = Literal["rgb", "grayscale", "ram"]
+StackOver = Literal["decisions", "ticks"]
+StackPadding = Literal["reset", "zero"]
+Emulator = Literal["fast", "ale"]
 
 
-def _in_range(name: str) -> Any:
-    return Field(ge=_RANGES[name][0], le=_RANGES[name][1])
+class Options(TypedDict, total=False):
+    """Each option's type, for type checkers, and its kind, which checks it when a program runs.
 
-
-_Side = Annotated[int, _in_range("screen_size")]
-
-
-class EffectiveOptions(BaseModel):
-    """A batch's options as it was made.
-
-    proto/tickwire/v1/options.proto says what each one means.
+    docs/options.md says what they mean. A new one also needs a field in options.proto.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    decision_period: Annotated[Ticks | None, PerAgent(1, MAX_PERIOD)]
+    decision_period_max: Annotated[int | None, Whole(1, MAX_PERIOD)]
+    act_between_decisions: Annotated[bool, Flag(True)]
+    decision_step: Annotated[Ticks, PerAgent(0, MAX_PERIOD - 1, default=(0,))]
+    clock: Annotated[Clock, Word(Clock, default="episode")]
+    max_episode_ticks: Annotated[int | None, Whole(1, LONGEST_EPISODE)]
+    max_episode_steps: Annotated[int | None, Whole(1, LONGEST_EPISODE)]
+    action_delay: Annotated[Ticks, PerAgent(0, MAX_DELAY, default=(0,))]
+    decide_on: Annotated[Event | Sequence[Event] | set[Event] | None, Words(Event, default=())]
+    stack: Annotated[int | None, Size(1, MAX_STACK)]
+    stack_over: Annotated[StackOver, Word(StackOver, default="decisions")]
+    stack_padding: Annotated[StackPadding, Word(StackPadding, default="reset")]
+    tick_rewards: Annotated[bool, Flag()]
 
-    decision_period: tuple[Annotated[int, _in_range("decision_period")], ...]
-    decision_period_max: Annotated[int, _in_range("decision_period_max")] | None = None
-    act_between_decisions: bool = True
-    decision_step: tuple[Annotated[int, _in_range("decision_step")], ...] = (0,)
-    clock: Literal["episode", "academy"] = "episode"
-    max_episode_ticks: Annotated[int, _in_range("max_episode_ticks")]
-    max_episode_steps: Annotated[int, _in_range("max_episode_steps")] | None = None
-    action_delay: tuple[Annotated[int, _in_range("action_delay")], ...] = (0,)
-    decide_on: tuple[Literal["reward", "life"], ...] = ()
-    observation: Literal["rgb", "grayscale", "ram"] | None = None
-    screen_size: tuple[_Side, _Side] | None = None
-    max_pool: bool = False
-    noop_max: Annotated[int, _in_range("noop_max")] = 0
-    episodic_life: bool = False
-    fire_reset: bool | Literal["auto"] = False  # until the game's Description settles it
-    clip_reward: bool = False
-    repeat_action_probability: Annotated[float, _in_range("repeat_action_probability")] = 0.0
-    full_action_space: bool = False
-    mode: int | None = None
-    difficulty: int | None = None
-    stack: Annotated[int, _in_range("stack")] | None = None
-    stack_over: Literal["decisions", "ticks"] = "decisions"
-    stack_padding: Literal["reset", "zero"] = "reset"
-    tick_rewards: bool = False
-    emulator: Literal["fast", "ale"] = "fast"
-    ram_in_info: bool = False
-    sutton_barto_reward: bool = False
-    applicable: tuple[str, ...] = COMMON  # no option, but the names of those that this game takes
+    preset: Annotated[Preset | None, Word(Preset)]
+    observation: Annotated[Observation | None, Word(Observation)]
+    screen_size: Annotated[int | Sequence[int] | None, Sides(1, MAX_SCREEN_SIDE)]
+    max_pool: Annotated[bool, Flag()]
+    noop_max: Annotated[int, Whole(0, MAX_NOOPS, default=0)]
+    episodic_life: Annotated[bool, Flag()]
+    fire_reset: Annotated[bool | Literal["auto"], Flag(also="auto")]
+    clip_reward: Annotated[bool, Flag()]
+    repeat_action_probability: Annotated[float | None, Number(0, 1, default=0.0)]
+    full_action_space: Annotated[bool, Flag()]
+    mode: Annotated[int | None, Whole()]
+    difficulty: Annotated[int | None, Whole()]
+    emulator: Annotated[Emulator, Word(Emulator, default="fast")]
+    ram_in_info: Annotated[bool, Flag()]
 
-    @model_validator(mode="after")
-    def _check_periods(self) -> Self:
+    sutton_barto_reward: Annotated[bool, Flag()]
+
+
+KINDS: dict[str, Kind] = {
+    name: annotated.__metadata__[0] for name, annotated in Options.__annotations__.items()
+}
+DEFAULTS = {name: kind.default for name, kind in KINDS.items() if name != "preset"}
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Each option in its normal form. One that is None is left out, unless that turns it off."""
+    options = {}
+    for name, value in given.items():
+        if name not in KINDS:
+            raise InvalidRequest(f"unknown option {name!r}; {nearest(name, KINDS)}")
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        value = None if value is None else KINDS[name].check(name, value)
+        if value is not None or isinstance(KINDS[name], Size):
+            options[name] = value
+    return options
+
+
+def nearest(name: str, known: Collection[str]) -> str:
+    """The remedy for a name that is not known."""
+    if near := difflib.get_close_matches(name[:100], known, n=1):
+        return f"did you mean {near[0]!r}?"
+    return f"the options are {', '.join(known)}"
+
+
+class EffectiveOptions:
+    """A batch's options as it was made: an attribute for each. Those of PER_AGENT are tuples."""
+
+    def __init__(self, values: Mapping[str, Any], applicable: tuple[str, ...]) -> None:
+        vars(self).update(DEFAULTS | dict(values))
+        self.applicable = applicable  # the names of the options that this game takes
+        self._check_periods()
+        self._check_that_none_is_ignored()
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(self.as_dict() | changes, self.applicable)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The values that apply to this environment, fit to be given again."""
+        return {name: getattr(self, name) for name in DEFAULTS if name in self.applicable}
+
+    def _check_periods(self) -> None:
         checks.offsets(np.array(self.decision_period), np.array(self.decision_step))
         if self.decision_period_max is None:
-            return self
+            return
         if self.decision_period_max < (period := max(self.decision_period)):
-            raise ValueError(
+            raise InvalidRequest(
                 f"decision_period_max={self.decision_period_max} is below "
                 f"decision_period={period}; use {period} or more, or leave it out"
             )
         if self.clock == "academy" and self.decision_period_max > min(self.decision_period):
-            raise ValueError(
+            raise InvalidRequest(
                 f"clock='academy' needs a period that never changes, but periods are drawn up to "
                 f"decision_period_max={self.decision_period_max}; give decision_period alone"
             )
-        return self
 
-    @model_validator(mode="after")
-    def _check_that_none_is_ignored(self) -> Self:
+    def _check_that_none_is_ignored(self) -> None:
         if self.observation == "ram":
             self._refuse_if_set(("screen_size", "max_pool"), "observation='ram'", "a screen")
         if self.stack is None:
             self._refuse_if_set(("stack_over", "stack_padding"), "no stack", "stack")
-        return self
 
     def _refuse_if_set(self, names: tuple[str, ...], situation: str, remedy: str) -> None:
         for name in names:
-            if (value := getattr(self, name)) != type(self).model_fields[name].default:
-                raise ValueError(
+            if (value := getattr(self, name)) != DEFAULTS[name]:
+                raise InvalidRequest(
                     f"{name}={value!r} means nothing with {situation}; "
                     f"leave it out, or ask for {remedy}"
                 )
-
-    def as_dict(self) -> dict[str, Any]:
-        """The values that apply to this environment, fit to be given again."""
-        return self.model_dump(include=set(self.applicable))
 
 
 def resolve(
@@ -155,7 +197,7 @@ def resolve(
 
     `own` names the options that the simulation takes beyond the common ones.
     """
-    given, applicable = dict(given), (*COMMON, *own)
+    given, applicable = checked(given), (*COMMON, *own)
     preset_name = given.pop("preset", None)
     preset = PRESETS[preset_name] if preset_name else {}
     if foreign := [name for name in preset if name not in applicable]:
@@ -174,7 +216,7 @@ def resolve(
             f"{foreign[0]} is for {game} and means nothing for {env_id}; leave it out"
         )
 
-    values = dict(defaults)
+    values = checked(defaults)
     # Gymnasium's limit on steps replaces an id's own, unless the game has a separate one on ticks.
     if "max_episode_steps" in given and "max_episode_ticks" not in own:
         values["max_episode_ticks"] = LONGEST_EPISODE
@@ -183,21 +225,11 @@ def resolve(
             values.pop("decision_period_max", None)
         values.update(layer)
     for name in PER_AGENT:
-        if isinstance(values.get(name), int):
-            values[name] = [values[name]]
-        if name in values and len(values[name]) not in (1, agents):
+        each = values.get(name, DEFAULTS[name])
+        values[name] = (each,) if isinstance(each, int) else tuple(each)
+        if len(values[name]) not in (1, agents):
             raise InvalidRequest(
                 f"{name} has {len(values[name])} values for {agents} agent(s); "
                 "give one, or one for each"
             )
-    try:
-        return EffectiveOptions(**values, applicable=applicable)
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        if not error["loc"]:
-            raise InvalidRequest(error["ctx"]["error"]) from None
-        name = str(error["loc"][0])
-        low, high = _RANGES[name]
-        raise InvalidRequest(
-            f"{name}={error['input']} is out of range; use {low} to {high:,}"
-        ) from None
+    return EffectiveOptions(values, applicable)

@@ -1,16 +1,12 @@
-"""Between options as Python values and the `Options` message.
+"""Between options as Python values and the `Options` message."""
 
-This checks only that each value fits its field. The server judges whether it makes sense.
-"""
-
-import difflib
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 
 from tickwire.v1.options_pb2 import Options
+from tickwire_engine.options import checked
 
 _AUTO_FIRE = "fire_reset_auto"  # how fire_reset="auto" travels, since that field is a bool
 FIELDS: Mapping[str, Any] = {
@@ -27,17 +23,22 @@ def choices(name: str) -> dict[str, int]:
 
 
 def to_message(options: Mapping[str, Any]) -> Options:
-    """Raises ValueError for an unknown name or a value of the wrong type."""
+    """Raises ValueError for an unknown name, or a value of the wrong type or out of range."""
     fields: dict[str, Any] = {}
-    for name, value in options.items():
-        if name not in FIELDS:
-            raise ValueError(_unknown(name))
-        if isinstance(value, np.ndarray | np.generic):
-            value = value.tolist()
-        if name == "fire_reset" and isinstance(value, str) and value == "auto":
-            fields[_AUTO_FIRE] = True
-        else:
-            fields[name] = _field_value(name, value)
+    for name, value in checked(options).items():
+        if name == "fire_reset" and value == "auto":
+            name, value = _AUTO_FIRE, True
+        elif name == "decide_on":
+            value = [choices(name)[event] for event in value]
+        elif name == "screen_size":  # this and `stack` are zero to turn off what a preset turned on
+            value = dict(zip(("width", "height"), value or (0, 0), strict=True))
+        elif name == "stack":
+            value = value or 0
+        elif _is_repeated(FIELDS[name]):
+            value = value if isinstance(value, list) else [value]
+        elif FIELDS[name].enum_type is not None:
+            value = choices(name)[value]
+        fields[name] = value
     return Options(**fields)
 
 
@@ -74,63 +75,3 @@ def _word(name: str, number: int) -> str:
     if number not in words:
         raise ValueError(f"{name}={number} has no meaning; use one of {words}")
     return words[number]
-
-
-def _number(name: str, word: Any) -> int:
-    words = choices(name)
-    if not isinstance(word, str) or word not in words:
-        raise ValueError(f"{name}={word!r} is not known; use {' or '.join(map(repr, words))}")
-    return words[word]
-
-
-def _unknown(name: str) -> str:
-    if near := difflib.get_close_matches(name, FIELDS, n=1):
-        return f"unknown option {name!r}; did you mean {near[0]!r}?"
-    return f"unknown option {name!r}; the options are {', '.join(FIELDS)}"
-
-
-def _field_value(name: str, value: Any) -> Any:
-    field = FIELDS[name]
-    if name in ("screen_size", "stack"):
-        return _size_or_none(name, value)
-    if value is None:
-        return None
-    if name == "decide_on":
-        events = value if isinstance(value, list | tuple | set | frozenset) else [value]
-        return sorted({_number(name, event) for event in events})
-    if field.enum_type is not None:
-        return _number(name, value)
-    if field.type == field.TYPE_BOOL:
-        if not isinstance(value, bool):
-            allowed = "True, False or 'auto'" if name == "fire_reset" else "True or False"
-            raise ValueError(f"{name}={value!r} must be {allowed}")
-        return value
-    if field.type == field.TYPE_DOUBLE:
-        if isinstance(value, bool) or not isinstance(value, int | float):
-            raise ValueError(f"{name}={value!r} must be a number")
-        return value
-    if not _is_repeated(field):
-        return _whole_number(name, value)
-    values = value if isinstance(value, list | tuple | range) else [value]
-    if not values:
-        raise ValueError(f"{name} is empty; give one value, or one for each agent")
-    return [_whole_number(name, each) for each in values]
-
-
-def _size_or_none(name: str, value: Any) -> Any:
-    """These two use zero on the wire to turn off what a preset turned on."""
-    is_pair = name == "screen_size" and isinstance(value, list | tuple) and len(value) == 2
-    first, second = value if is_pair else (value, value)
-    if value is None:
-        first = second = 0
-    elif 0 in (_whole_number(name, first), _whole_number(name, second)):
-        raise ValueError(f"{name}={value!r} must be at least 1; use None to turn it off")
-    return int(first) if name == "stack" else {"width": int(first), "height": int(second)}
-
-
-def _whole_number(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise ValueError(f"{name}={value!r} must be a whole number")
-    if not -(2**31) <= value < 2**31:
-        raise ValueError(f"{name}={value} is out of range; use a number that fits 32 bits")
-    return int(value)

@@ -107,7 +107,7 @@ class Description:
         return not self.no_idle_action
 
     def settle(self, options: EffectiveOptions) -> EffectiveOptions:
-        return options.model_copy(update=self.settled_options)
+        return options.replace(**self.settled_options)
 
 
 class Look(NamedTuple):

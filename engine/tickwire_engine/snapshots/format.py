@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tickwire_engine.options import NOT_COMPARED_AT_RESTORE, EffectiveOptions
+from tickwire_engine.options import DEFAULTS, NOT_COMPARED_AT_RESTORE
 from tickwire_engine.simulations.simulation import Simulation, State, blobs
 from tickwire_engine.snapshots import content
 from tickwire_engine.snapshots.envelope import Envelope
@@ -81,7 +81,7 @@ class SnapshotFormat:
                 )
         for name, ours in self._head["options"].items():
             # A snapshot that is older than an option has that option's default.
-            theirs = head["options"][name] if name in head["options"] else _default_of(name)
+            theirs = head["options"].get(name, _as_json(DEFAULTS[name]))
             if theirs != ours:
                 raise ValueError(
                     f"was taken with {name}={theirs!r:.80}, and this environment has "
@@ -105,8 +105,3 @@ class SnapshotFormat:
 
 def _as_json(value: Any) -> Any:
     return json.loads(json.dumps(value))
-
-
-def _default_of(option: str) -> Any:
-    field = EffectiveOptions.model_fields[option]
-    return None if field.is_required() else _as_json(field.default)
