@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from tickwire_engine.errors import InvalidRequest
-from tickwire_engine.options import EffectiveOptions
+from tickwire_engine.options import DEFAULTS, EffectiveOptions
 from tickwire_engine.simulations.atari.game_info import GameInfo, game_info_of
 from tickwire_engine.simulations.atari.roms import rom_hashes
 from tickwire_engine.simulations.atari.simulation import Atari
@@ -57,7 +57,7 @@ class AtariWorlds(Atari):
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
         for name in _ONLY_FOR_ONE_PLAYER:
-            if (value := getattr(options, name)) != EffectiveOptions.model_fields[name].default:
+            if (value := getattr(options, name)) != DEFAULTS[name]:
                 raise InvalidRequest(
                     f"{name}={value!r} is only for games with one player, and {game.name} has "
                     "several; leave it out"
