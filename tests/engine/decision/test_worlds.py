@@ -36,13 +36,13 @@ def test_an_idle_player_presses_nothing_even_where_no_action_means_that():
 
 
 def test_truncating_pays_a_player_what_it_earned_since_its_last_decision():
-    run = opened("atari/pong_v3", observation="ram", decision_period=[130, 1000])
+    run = opened("atari/pong_v3", observation="ram", decision_period=[600, 1000])
     outcome = run(commands.Step, np.array([0, 0]))
     assert outcome.info["due"].tolist() == [True, False]
     scores, paid = outcome.info["game_score"], outcome.rewards
     outcome = run(commands.Truncate)
     assert outcome.truncated.all() and outcome.info["due"].all() and not outcome.terminated.any()
-    assert outcome.info["ticks"].tolist() == [0, 130]
+    assert outcome.info["ticks"].tolist() == [0, 600]
     assert outcome.rewards[1] != 0 and np.array_equal(paid + outcome.rewards, scores)
     with pytest.raises(NotReady, match="has ended"):
         run(commands.Step, np.array([0, 0]))
