@@ -27,6 +27,7 @@ HEAVY_IMPORTS = [
         "client/test_envpool.py",
         "client/test_ray.py",
         "client/test_sb3.py",
+        "client/worlds",
         "examples",
         "languages",
         "server/test_training_aids.py",
