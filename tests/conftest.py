@@ -24,7 +24,7 @@ HEAVY_IMPORTS = [
     Path(__file__).parent / name
     for name in (
         "client/recording/test_minari.py",
-        "client/test_envpool.py",
+        "client/envpool",
         "client/test_ray.py",
         "client/test_sb3.py",
         "client/worlds",

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tickwire_engine import checks, commands
+from tickwire_engine.decision.envpool import EnvPoolEpisodes
 from tickwire_engine.decision.episodes import Episodes, Played
 from tickwire_engine.decision.opening import ResetOptions
 from tickwire_engine.decision.worlds import WorldEpisodes
@@ -39,6 +40,8 @@ class Batch:
         self._sensor = Sensor(self._simulation, spec.description.frame, spec.options)
         self._players = spec.description.players
         episodes = Episodes if self._players == 1 else WorldEpisodes
+        if spec.options.envpool_rules:
+            episodes = EnvPoolEpisodes
         self._episodes = episodes(self._simulation, spec.description, spec.options, self._sensor)
         self._first = np.zeros(spec.agents, bool)  # whether an agent is at its first decision
         self.saver = Saver(spec, self._simulation, self._episodes, self._sensor, self._first)
@@ -252,6 +255,7 @@ class Batch:
         options: ResetOptions,
         undecided: Undecided,
     ) -> Work[Outcome]:
+        self._episodes.abandon(agents)
         yield from self._open_episodes(agents[seeded], undecided, seeds[seeded].tolist(), options)
         yield from self._open_episodes(agents[~seeded], undecided, None, options)
         self.started[agents] = True

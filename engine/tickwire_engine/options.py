@@ -110,6 +110,7 @@ class Options(TypedDict, total=False):
     difficulty: Annotated[int | None, Whole()]
     emulator: Annotated[Emulator, Word(Emulator, default="fast")]
     ram_in_info: Annotated[bool, Flag()]
+    envpool_rules: Annotated[bool, Flag()]
     continuous: Annotated[bool, Flag()]
     continuous_action_threshold: Annotated[float, Number(0, 1, default=0.5)]
 

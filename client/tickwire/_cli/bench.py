@@ -8,7 +8,7 @@ from functools import partial
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed, worlds
+from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed, xla, worlds
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Comparison, Line, with_means
 from tickwire_engine.cores import usable_cores
@@ -28,6 +28,7 @@ ROWS: dict[str, Row] = {
     "pipelined": _for_each_game(speed.pipelined),
     "scripts": _for_each_game(scripts.one_line_changed),
     "worlds": worlds.self_play,
+    "xla": _for_each_game(xla.under_scan),
     "serial": in_process.serial_share,
     "size": in_process.agent_memory,
     "making": _for_each_game(speed.making),

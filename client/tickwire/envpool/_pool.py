@@ -184,7 +184,9 @@ class PoolBase(ABC):
     ) -> State:
         first, done = info["first"], terminated | truncated
         # EnvPool counts the steps of a game, across its lives.
-        steps = np.where(first & ~self._game_goes_on[agents], 0, self._elapsed_steps[agents] + ~first)
+        steps = np.where(
+            first & ~self._game_goes_on[agents], 0, self._elapsed_steps[agents] + ~first
+        )
         self._elapsed_steps[agents] = steps
         state = {
             "info:env_id": agents.astype(np.int32),

@@ -72,7 +72,7 @@ EMULATOR_FAST: Emulator
 EMULATOR_ALE: Emulator
 
 class Options(_message.Message):
-    __slots__ = ("decision_period", "decision_period_max", "act_between_decisions", "decision_step", "clock", "max_episode_ticks", "observation", "screen_size", "max_pool", "noop_max", "episodic_life", "fire_reset", "clip_reward", "repeat_action_probability", "full_action_space", "mode", "difficulty", "stack", "stack_over", "stack_padding", "tick_rewards", "preset", "action_delay", "decide_on", "max_episode_steps", "emulator", "ram_in_info", "sutton_barto_reward", "fire_reset_auto", "players_act_between_decisions", "continuous", "continuous_action_threshold")
+    __slots__ = ("decision_period", "decision_period_max", "act_between_decisions", "decision_step", "clock", "max_episode_ticks", "observation", "screen_size", "max_pool", "noop_max", "episodic_life", "fire_reset", "clip_reward", "repeat_action_probability", "full_action_space", "mode", "difficulty", "stack", "stack_over", "stack_padding", "tick_rewards", "preset", "action_delay", "decide_on", "max_episode_steps", "emulator", "ram_in_info", "sutton_barto_reward", "fire_reset_auto", "players_act_between_decisions", "continuous", "continuous_action_threshold", "envpool_rules")
     DECISION_PERIOD_FIELD_NUMBER: _ClassVar[int]
     DECISION_PERIOD_MAX_FIELD_NUMBER: _ClassVar[int]
     ACT_BETWEEN_DECISIONS_FIELD_NUMBER: _ClassVar[int]
@@ -105,6 +105,7 @@ class Options(_message.Message):
     PLAYERS_ACT_BETWEEN_DECISIONS_FIELD_NUMBER: _ClassVar[int]
     CONTINUOUS_FIELD_NUMBER: _ClassVar[int]
     CONTINUOUS_ACTION_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    ENVPOOL_RULES_FIELD_NUMBER: _ClassVar[int]
     decision_period: _containers.RepeatedScalarFieldContainer[int]
     decision_period_max: int
     act_between_decisions: bool
@@ -137,7 +138,8 @@ class Options(_message.Message):
     players_act_between_decisions: _containers.RepeatedScalarFieldContainer[bool]
     continuous: bool
     continuous_action_threshold: float
-    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[int] = ..., act_between_decisions: bool = ..., decision_step: _Optional[_Iterable[int]] = ..., clock: _Optional[_Union[Clock, str]] = ..., max_episode_ticks: _Optional[int] = ..., observation: _Optional[_Union[Observation, str]] = ..., screen_size: _Optional[_Union[ScreenSize, _Mapping]] = ..., max_pool: bool = ..., noop_max: _Optional[int] = ..., episodic_life: bool = ..., fire_reset: bool = ..., clip_reward: bool = ..., repeat_action_probability: _Optional[float] = ..., full_action_space: bool = ..., mode: _Optional[int] = ..., difficulty: _Optional[int] = ..., stack: _Optional[int] = ..., stack_over: _Optional[_Union[StackOver, str]] = ..., stack_padding: _Optional[_Union[StackPadding, str]] = ..., tick_rewards: bool = ..., preset: _Optional[_Union[Preset, str]] = ..., action_delay: _Optional[_Iterable[int]] = ..., decide_on: _Optional[_Iterable[_Union[Event, str]]] = ..., max_episode_steps: _Optional[int] = ..., emulator: _Optional[_Union[Emulator, str]] = ..., ram_in_info: bool = ..., sutton_barto_reward: bool = ..., fire_reset_auto: bool = ..., players_act_between_decisions: _Optional[_Iterable[bool]] = ..., continuous: bool = ..., continuous_action_threshold: _Optional[float] = ...) -> None: ...
+    envpool_rules: bool
+    def __init__(self, decision_period: _Optional[_Iterable[int]] = ..., decision_period_max: _Optional[int] = ..., act_between_decisions: bool = ..., decision_step: _Optional[_Iterable[int]] = ..., clock: _Optional[_Union[Clock, str]] = ..., max_episode_ticks: _Optional[int] = ..., observation: _Optional[_Union[Observation, str]] = ..., screen_size: _Optional[_Union[ScreenSize, _Mapping]] = ..., max_pool: bool = ..., noop_max: _Optional[int] = ..., episodic_life: bool = ..., fire_reset: bool = ..., clip_reward: bool = ..., repeat_action_probability: _Optional[float] = ..., full_action_space: bool = ..., mode: _Optional[int] = ..., difficulty: _Optional[int] = ..., stack: _Optional[int] = ..., stack_over: _Optional[_Union[StackOver, str]] = ..., stack_padding: _Optional[_Union[StackPadding, str]] = ..., tick_rewards: bool = ..., preset: _Optional[_Union[Preset, str]] = ..., action_delay: _Optional[_Iterable[int]] = ..., decide_on: _Optional[_Iterable[_Union[Event, str]]] = ..., max_episode_steps: _Optional[int] = ..., emulator: _Optional[_Union[Emulator, str]] = ..., ram_in_info: bool = ..., sutton_barto_reward: bool = ..., fire_reset_auto: bool = ..., players_act_between_decisions: _Optional[_Iterable[bool]] = ..., continuous: bool = ..., continuous_action_threshold: _Optional[float] = ..., envpool_rules: bool = ...) -> None: ...
 
 class ScreenSize(_message.Message):
     __slots__ = ("width", "height")

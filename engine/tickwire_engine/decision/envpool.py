@@ -12,6 +12,7 @@ import numpy as np
 
 from tickwire_engine.decision.episodes import Episodes
 from tickwire_engine.decision.opening import Opening, ResetOptions
+from tickwire_engine.decision.requester import DecisionRequester
 from tickwire_engine.options import EffectiveOptions
 from tickwire_engine.sensor.sensor import Sensor
 from tickwire_engine.simulations.simulation import IDLE, Description, Simulation
@@ -19,23 +20,34 @@ from tickwire_engine.threads import Work
 
 
 class EnvPoolOpening(Opening):
-    """`goes_on` says whose latest opening went on with the same game."""
+    """Starts games and lives with EnvPool's no-ops and FIRE press."""
 
-    goes_on: np.ndarray
-    fire: int | None  # the action, if it is to be pressed
+    def __init__(
+        self,
+        simulation: Simulation,
+        requester: DecisionRequester,
+        options: EffectiveOptions,
+        action_names: tuple[str, ...],
+    ) -> None:
+        super().__init__(simulation, requester, options)
+        self._fire = action_names.index("FIRE") if options.fire_reset else None
+        # Both matter only within one reset, so no snapshot holds them.
+        self.is_abandoned = np.zeros(len(simulation.agents), bool)
+        self.goes_on = np.zeros(len(simulation.agents), bool)  # with the same game
 
     def open(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
     ) -> Work[None]:
         simulation, most = self._simulation, self._options.noop_max
-        self.goes_on[agents] &= ~(simulation.ended[agents] | self.out_of_steps(agents))
-        yield from self._reset(agents[~self.goes_on[agents]], seeds, options)
+        over = self.is_abandoned[agents] | simulation.ended[agents] | self.out_of_steps(agents)
+        self.goes_on[agents], self.is_abandoned[agents] = ~over, False
+        yield from self._reset(agents[over], seeds, options)
         ones = np.ones(len(agents), np.int32)
         if most:
-            noops = simulation.draw(agents, ones, ones * most) - (self.fire is not None)
+            noops = simulation.draw(agents, ones, ones * most) - (self._fire is not None)
             yield from self._wait(agents, noops)
-        if self.fire is not None:
-            self._requester.actions.hold(agents, self.fire)
+        if self._fire is not None:
+            self._requester.actions.hold(agents, self._fire)
             yield from self._requester.play(agents, ones)
         self._requester.actions.hold(agents, IDLE)
         self.lost_a_life(agents)
@@ -64,10 +76,19 @@ class EnvPoolEpisodes(Episodes):
         sensor: Sensor,
     ) -> None:
         super().__init__(simulation, description, options, sensor)
-        self._opening = EnvPoolOpening(simulation, self._requester, options)
-        self._opening.goes_on = np.zeros(len(simulation.agents), bool)
-        self._opening.fire = description.action_names.index("FIRE") if options.fire_reset else None
+        self._opening = EnvPoolOpening(
+            simulation, self._requester, options, description.action_names
+        )
+        self._ends_unpooled = simulation.ended
+
+    def abandon(self, agents: np.ndarray) -> None:
+        self._opening.is_abandoned[agents] = True
 
     def game_over(self, agents: np.ndarray) -> np.ndarray:
         over: np.ndarray = self._simulation.terminated[agents]
         return over
+
+    def _look_at_opening(self, agents: np.ndarray) -> Work[None]:
+        goes_on = self._opening.goes_on[agents]
+        yield from self._sensor.at_opening(agents[~goes_on])
+        yield from self._sensor.after_tick(agents[goes_on])

@@ -57,6 +57,10 @@ class Episodes:
             flags.copy() if self._has_own_ends else flags
             for flags in (simulation.terminated, simulation.truncated, simulation.ended)
         )
+        self._ends_unpooled = self.ended  # whose last frame is shown without pooling
+
+    def abandon(self, agents: np.ndarray) -> None:
+        """The caller has asked for these agents' coming reset, which is thus no autoreset."""
 
     def reset(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
@@ -69,7 +73,7 @@ class Episodes:
             if self._academy or self.timing.any_offset:
                 yield from self._idle_until_first_decision(agents)
             else:
-                yield from self._sensor.at_opening(agents)
+                yield from self._look_at_opening(agents)
             self._note_endings(agents)
             if not any_true(ended := self.ended[agents]):
                 return {}
@@ -111,8 +115,8 @@ class Episodes:
             self._opening.steps[agents] += ticks > 0
         self._note_endings(agents)
         if not in_one_task:
-            yield from sensor.at_decision(agents, ticks, self.ended[agents], look)
-        elif self._has_own_ends and any_true(ended := self.ended[agents]):
+            yield from sensor.at_decision(agents, ticks, self._ends_unpooled[agents], look)
+        elif self._has_own_ends and any_true(ended := self._ends_unpooled[agents]):
             yield from sensor.undo_pooling(agents, ended, look)
         return Played(rewards, ticks, by_tick)
 
@@ -174,13 +178,16 @@ class Episodes:
             by_tick.append(rewards)
         return self._sensor.after_tick(moved) if self._sensor.ticks_shown else ()
 
+    def _look_at_opening(self, agents: np.ndarray) -> Work[None]:
+        return self._sensor.at_opening(agents)
+
     def _idle_until_first_decision(self, agents: np.ndarray) -> Work[None]:
         """The sensor looks only at those of the idle ticks that the first observation shows."""
         requester = self._requester
         ticks = requester.ticks_to_decision(agents, first=True)
         shown = np.minimum(ticks, self._sensor.ticks_shown)
         rewards, ran = yield from requester.play(agents, ticks - shown)
-        yield from self._sensor.at_opening(agents)
+        yield from self._look_at_opening(agents)
         if self._sensor.ticks_shown:
             after_tick = partial(self._after_tick, [])
             rewards, more = yield from requester.play(

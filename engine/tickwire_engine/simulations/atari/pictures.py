@@ -8,14 +8,21 @@ from tickwire_engine.simulations.atari.game_info import GameInfo
 
 
 class Pictures:
-    """Turns screens into frames of one colour mode and size. An `Atari` owns it."""
+    """Turns screens into frames of one colour mode and size."""
 
     def __init__(
-        self, game_info: GameInfo, consoles: int, in_colour: bool, size: tuple[int, int] | None
+        self,
+        game_info: GameInfo,
+        consoles: int,
+        in_colour: bool,
+        size: tuple[int, int] | None,
+        rows: int | None = None,
     ) -> None:
+        """With `rows`, the frames show only that many of a screen's first rows."""
         self._library, facts = game_info.library, game_info.facts
+        rows = rows or facts.height
         self.pointer = self._library.tw_new_pictures(
-            consoles, facts.height, bool(facts.is_pal), 3 if in_colour else 1, *(size or (0, 0))
+            consoles, rows, bool(facts.is_pal), 3 if in_colour else 1, *(size or (0, 0))
         )
         if not self.pointer:
             raise MemoryError(f"there is no room for the screens of {consoles} agent(s)")

@@ -30,6 +30,7 @@ from tickwire_engine.threads import Slices, Threads, Work
 # Their reset works a menu with the joystick, and never gets through if the joystick stays stuck.
 _MENU_GAMES = {"double_dunk", "video_cube"}
 _STICKIEST_MENU = 0.9
+_ENVPOOL_ROWS = 210  # it shows no more of a taller screen
 
 
 def _emulator_class(options: EffectiveOptions) -> type[Emulator]:
@@ -38,6 +39,11 @@ def _emulator_class(options: EffectiveOptions) -> type[Emulator]:
     from tickwire_engine.simulations.atari.ale import AleEmulator
 
     return AleEmulator
+
+
+def _rows_shown(game_info: GameInfo, options: EffectiveOptions) -> int:
+    height: int = game_info.facts.height
+    return min(height, _ENVPOOL_ROWS) if options.envpool_rules else height
 
 
 class Atari(Simulation):
@@ -60,6 +66,7 @@ class Atari(Simulation):
             "difficulty",
             "emulator",
             "ram_in_info",
+            "envpool_rules",
             "continuous",
             "continuous_action_threshold",
         ),
@@ -90,7 +97,8 @@ class Atari(Simulation):
         pictures = None
         if options.observation != "ram":
             in_colour = options.observation == "rgb"
-            pictures = Pictures(game_info, agents // self.players, in_colour, options.screen_size)
+            consoles, rows = agents // self.players, _rows_shown(game_info, options)
+            pictures = Pictures(game_info, consoles, in_colour, options.screen_size, rows)
         actions = game_info.actions(options.full_action_space)
         settings = Settings(
             stickiness=options.repeat_action_probability,
@@ -139,14 +147,17 @@ class Atari(Simulation):
         actions = tuple(
             ACTION_NAMES[action] for action in game_info.actions(options.full_action_space)
         )
-        has_fire = len(actions) >= 3 and actions[1] == "FIRE" and not options.continuous
+        has_fire = len(actions) >= 3 and actions[1] == "FIRE"
+        has_fire = (
+            "FIRE" in actions if options.envpool_rules else has_fire
+        ) and not options.continuous
         codes = continuous.ContinuousActions.of(options) if options.continuous else None
         if options.fire_reset is True and not has_fire:
             raise InvalidRequest(
                 f"fire_reset presses actions 1 (FIRE) and 2, but {game.name} has only "
                 f"{', '.join(actions)}; leave it out, or use fire_reset='auto'"
             )
-        width, height = options.screen_size or (SCREEN_WIDTH, game_info.facts.height)
+        width, height = options.screen_size or (SCREEN_WIDTH, _rows_shown(game_info, options))
         shapes = {"rgb": (height, width, 3), "grayscale": (height, width), "ram": (RAM_BYTES,)}
         return Description(
             frame=Bounds(shapes[str(options.observation)], np.array(0, "u1"), np.array(255, "u1")),

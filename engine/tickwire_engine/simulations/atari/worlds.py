@@ -23,6 +23,7 @@ _ONLY_FOR_ONE_PLAYER = (
     "difficulty",
     "emulator",
     "continuous",
+    "envpool_rules",
 )
 
 
