@@ -42,6 +42,8 @@ class PoolBase(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.spec.config})"
 
+    __str__ = __repr__
+
     @abstractmethod
     def convert(self, state: State) -> Any:
         """A state as this interface's `step` gives it. The arrays may also be JAX's."""
@@ -75,7 +77,7 @@ class PoolBase(ABC):
         """The next `batch_size` agents. A synchronous pool gives just those that were sent."""
         return self.convert(self.recv_state())
 
-    def step_state(self, action: Any, env_id: Any) -> State:
+    def step_state(self, action: Any, env_id: Any = None) -> State:
         if self.is_async or len(self._sent) or not self._started.all():
             self.send(action, env_id)
             return self.recv_state()
@@ -124,9 +126,10 @@ class PoolBase(ABC):
 
     def xla(self) -> tuple[Any, Callable[..., Any], Callable[..., Any], Callable[..., Any]]:
         """`handle, recv, send, step`, for use under `jax.jit`. It needs the extra `jax`."""
-        from tickwire.envpool._xla import functions_of
+        from tickwire.envpool._xla import HANDLE, XlaFunctions
 
-        return functions_of(self)
+        functions = XlaFunctions(self)
+        return HANDLE, functions.recv, functions.send, functions.step
 
     def _reset(self, env_id: Any, seed: Any = None, options: Any = None) -> State:
         if env_id is None and self.is_async and not options:

@@ -1,5 +1,6 @@
 """A pool's `recv`, `send` and `step` as JAX functions, which compiled code calls back into."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -13,65 +14,69 @@ try:
 except ModuleNotFoundError as error:
     raise tickwire.TickwireError("xla() needs the extra `jax`: install Tickwire with it") from error
 from jax.experimental import io_callback
+from jax.experimental.buffer_callback import buffer_callback
 
-_HANDLE_BYTES = 8  # EnvPool's handle is a pointer. Ours only has its shape, for the caller's carry.
+# EnvPool's handle is a pointer. Ours has its shape, and only puts the calls in order.
+HANDLE = np.zeros(8, np.uint8)
+HANDLE.flags.writeable = False
 
 
-def functions_of(
-    pool: PoolBase,
-) -> tuple[np.ndarray, Callable[..., Any], Callable[..., Any], Callable[..., Any]]:
-    """The callbacks are ordered, so they run once each and in the order of the program."""
-    size = pool.config["batch_size"]
-    layout = _Layout(pool, size)
+class XlaFunctions:
+    """Each takes the handle that the call before it gave, and gives the next."""
 
-    def whole_batch(state: State) -> tuple[np.ndarray, ...]:
-        if (count := len(state["done"])) != size:
-            raise tickwire.InvalidRequest(
-                f"xla()'s recv gives {size} agent(s), but {count} were sent; use the pool's own recv"
-            )
-        return layout.pack(state)
+    def __init__(self, pool: PoolBase) -> None:
+        self._pool, self._size = pool, pool.config["batch_size"]
+        self._shapes = {
+            key: jax.ShapeDtypeStruct((self._size, *spec.shape_for_one_player), spec.dtype)
+            for key, spec in pool.spec.state_array_spec.items()
+        }
+        self._lock = threading.Lock()  # XLA may run calls that got the same handle at once
 
-    def arguments(action: Any, env_id: Any) -> tuple[Any, Any]:
+    def recv(self, handle: Any) -> tuple[Any, Any]:
+        handle, state = self._call(self._pool.recv_state, self._shapes, handle)
+        return handle, self._pool.convert(state)
+
+    def send(self, handle: Any, action: Any, env_id: Any = None) -> Any:
+        return self._call(self._pool.send, {}, handle, *self._arrays(action, env_id))[0]
+
+    def step(self, handle: Any, action: Any, env_id: Any = None) -> tuple[Any, Any]:
+        arrays = self._arrays(action, env_id)
+        handle, state = self._call(self._pool.step_state, self._shapes, handle, *arrays)
+        return handle, self._pool.convert(state)
+
+    def _arrays(self, action: Any, env_id: Any) -> list[Any]:
         action, env_id = split_action(action, env_id)
-        shapes = np.shape(action), np.shape(pool.all_env_ids if env_id is None else env_id)
-        if shapes != ((size,), (size,)):
+        shapes = np.shape(action), np.shape(self._pool.all_env_ids if env_id is None else env_id)
+        if shapes != ((self._size,), (self._size,)):
             raise tickwire.InvalidRequest(
                 f"got actions of shape {shapes[0]} for agents of shape {shapes[1]}; compiled code "
-                f'has fixed shapes, so give {size} actions, with the info["env_id"] of a recv'
+                f'has fixed shapes, so give {self._size} actions, and a recv\'s info["env_id"]'
             )
-        return jax.numpy.asarray(action), env_id if env_id is None else jax.numpy.asarray(env_id)
+        return [jax.numpy.asarray(each) for each in (action, env_id) if each is not None]
 
-    def on_recv() -> tuple[np.ndarray, ...]:
-        return whole_batch(pool.recv_state())
+    def _call(
+        self, method: Callable[..., Any], shapes: dict[str, Any], handle: Any, *arrays: Any
+    ) -> tuple[Any, State]:
+        def call(*arrays: Any) -> State:
+            with self._lock:
+                state: State = method(*(np.asarray(each).copy() for each in arrays)) or {}
+            if state and len(state["done"]) != self._size:
+                raise tickwire.InvalidRequest(
+                    f"xla()'s recv gives {self._size} agent(s), but {len(state['done'])} were "
+                    "sent; use the pool's own recv"
+                )
+            return state
 
-    def on_step(action: Any, env_id: Any) -> tuple[np.ndarray, ...]:
-        return whole_batch(pool.step_state(action, env_id))
+        def call_into_buffers(_: Any, results: Any, _handle: Any, *arrays: Any) -> None:
+            np.asarray(results[0])[...] = HANDLE
+            for key, values in call(*arrays).items():
+                np.asarray(results[1][key])[...] = values
 
-    def recv(handle: Any) -> tuple[Any, Any]:
-        packed = io_callback(on_recv, layout.shapes, ordered=True)
-        return handle, pool.convert(layout.unpack(*packed))
-
-    def send(handle: Any, action: Any, env_id: Any = None) -> Any:
-        io_callback(pool.send, None, *arguments(action, env_id), ordered=True)
-        return handle
-
-    def step(handle: Any, action: Any, env_id: Any = None) -> tuple[Any, Any]:
-        packed = io_callback(on_step, layout.shapes, *arguments(action, env_id), ordered=True)
-        return handle, pool.convert(layout.unpack(*packed))
-
-    return np.zeros(_HANDLE_BYTES, np.uint8), recv, send, step
-
-
-class _Layout:
-    def __init__(self, pool: PoolBase, size: int) -> None:
-        self._specs = pool.spec.state_array_spec
-        self.shapes = tuple(
-            jax.ShapeDtypeStruct((size, *spec.shape_for_one_player), spec.dtype)
-            for spec in self._specs.values()
+        if jax.default_backend() != "cpu":  # numpy cannot write an accelerator's buffers
+            return handle, io_callback(call, shapes, *arrays, ordered=True)
+        # This goes through XLA's FFI. With 64 Atari agents it costs half of what io_callback does.
+        results = jax.ShapeDtypeStruct(HANDLE.shape, HANDLE.dtype), shapes
+        handle, state = buffer_callback(call_into_buffers, results, has_side_effect=True)(
+            handle, *arrays
         )
-
-    def pack(self, state: State) -> tuple[np.ndarray, ...]:
-        return tuple(state[key] for key in self._specs)
-
-    def unpack(self, *arrays: Any) -> State:
-        return dict(zip(self._specs, arrays, strict=True))
+        return handle, state

@@ -132,6 +132,7 @@ def test_a_spec_is_envpools(make, address, task_id, named):
         make(task_id, num_envs=3, **named),
     )
     config = {name: value for name, value in theirs.config._asdict().items() if name != "base_path"}
+    assert "num_envs=3" in str(pool)
     assert list(pool.config.items()) == list(config.items())
     assert make(task_id, **config).vector_env.options == pool.vector_env.options
     for ours in (

@@ -13,6 +13,12 @@ pytestmark = pytest.mark.both_ways
 BREAKOUT = {"num_envs": 3, "noop_max": 1, "episodic_life": True, "frame_skip": 12}
 
 
+@pytest.fixture(autouse=True, params=["cpu", "gpu"])
+def backend(request, monkeypatch):
+    """The callback that serves accelerators also runs on a processor, so it is tested there."""
+    monkeypatch.setattr(jax, "default_backend", lambda: request.param)
+
+
 @pytest.mark.parametrize("env_type", ["gymnasium", "dm"])
 def test_a_scan_gives_what_envpools_gives(make, env_type):
     actions, results = np.random.default_rng(0).integers(4, size=(30, 3), dtype=np.int32), []
@@ -35,7 +41,7 @@ def test_steps_whose_results_are_unused_are_played_once_each_and_in_order(make):
     @jax.jit
     def three_steps(handle):
         for action in (0, 0, 1):
-            step(handle, jnp.full(2, action))
+            handle, _ = step(handle, jnp.full(2, action))
         return handle
 
     pool.reset(), twin.reset()
