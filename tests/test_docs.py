@@ -18,7 +18,9 @@ def python_in(page):
 
 
 def marked(page):
-    is_heavy = re.search("torch|stable_baselines3|sb3|envpool|minari|\\bray\\b", python_in(page))
+    is_heavy = re.search(
+        "torch|stable_baselines3|sb3|envpool|minari|pettingzoo|\\bray\\b", python_in(page)
+    )
     return pytest.param(page, id=page.name, marks=[pytest.mark.system] if is_heavy else [])
 
 

@@ -160,7 +160,7 @@ class AECEnv(_World, pettingzoo.AECEnv):
         # Only the limit on ticks can end an episode this early.
         self.truncations = dict(zip(everyone, info["game_over"].tolist(), strict=True))
         due = self._news(screens, info)[-1]
-        self.infos = {agent: {} for agent in everyone} | due
+        self.infos: Infos = {agent: {} for agent in everyone} | due
         self._turns = list(due)
         self.agent_selection = self._turns[0]
 

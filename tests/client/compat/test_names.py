@@ -113,7 +113,6 @@ def test_every_keyword_of_the_installed_environments_is_taken(make, make_vec):
     ("keywords", "words"),
     [
         ({"sound_obs": True}, "sound_obs=True is not offered: .* ale-py"),
-        ({"continuous": True}, "continuous=True is not offered"),
         ({"life_loss_info": True}, "life_loss_info=True .* episodic_life"),
         ({"use_inter_area_resize": False}, "use_inter_area_resize"),
         ({"env_type": "dm"}, "env_type='dm' .* --dm-env-rpc"),

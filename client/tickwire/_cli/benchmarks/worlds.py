@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tickwire
 from tickwire._cli.benchmarks.contenders import playing, random_actions, side_by_side
-from tickwire._cli.benchmarks.race import Lap, Rules, laps_of
+from tickwire._cli.benchmarks.race import Contender, Lap, Rules, laps_of
 from tickwire._cli.benchmarks.report import Line, compare
 
 _WORLDS, _PLAYERS = 16, 2
@@ -23,8 +23,11 @@ def self_play(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     with tickwire.LocalServer() as server:
         for env_id in _IDS:
             ours = partial(playing, env_id, _WORLDS * _PLAYERS, preset="dqn", clip_reward=True)
-            ways = {"in process": ours(), "over gRPC": ours(address=server.address)}
-            peers = {
+            ways: dict[str, Contender] = {
+                "in process": ours(),
+                "over gRPC": ours(address=server.address),
+            }
+            peers: dict[str, Contender] = {
                 "SuperSuit": _supersuit(env_id, _WORLDS),
                 f"SuperSuit in {len(shares)} processes": side_by_side(
                     [partial(_supersuit, env_id, share) for share in shares]
