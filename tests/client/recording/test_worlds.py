@@ -1,0 +1,78 @@
+"""Recordings of games for several players."""
+
+import collections
+
+import numpy as np
+import pytest
+
+import tickwire
+from tests.client.recording.test_any_calls import Witness, replayed
+from tests.client.test_interruptions import interrupted_at
+from tickwire import recording
+
+pytestmark = pytest.mark.both_ways
+
+PONG = {"env_id": "atari/pong_v3", "observation": "ram", "max_episode_ticks": 45}
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_worlds_in_lock_step_replay_as_each_player_saw_them(address, tmp_path, mode):
+    envs = tickwire.make_vec(num_envs=4, decision_period=4, autoreset_mode=mode, address=address, **PONG)
+    witness, rng = Witness(), np.random.default_rng(0)
+    with recording.Recorder(envs, tmp_path / "r") as recorder:
+        for agent, observation in enumerate(recorder.reset(seed=0)[0]):
+            witness.opened(agent, observation)
+        for actions in rng.integers(6, size=(30, 4)):
+            line = rng.integers(600)
+            was_cut, result = interrupted_at(line, lambda a=actions: recorder.step(a))
+            witness.stepped(range(4), actions, recorder.step(actions) if was_cut else result)
+    for agent in range(4):
+        witness.stop(agent)
+    assert len(witness.episodes) == 12
+    assert replayed(tmp_path / "r", address) == collections.Counter(witness.episodes)
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        {"decision_period": [2, 7], "decision_step": [0, 3], "action_delay": [3, 0]},
+        {"decision_period": [1, 3], "decision_period_max": 5, "stack": 2},
+        {"decision_period": [3, 2], "max_episode_steps": 5},
+        {"decision_period": [4, 3], "clock": "academy", "act_between_decisions": [True, False]},
+    ],
+)
+@pytest.mark.parametrize("turns", [9, 50])
+def test_players_with_their_own_timing_replay_also_when_cut_short(address, tmp_path, timing, turns):
+    envs = tickwire.make_vec(num_envs=4, address=address, **PONG, **timing)
+    witness, rng, actions = Witness(), np.random.default_rng(0), np.zeros(4, int)
+
+    def witnessed(transition):
+        agents = transition[4]["env_id"]
+        witness.stepped(agents.tolist(), actions[agents], transition)
+        return agents
+
+    with recording.Recorder(envs, tmp_path / "r") as recorder:
+        recorder.async_reset(0)
+        for _ in range(turns):
+            agents = witnessed(recorder.recv())
+            actions[agents] = rng.integers(6, size=len(agents))
+            recorder.send(actions[agents], agents)
+        witnessed(recorder.drain())
+    for agent in range(4):
+        witness.stop(agent)
+    assert replayed(tmp_path / "r", address) == collections.Counter(witness.episodes)
+    assert {episode.player for episode in recording.read(tmp_path / "r").episodes} == {0, 1}
+
+
+def test_a_world_replays_in_another_view_and_not_at_another_period(address, tmp_path):
+    with recording.Recorder(tickwire.make_vec(address=address, **PONG), tmp_path / "r") as envs:
+        envs.reset(seed=1)
+        envs.rollout([[2, 3]] * 5)
+    with recording.Replay(tmp_path / "r", address=address, preset="dqn") as replay:
+        assert [each.observations.shape for each in replay] == [(6, 4, 84, 84)] * 2
+        assert replay.observation_space.shape == (4, 84, 84)
+    with (
+        recording.Replay(tmp_path / "r", address=address, decision_period=2) as replay,
+        pytest.raises(tickwire.InvalidRequest, match="several players"),
+    ):
+        replay[0]
