@@ -22,7 +22,14 @@ from tickwire_engine.threads import Threads, Work, together
 Undecided = dict[int, str]
 """The agents whose episodes keep ending before their first decision, each with the cause."""
 
-_FOR_ANY_PLAYERS = (commands.SetPeriods, commands.Get, commands.Observe, commands.Render)
+# Every other command names whole worlds.
+_FOR_ANY_PLAYERS = (
+    commands.SetPeriods,
+    commands.Set,
+    commands.Get,
+    commands.Observe,
+    commands.Render,
+)
 
 
 class Batch:

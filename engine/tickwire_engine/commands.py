@@ -2,8 +2,8 @@
 
 `rows` names some of the batch's agents. Each array has an entry for each of them, in that order.
 
-Where players share a world, a command that changes or saves agents names all the players of each
-world, in order. `decision/worlds.py` says what a step then does.
+Where players share a world, a command that plays, saves or restores agents names all the players
+of each world, in order. `decision/worlds.py` says what a step then does.
 """
 
 from typing import Any, NamedTuple

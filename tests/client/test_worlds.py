@@ -1,15 +1,21 @@
 """Batches of worlds. `worlds/` compares them with PettingZoo."""
 
 import pickle
+import signal
 
 import numpy as np
 import pytest
 
 import tickwire
+from tests.stubs import connect
 from tickwire import InvalidRequest, make_vec
+from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1.options import to_message
+from tickwire.v1.tensor import unpack
 
 pytestmark = pytest.mark.both_ways
 PONG, BOXING, WARLORDS = "atari/pong_v3", "atari/boxing_v2", "atari/warlords_v3"
+MAZE = "atari/maze_craze_v3"
 
 
 def actions_for(steps, agents, seed=0):
@@ -176,3 +182,34 @@ def test_a_list_of_games_gives_each_world_one(address):
         assert envs.settings_of(4)["env_id"] == PONG
     with pytest.raises(InvalidRequest, match="equally many players"):
         make_vec([PONG, WARLORDS], 8, **options)
+
+
+def test_worlds_on_two_servers_survive_a_kill_between_two_players_answers(start_server):
+    def run(fault, **where):
+        timing = {"decision_period": [2, 5], "action_delay": [3, 0], "max_cycles": 70}
+        with make_vec(PONG, 6, preset="dqn", wire="delta", **timing, **where) as envs:
+            envs.reset(seed=1)
+            envs.restore(envs.snapshot(env_ids=[2, 3]), env_ids=[0, 1, 4, 5])
+            before, due = play_those_due(envs, np.arange(6), 20)
+            envs.send([2], due[:1])
+            fault()
+            return before, play_those_due(envs, due[1:], 40)[0]
+
+    servers = start_server(), start_server()
+    addresses = [server.address for server in servers]
+    assert run(lambda: servers[0].restart(signal.SIGKILL), address=addresses) == run(bool)
+
+
+def test_the_server_gives_world_w_the_seed_s_plus_w(shared_server):
+    options = {"observation": "ram", "decision_period": 100}
+    with connect(shared_server.address) as stub:
+        request = pb.CreateSessionRequest(env_id=MAZE, num_agents=4, options=to_message(options))
+        session_id = stub.CreateSession(request).session_id
+        drawn = stub.Reset(pb.ResetRequest(session_id=session_id))
+        given = stub.Reset(pb.ResetRequest(session_id=session_id, seed=8))
+        stub.CloseSession(pb.CloseSessionRequest(session_id=session_id))
+    with make_vec(MAZE, 4, **options) as envs:
+        for reply, seed in ((drawn, drawn.drawn_seed), (given, 8)):
+            expected = envs.reset(seed=[seed, None, seed + 1, None])[0]
+            assert np.array_equal(unpack(reply.outcome.observations), expected)
+            assert not np.array_equal(expected[0], expected[2])

@@ -267,8 +267,7 @@ class Agents:
             self.started[part.agents] = True
         if self._ended is not None and outcome is not None:
             agents = part.agents
-            ended = (outcome.terminated | outcome.truncated)[-len(agents) :]
-            self._ended[agents] = all_in_world(ended, self.players)
+            self._ended[agents] = (outcome.terminated | outcome.truncated)[-len(agents) :]
         if self.players > 1 and outcome is not None:
             agents = part.agents
             self.due[agents] = outcome.info["due"][-len(agents) :]
@@ -456,7 +455,9 @@ class Agents:
             agents = part.agents
             if not all_true(started := self.started[agents]):
                 raise checks.not_reset(agents[~started][0])
-            if self._ended is not None and any_true(ended := self._ended[agents]):
+            if self._ended is not None and any_true(
+                ended := all_in_world(self._ended[agents], self.players)
+            ):
                 raise checks.has_ended(agents[ended][0])
 
 

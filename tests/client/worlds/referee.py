@@ -54,10 +54,9 @@ def assert_same(ours, theirs, where=""):
 
 def poke(batch, theirs, values):
     """Write {address: byte} to the RAM of both."""
-    ale = theirs.unwrapped.ale
-    for address, value in values.items():
-        ale.setRAM(address - 0x80, value)
-    batch._agents.set({"ram": np.tile(ale.getRAM(), (batch.num_envs, 1))}, None)
+    for ale in (batch.envs[1].unwrapped.ale, theirs.unwrapped.ale):
+        for address, value in values.items():
+            ale.setRAM(address - 0x80, value)
 
 
 def compare(env_id, frames, seed, pokes=0.0, **keywords):

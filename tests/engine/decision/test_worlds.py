@@ -64,3 +64,23 @@ def test_the_academy_clock_places_each_players_decisions_across_episodes():
 def test_a_game_for_one_player_refuses_them():
     with pytest.raises(InvalidRequest, match="CartPole-v1 has one player"):
         opened("CartPole-v1")(commands.Truncate)
+
+
+@pytest.mark.parametrize("env_id", ["atari/warlords_v3", "atari/combat_plane_v2"])
+def test_a_world_with_damaged_players_in_its_console_is_refused_or_runs(env_id):
+    spec = BatchSpec.resolve(Catalogue().find(env_id), env_id, {}, 4, "next_step")
+    batch, dice, refused = Batch(spec, Threads(1)), np.random.default_rng(0), 0
+    finish(batch.start(commands.Reset(seeds=np.full(4, 1))))
+    whole = batch.saver.save(batch.agents)
+    for _ in range(150):
+        state = {name: each.copy() for name, each in whole.items()}
+        at = 85_560 + dice.integers(88)  # the struct Players, which follows State
+        state["console"][:, at] = dice.choice([1, 5, 18, 0x7F, 0x80, 0xFF])
+        try:
+            batch.saver.check(state, "damaged")
+        except InvalidRequest:
+            refused += 1
+            continue
+        finish(batch.saver.load(batch.agents, state))
+        finish(batch.start(commands.Step(batch.agents, np.full(4, 2))))
+    assert 0 < refused < 100
