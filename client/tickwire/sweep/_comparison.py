@@ -80,12 +80,14 @@ class Comparison:
         # What the plots have on their horizontal axis: the period, if several were tried.
         self.axis = next(iter(self.compared or self.factors))
         self.summaries = [self._summary(*entry) for entry in by_condition(plan, done, envs)]
+        references = self.references()
+        self.summaries.sort(key=lambda summary: summary in references)
 
     def _summary(self, condition: dict[str, Any], seeds: list[list[Result]]) -> Summary:
         scores = np.array([[result.measures["score"] for result in seed] for seed in seeds])
         values = np.full(3, np.nan)
         if seeds:
-            statistic = _statistics.pooled_interquartile_mean
+            statistic: _statistics.Statistic = _statistics.pooled_interquartile_mean
             if self.is_normalised:
                 scores = _suites.normalised(scores, self.envs)
             if self.is_atari_5:
