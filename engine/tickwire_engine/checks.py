@@ -4,6 +4,7 @@ A batch applies these to every command. A client applies them first where a late
 too late: when a batch is spread over sessions, or its requests are pipelined.
 """
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -131,7 +132,7 @@ def whole_worlds(named: np.ndarray, players: int) -> None:
         )
 
 
-def snapshots(given: np.ndarray, count: int, players: int = 1) -> None:
+def snapshots(given: Sized, count: int, players: int = 1) -> None:
     if players > 1 and len(given) not in (players, count):
         raise InvalidRequest(
             f"got {len(given)} snapshots for {count} agents; "

@@ -32,6 +32,12 @@ class SimulationServiceStub(object):
     first, then one more each time. A refused request does not use up its number.
     Repeating a request returns its reply again and changes nothing, until a later
     request changes one of its agents. So a retry is always safe.
+
+    In a game for n players, agent i is player `i % n` of world `i / n`. A request
+    that resets, steps, saves or restores names all the players of each world, in
+    order. A step ignores the actions of players who are not due, and plays until
+    somebody is. `Info.tensors` has "player", and "due" for those who have reached
+    a decision or their episode's end. The others repeat their last observation.
     """
 
     def __init__(self, channel):
@@ -139,6 +145,12 @@ class SimulationServiceServicer(object):
     first, then one more each time. A refused request does not use up its number.
     Repeating a request returns its reply again and changes nothing, until a later
     request changes one of its agents. So a retry is always safe.
+
+    In a game for n players, agent i is player `i % n` of world `i / n`. A request
+    that resets, steps, saves or restores names all the players of each world, in
+    order. A step ignores the actions of players who are not due, and plays until
+    somebody is. `Info.tensors` has "player", and "due" for those who have reached
+    a decision or their episode's end. The others repeat their last observation.
     """
 
     def ListEnvironments(self, request, context):
@@ -350,6 +362,12 @@ class SimulationService(object):
     first, then one more each time. A refused request does not use up its number.
     Repeating a request returns its reply again and changes nothing, until a later
     request changes one of its agents. So a retry is always safe.
+
+    In a game for n players, agent i is player `i % n` of world `i / n`. A request
+    that resets, steps, saves or restores names all the players of each world, in
+    order. A step ignores the actions of players who are not due, and plays until
+    somebody is. `Info.tensors` has "player", and "due" for those who have reached
+    a decision or their episode's end. The others repeat their last observation.
     """
 
     @staticmethod

@@ -41,10 +41,11 @@ class Change(NamedTuple):
 
 def _reset(asked: Asked) -> Change:
     request, rows, agents, session, drawn = asked
-    seeds = requests.seeds_of(request, agents)
+    worlds = agents // session.spec.description.players
+    seeds = requests.seeds_of(request, worlds)
     if (unseeded := ~session.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
         drawn = secrets.randbits(_DRAWN_SEED_BITS) if drawn is None else drawn
-        seeds[unseeded] = agents[unseeded].astype(object) + drawn
+        seeds[unseeded] = worlds[unseeded].astype(object) + drawn
     command = commands.Reset(rows, seeds, dict(request.options) or None)
     return Change(command, lambda _: pb.ResetResponse(drawn_seed=drawn), drawn_seed=drawn)
 
@@ -91,7 +92,8 @@ def _restore(asked: Asked) -> Change:
         return pb.RestoreResponse(periods=settings.period[rows].tolist(), timing=timing(settings))
 
     if not request.assign:
-        return Change(commands.Restore(rows, requests.snapshots_of(request, len(agents))), respond)
+        snapshots = requests.snapshots_of(request, len(agents), session.spec.description.players)
+        return Change(commands.Restore(rows, snapshots), respond)
     if request.snapshots:
         raise invalid("both snapshots and assign are set; use one of them")
     return Change(commands.Set(rows, requests.attributes_of(request.assign)), respond)

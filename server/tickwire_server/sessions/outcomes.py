@@ -22,6 +22,7 @@ class OutcomeWriter:
         self._depth = spec.options.stack or 1
         self._frame_bytes = spec.observation_bytes // self._depth
         self._stacks_ticks = spec.options.stack_over == "ticks"
+        self._has_players = spec.description.players > 1
         # Each agent's newest frame, which the next delta stands on. Only replies that are deltas
         # keep it current, so the other wires neither copy frames nor touch its memory.
         self._bases = np.zeros((spec.agents, self._frame_bytes), np.uint8)
@@ -64,6 +65,9 @@ class OutcomeWriter:
     ) -> Parts:
         stacks, depth = self._as_bytes(outcome.observations), self._depth
         replace = outcome.info["first"]
+        if self._has_players:
+            # A player who is not due has no new frame, while a stack of ticks moves on for all.
+            replace = replace | (outcome.info["ticks"] == 0) | self._stacks_ticks
         if replace_all or is_delta:
             replace = replace.copy()
             replace[: len(agents)] |= replace_all or ~self._has_base[agents]

@@ -54,7 +54,8 @@ async def snapshot(session: Session, request: pb.SnapshotRequest) -> bytes:
 async def check_snapshots(session: Session, request: pb.RestoreRequest) -> bytes:
     rows, count = requests.rows_of(request.agents, session.spec.agents)
     requests.wire_of(request)
-    await session.read(rows, commands.Restore(rows, requests.snapshots_of(request, count), True))
+    snapshots = requests.snapshots_of(request, count, session.spec.description.players)
+    await session.read(rows, commands.Restore(rows, snapshots, True))
     return b""
 
 

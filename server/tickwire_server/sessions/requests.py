@@ -120,19 +120,19 @@ def ticks_of(given: Sequence[int], count: int, what: str) -> np.ndarray:
     return np.array(given[:], np.int32)
 
 
-def seeds_of(request: pb.ResetRequest, agents: np.ndarray) -> np.ndarray:
-    """A Python int or None for each agent."""
-    seeds = np.full(len(agents), None)
+def seeds_of(request: pb.ResetRequest, worlds: np.ndarray) -> np.ndarray:
+    """A Python int or None for each agent. `worlds` has the number of each one's world."""
+    seeds = np.full(len(worlds), None)
     if request.HasField("seed"):
         if request.seeds:
             raise invalid("both seed and seeds are set; use one of them")
-        if request.seed + (last := int(agents.max())) >= _SEED_LIMIT:
+        if request.seed + (last := int(worlds.max())) >= _SEED_LIMIT:
             raise invalid(f"seed={request.seed} plus {last} passes 2**64; use a smaller seed")
-        seeds[:] = agents.astype(object) + request.seed
+        seeds[:] = worlds.astype(object) + request.seed
     elif request.seeds:
-        if len(request.seeds) != len(agents):
+        if len(request.seeds) != len(worlds):
             raise invalid(
-                f"got {len(request.seeds)} seeds for {len(agents)} agent(s); give one for each"
+                f"got {len(request.seeds)} seeds for {len(worlds)} agent(s); give one for each"
             )
         seeds[:] = list(map(_seed, request.seeds))
     return seeds
@@ -148,10 +148,6 @@ def _seed(seed: pb.Seed) -> int | None:
     return int(digits)
 
 
-def snapshots_of(request: pb.RestoreRequest, count: int) -> np.ndarray:
-    if len(request.snapshots) not in (1, count):
-        raise invalid(
-            f"got {len(request.snapshots)} snapshots for {count} agent(s); "
-            "give one for all, or one for each"
-        )
+def snapshots_of(request: pb.RestoreRequest, count: int, players: int) -> np.ndarray:
+    checks.snapshots(request.snapshots, count, players)
     return blobs(request.snapshots[:])
