@@ -24,7 +24,7 @@ ZIG = (sys.executable, "-m", "ziglang", "cc")
 EXACT = ["-std=gnu11", "-fwrapv", "-ffp-contract=off"]
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wno-missing-field-initializers", "-Werror"]
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
-_LIBRARY = ["-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{SOURCES}"]
+_LIBRARY = ["-O2", "-fPIC", "-fvisibility=hidden", "-pthread", f"-I{SOURCES}"]
 # Each group keeps one kind of compiler from merging the jumps that end the processor's handlers.
 _SEPARATE_JUMPS = (
     ["-fno-gcse", "-fno-crossjumping", "-fno-tree-vectorize", "-fcf-protection=none"],
@@ -35,7 +35,7 @@ _SEPARATE_JUMPS = (
 def _accepts(compiler: Sequence[str], flags: Sequence[str]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "trial.c")).write_text("#include <stdlib.h>\nint trial;\n")
-        command = [*compiler, *_LIBRARY, "-Werror", *flags, str(source), "-o", f"{source}.so"]
+        command = [*compiler, *_LIBRARY, "-shared", "-Werror", *flags, source, "-o", f"{source}.so"]
         try:
             return subprocess.run(command, capture_output=True).returncode == 0
         except OSError:
@@ -45,6 +45,8 @@ def _accepts(compiler: Sequence[str], flags: Sequence[str]) -> bool:
 @functools.cache
 def system_compiler() -> tuple[str, ...] | None:
     """The first that works. A Mac without its developer tools has a `cc` that does not."""
+    if sys.platform == "win32":  # Its compilers differ too much, so it always gets Zig.
+        return None
     names = [os.environ.get("CC", ""), "cc", "gcc", "clang"]
     compilers = (tuple(shlex.split(name)) for name in names if name)
     return next((compiler for compiler in compilers if _accepts(compiler, [])), None)
@@ -55,13 +57,22 @@ def compile_library(compiler: Sequence[str], flags: Sequence[str], output: Path)
     # A running server may have the old file mapped, so it is replaced and not overwritten.
     with tempfile.TemporaryDirectory(dir=output.parent) as folder:
         fresh = Path(folder, output.name)
-        subprocess.run([*compiler, *_LIBRARY, *EXACT, *flags, *sources, "-o", fresh], check=True)
+        command = [*compiler, *_LIBRARY, *EXACT, *flags]
+        objects = [Path(folder, f"{number}.o") for number in range(len(sources))]
+        for source, compiled in zip(sources, objects, strict=True):
+            subprocess.run([*command, "-c", source, "-o", compiled], check=True)
+        # Zig would otherwise build its C runtime a second time, for AVX2.
+        command = [word for word in command if word not in AVX2]
+        subprocess.run([*command, "-shared", "-w", *objects, "-o", fresh], check=True)
         fresh.replace(output)
 
 
-def compile_core(folder: Path = PACKAGE, flags: Sequence[str] = ()) -> list[Path]:
-    compiler = system_compiler() or ZIG
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+def compile_core(folder: Path = PACKAGE, flags: Sequence[str] = (), target: str = "") -> list[Path]:
+    """For this machine, or for a `target` as Zig names it, such as aarch64-macos.13.0."""
+    compiler = ZIG if target else system_compiler() or ZIG
+    is_x86 = (target or platform.machine()).lower().startswith(("x86_64", "amd64"))
+    # A wheel for others needs no debugging information.
+    flags = [*(["-target", target, "-s"] if target else []), *flags]
     # Some compilers, Zig's among them, would otherwise assume more of the processor.
     baseline = ["-mcpu=baseline"] if compiler == ZIG else ["-march=x86-64"] * is_x86
     tuning = next((group for group in _SEPARATE_JUMPS if _accepts(compiler, group)), [])

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 import tickwire
 from tickwire.sweep._digests import (
@@ -29,9 +30,9 @@ from tickwire.sweep._learners import baselines, saved
 from tickwire.sweep._learners.ppo import ppo, require_extra
 from tickwire.sweep._learners.reinforce import reinforce
 from tickwire.sweep._learners.sarsa import sarsa
-from tickwire.sweep._learners.spaces import count_actions, flat_observations
+from tickwire.sweep._learners.spaces import count_actions, flat_observations, require_single_arrays
 from tickwire.sweep._training import Policy
-from tickwire.sweep._validation import checked, require_known
+from tickwire.sweep._validation import require_known
 
 _LEARNERS: dict[str, Callable[..., Policy]] = {"reinforce": reinforce, "sarsa": sarsa, "ppo": ppo}
 
@@ -66,7 +67,9 @@ class Method:
         if not self.built_in:
             return settings
         kinds = inspect.get_annotations(self.load())
-        return {name: checked(name, value, kinds[name]) for name, value in settings.items()}
+        return {
+            name: kinds[name].__metadata__[0].check(name, value) for name, value in settings.items()
+        }
 
     def check(self, env: tickwire.Env) -> None:
         """Refuse what is sure to fail, as far as that shows without training."""
@@ -74,8 +77,10 @@ class Method:
             self.load(env, np.random.default_rng(0))
         if self.built_in in ("reinforce", "sarsa"):
             flat_observations(env, self.built_in)
-        if self.built_in == "sarsa":
-            count_actions(env, self.built_in)
+            if self.built_in == "sarsa" or not isinstance(env.action_space, Box):
+                count_actions(env, self.built_in)
+        if self.built_in == "ppo":
+            require_single_arrays(env, self.built_in)
 
 
 def load_policy(

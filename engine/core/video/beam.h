@@ -31,7 +31,7 @@ NOT_INLINED static void end_line(Video *video) {
     }
 }
 
-// The beam's place, in the form that is quickest to move. `Tia` has it between moves.
+// The beam's position while the log is played. At other times `Tia` holds it, as two clocks.
 typedef struct {
     int32_t origin; // the clock of pixel 0 on the beam's line
     int32_t x;      // its pixel: 0 while it is in the blank, and up to 160
@@ -68,6 +68,7 @@ INLINE void store_beam(Video *video, Beam beam) {
     }
 }
 
+// Makes the pixels and collisions of a span: a part of a line in which no register changes.
 INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws) {
     Tia *tia = &video->tia;
     if (RARELY(tia->registers[VBLANK] & VBLANK_ON)) {
@@ -76,7 +77,7 @@ INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws)
         }
     } else {
         Cells shared = shared_cells(video);
-        if (RARELY(shared)) {
+        if (RARELY(shared) && (shared &= cells_of_span(from, to))) {
             collide_in_span(video, shared, from, to);
         }
         if (draws) {
@@ -93,22 +94,19 @@ INLINE void cross_span(Video *video, uint8_t *row, int from, int to, bool draws)
     }
 }
 
-// Moves the beam to a pixel, counted from its own line's pixel 0, that is ahead of it.
-// `draws` is a constant wherever this is used.
-INLINE void move_beam(Video *video, Beam *beam, int32_t to, bool draws) {
+// Finishes the lines before pixel `to`, which is counted from pixel 0 of the beam's line and lies
+// beyond that line. Returns the same pixel, counted from the beam's new line. `draws` is a constant
+// in every call.
+INLINE int32_t finish_lines(Video *video, Beam *beam, int32_t to, bool draws) {
+    // A line ends when the beam goes beyond it, so the window's last line never does.
     do {
-        int32_t stop = smaller(to, SCREEN_WIDTH);
-        if (USUALLY(beam->x < stop)) {
-            cross_span(video, beam->row, beam->x, stop, draws);
+        if (USUALLY(beam->x < SCREEN_WIDTH)) {
+            cross_span(video, beam->row, beam->x, SCREEN_WIDTH, draws);
         }
-        beam->x = stop;
-        // A line ends when the beam goes beyond it, so the window's last line never does.
-        if (to <= SCREEN_WIDTH) {
-            return;
-        }
-        if (RARELY(beam->origin + SCREEN_WIDTH == video->window_end)) {
-            beam->origin = AT_WINDOW_END;
-            return;
+        video->cells[PLAYFIELD] = video->playfield;
+        if (RARELY(beam->origin == video->last_origin)) {
+            *beam = (Beam){AT_WINDOW_END, SCREEN_WIDTH, NULL};
+            return 0;
         }
         if (RARELY(video->line_end_has_work)) {
             end_line(video);
@@ -116,8 +114,12 @@ INLINE void move_beam(Video *video, Beam *beam, int32_t to, bool draws) {
         beam->origin += CLOCKS_A_LINE;
         beam->x = 0;
         beam->row = draws ? beam->row + SCREEN_WIDTH : NULL;
+        if (draws) {
+            prefetch_ahead(beam->row, SCREEN_WIDTH); // 3 % of a DQN step
+        }
         to -= CLOCKS_A_LINE;
-    } while (to > 0);
+    } while (to > SCREEN_WIDTH);
+    return to;
 }
 
 // Moves the beam to a clock, outside the playing of the log.
@@ -127,6 +129,7 @@ NOT_INLINED static void advance_to(Video *video, int32_t clock) {
     while (tia->beam < clock) { // a line at a time, since each may lack its row
         if (tia->beam == tia->beam_line + CLOCKS_A_LINE) {
             tia->beam_line = tia->beam;
+            video->cells[PLAYFIELD] = video->playfield;
             if (video->line_end_has_work) {
                 end_line(video);
             }
