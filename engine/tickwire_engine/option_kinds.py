@@ -39,6 +39,15 @@ class Flag(Kind):
         raise InvalidRequest(f"{name}={value!r} must be {allowed}")
 
 
+class Flags(Flag):
+    """One flag, or a list with one for each player of a world."""
+
+    def check(self, name: str, value: Any) -> Any:
+        if isinstance(value, list | tuple) and value:
+            return [Flag.check(self, name, each) for each in value]
+        return Flag.check(self, name, value)
+
+
 @dataclass(frozen=True)
 class Word(Kind):
     """One of the words of a `Literal`."""

@@ -12,6 +12,7 @@ from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.option_kinds import (
     Action,
     Flag,
+    Flags,
     Keywords,
     Kind,
     Number,
@@ -87,7 +88,7 @@ class Options(TypedDict, total=False):
 
     decision_period: Annotated[Ticks | None, PerAgent(1, MAX_PERIOD)]
     decision_period_max: Annotated[int | None, Whole(1, MAX_PERIOD)]
-    act_between_decisions: Annotated[bool, Flag(True)]
+    act_between_decisions: Annotated[bool | Sequence[bool], Flags(True)]
     decision_step: Annotated[Ticks, PerAgent(0, MAX_PERIOD - 1, default=(0,))]
     clock: Annotated[Clock, Word(Clock, default="episode")]
     max_episode_ticks: Annotated[int | None, Whole(1, LONGEST_EPISODE)]
@@ -113,6 +114,9 @@ class Options(TypedDict, total=False):
     difficulty: Annotated[int | None, Whole()]
     emulator: Annotated[Emulator, Word(Emulator, default="fast")]
     ram_in_info: Annotated[bool, Flag()]
+    envpool_rules: Annotated[bool, Flag()]
+    continuous: Annotated[bool, Flag()]
+    continuous_action_threshold: Annotated[float, Number(0, 1, default=0.5)]
 
     sutton_barto_reward: Annotated[bool, Flag()]
 
@@ -190,6 +194,8 @@ class EffectiveOptions:
     def _check_that_none_is_ignored(self) -> None:
         if self.observation == "ram":
             self._refuse_if_set(("screen_size", "max_pool"), "observation='ram'", "a screen")
+        if not self.continuous:
+            self._refuse_if_set(("continuous_action_threshold",), "discrete actions", "continuous")
         if self.stack is None:
             self._refuse_if_set(("stack_over", "stack_padding"), "no stack", "stack")
 
@@ -202,8 +208,30 @@ class EffectiveOptions:
                 )
 
 
+def _give_each_player_its_own(
+    values: dict[str, Any], env_id: str, agents: int, players: int
+) -> None:
+    """Repeat the lists that are in the players' order for each world."""
+    checks.fills_worlds(env_id, agents, players)
+    for name in PER_AGENT:
+        if isinstance(values.get(name), list | tuple) and len(values[name]) == players > 1:
+            values[name] = list(values[name]) * (agents // players)
+    if isinstance(flags := values.get("act_between_decisions"), list):
+        if len(flags) not in (1, players):
+            raise InvalidRequest(
+                f"act_between_decisions has {len(flags)} values, and {env_id} has {players} "
+                "player(s); give one value, or one for each player"
+            )
+        values["act_between_decisions"] = flags if len(set(flags)) > 1 else flags[0]
+
+
 def resolve(
-    env_id: str, defaults: dict[str, Any], given: dict[str, Any], agents: int, own: tuple[str, ...]
+    env_id: str,
+    defaults: dict[str, Any],
+    given: dict[str, Any],
+    agents: int,
+    own: tuple[str, ...],
+    players: int = 1,
 ) -> EffectiveOptions:
     """Lay the preset over the id's defaults, and the given options over both.
 
@@ -233,6 +261,7 @@ def resolve(
         if "decision_period" in layer:
             values.pop("decision_period_max", None)
         values.update(layer)
+    _give_each_player_its_own(values, env_id, agents, players)
     for name in PER_AGENT:
         each = values.get(name, DEFAULTS[name])
         values[name] = (each,) if isinstance(each, int) else tuple(each)

@@ -11,8 +11,11 @@ from tickwire_engine.options import checked
 
 _AUTO_FIRE = "fire_reset_auto"  # how fire_reset="auto" travels, since that field is a bool
 _PLAIN_DATA = ("env_kwargs", "idle_action")
+_EACH_ACTS = "players_act_between_decisions"  # how a list of act_between_decisions travels
 FIELDS: Mapping[str, Any] = {
-    field.name: field for field in Options.DESCRIPTOR.fields if field.name != _AUTO_FIRE
+    field.name: field
+    for field in Options.DESCRIPTOR.fields
+    if field.name not in (_AUTO_FIRE, _EACH_ACTS)
 }
 
 
@@ -32,6 +35,8 @@ def to_message(options: Mapping[str, Any]) -> Options:
             name, value = _AUTO_FIRE, True
         elif name in _PLAIN_DATA:
             value = values.to_message(value, name)
+        elif name == "act_between_decisions" and isinstance(value, list):
+            name = _EACH_ACTS
         elif name == "decide_on":
             value = [choices(name)[event] for event in value]
         elif name == "screen_size":  # this and `stack` are zero to turn off what a preset turned on
@@ -54,6 +59,11 @@ def from_message(message: Options) -> dict[str, Any]:
             if value and "fire_reset" in options:
                 raise ValueError(f"both fire_reset and {_AUTO_FIRE} are set; use one of them")
             options |= {"fire_reset": "auto"} if value else {}
+            continue
+        if field.name == _EACH_ACTS:
+            if "act_between_decisions" in options:
+                raise ValueError(f"both act_between_decisions and {_EACH_ACTS} are set; use one")
+            options["act_between_decisions"] = list(value)
             continue
         if field.name in _PLAIN_DATA:
             try:

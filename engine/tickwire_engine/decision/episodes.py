@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from tickwire_engine.decision.actions import ActionQueue
 from tickwire_engine.decision.opening import Opening, ResetOptions
@@ -36,7 +37,10 @@ class Episodes:
         sensor: Sensor,
     ) -> None:
         agents = len(simulation.agents)
-        self._actions = ActionQueue(agents, description.action_space)
+        self._codes = codes = description.action_codes
+        self._actions = ActionQueue(
+            agents, Discrete(codes.count) if codes else description.action_space
+        )
         self._requester = DecisionRequester(simulation, self._actions, options)
         self.timing = self._requester.timing
         self._opening = Opening(simulation, self._requester, options)
@@ -53,6 +57,10 @@ class Episodes:
             flags.copy() if self._has_own_ends else flags
             for flags in (simulation.terminated, simulation.truncated, simulation.ended)
         )
+        self._ends_unpooled = self.ended  # whose last frame is shown without pooling
+
+    def abandon(self, agents: np.ndarray) -> None:
+        """The caller has asked for these agents' coming reset, which is thus no autoreset."""
 
     def reset(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions
@@ -65,7 +73,7 @@ class Episodes:
             if self._academy or self.timing.any_offset:
                 yield from self._idle_until_first_decision(agents)
             else:
-                yield from self._sensor.at_opening(agents)
+                yield from self._look_at_opening(agents)
             self._note_endings(agents)
             if not any_true(ended := self.ended[agents]):
                 return {}
@@ -86,11 +94,7 @@ class Episodes:
     ) -> Work[Played]:
         """Take agents to their next decision, and write their observations where `look` says."""
         requester, sensor, options = self._requester, self._sensor, self._options
-        if periods is None:
-            periods = requester.ticks_to_decision(agents)
-        if delays is None and self.timing.any_delay:
-            delays = self.timing.action_delay[agents]
-        self._actions.submit(agents, actions, delays)
+        periods = self._decide(agents, actions, periods, delays)
 
         by_tick: list[np.ndarray] = []
         each_tick = options.tick_rewards or sensor.ticks_shown
@@ -111,8 +115,8 @@ class Episodes:
             self._opening.steps[agents] += ticks > 0
         self._note_endings(agents)
         if not in_one_task:
-            yield from sensor.at_decision(agents, ticks, self.ended[agents], look)
-        elif self._has_own_ends and any_true(ended := self.ended[agents]):
+            yield from sensor.at_decision(agents, ticks, self._ends_unpooled[agents], look)
+        elif self._has_own_ends and any_true(ended := self._ends_unpooled[agents]):
             yield from sensor.undo_pooling(agents, ended, look)
         return Played(rewards, ticks, by_tick)
 
@@ -152,6 +156,21 @@ class Episodes:
         if self._has_own_ends:
             self._set_endings(agents, state["episode_terminated"])
 
+    def _decide(
+        self,
+        agents: np.ndarray,
+        actions: np.ndarray,
+        periods: np.ndarray | None,
+        delays: np.ndarray | None,
+    ) -> np.ndarray:
+        """Queue the agents' actions, and return the ticks to their next regular decision."""
+        if delays is None and self.timing.any_delay:
+            delays = self.timing.action_delay[agents]
+        self._actions.submit(
+            agents, self._codes.encode(actions) if self._codes else actions, delays
+        )
+        return self._requester.ticks_to_decision(agents) if periods is None else periods
+
     def _after_tick(
         self, by_tick: list[np.ndarray], rewards: np.ndarray, moved: np.ndarray
     ) -> Slices:
@@ -159,13 +178,16 @@ class Episodes:
             by_tick.append(rewards)
         return self._sensor.after_tick(moved) if self._sensor.ticks_shown else ()
 
+    def _look_at_opening(self, agents: np.ndarray) -> Work[None]:
+        return self._sensor.at_opening(agents)
+
     def _idle_until_first_decision(self, agents: np.ndarray) -> Work[None]:
         """The sensor looks only at those of the idle ticks that the first observation shows."""
         requester = self._requester
         ticks = requester.ticks_to_decision(agents, first=True)
         shown = np.minimum(ticks, self._sensor.ticks_shown)
         rewards, ran = yield from requester.play(agents, ticks - shown)
-        yield from self._sensor.at_opening(agents)
+        yield from self._look_at_opening(agents)
         if self._sensor.ticks_shown:
             after_tick = partial(self._after_tick, [])
             rewards, more = yield from requester.play(
