@@ -28,7 +28,7 @@ CORE_TESTS = [
     "tests/client/test_env.py",
     "tests/client/compat/test_copies.py",
     "tests/client/compat/test_specs.py",
-    "tests/server/test_options.py",
+    "tests/engine/test_options.py",
     "tests/server/transports/test_grpc_port.py",
     "tests/server/transports/test_web.py",
 ]

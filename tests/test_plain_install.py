@@ -3,13 +3,18 @@
 import copy
 import importlib.util
 import json
+import re
 import urllib.request
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 
 import tickwire
+
+# Extras that take seconds to import where they are installed. Their own tests import them.
+HEAVY = re.compile(r"^(from|import) (torch|ray|jax|stable_baselines3|minari)\b", re.MULTILINE)
 
 
 @pytest.mark.parametrize("wire", ["full", "delta"])
@@ -42,3 +47,21 @@ def test_atari_runs_or_the_refusal_names_ale_py():
     else:
         with tickwire.make_vec("ALE/Pong-v5", 3, preset="dqn") as envs:
             assert envs.reset(seed=0)[0].any(axis=(1, 2, 3)).all()
+
+
+def test_every_module_can_be_imported_unless_it_needs_a_package_that_is_absent():
+    """With the lowest versions, this finds a name that a dependency gained only later."""
+    root, imported = Path(__file__).parent.parent, 0
+    for folder in ("engine", "client", "server"):
+        for file in sorted((root / folder).glob("tickwire*/**/*.py")):
+            parts = file.relative_to(root / folder).with_suffix("").parts
+            if parts[-1] == "__main__" or HEAVY.search(file.read_text()):
+                continue
+            try:
+                importlib.import_module(".".join(parts).removesuffix(".__init__"))
+                imported += 1
+            except ImportError as error:
+                cause = error if isinstance(error, ModuleNotFoundError) else error.__cause__
+                assert isinstance(cause, ModuleNotFoundError), f"{file}: {error}"
+                assert importlib.util.find_spec(cause.name.partition(".")[0]) is None, file
+    assert imported > 100

@@ -8,7 +8,7 @@ from functools import partial
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed
+from tickwire._cli.benchmarks import core, costs, in_process, recovery, scripts, speed
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Comparison, Line, with_means
 from tickwire_engine.cores import usable_cores
@@ -36,7 +36,8 @@ ROWS: dict[str, Row] = {
     "traffic": costs.traffic,
     "cartpole": speed.cartpole,
     "scale": costs.scale,
-    "recovery": speed.recovery,
+    "recovery": recovery.journal_cost,
+    "kill": recovery.after_a_kill,
     "memory": costs.memory,
     "processor": costs.processor,
     "waits": costs.promptness,

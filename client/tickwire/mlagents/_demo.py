@@ -3,14 +3,15 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from google.protobuf import proto
+from google.protobuf.message import Message
 
 import tickwire
 from tickwire import recording
 from tickwire.mlagents import _protocol_pb2 as protocol
 from tickwire.mlagents._behavior import Behavior
+from tickwire.v1 import varint
 
 _VERSION = 1
 _SUMMARY_BYTES = 33  # the room that the format leaves for the summary and its length
@@ -49,15 +50,15 @@ def _write(replay: recording.Replay, file: Any) -> None:
     summary = protocol.DemoSummary(version=_VERSION, name="Tickwire", num_episodes=len(replay))
     total_reward = 0.0
     file.seek(_SUMMARY_BYTES)
-    proto.serialize_length_prefixed(behavior.spec(), file)
+    _write(behavior.spec(), file)
     for trajectory in replay:
         total_reward += float(trajectory.rewards.sum())
         for step in _steps(trajectory, behavior):
-            proto.serialize_length_prefixed(step, file)
+            _write(step, file)
             summary.num_steps += 1
     summary.mean_reward = total_reward / len(replay)
     file.seek(0)
-    proto.serialize_length_prefixed(summary, file)
+    _write(summary, file)
 
 
 def _steps(trajectory: recording.Trajectory, behavior: Behavior) -> Iterator[protocol.DemoStep]:
@@ -71,3 +72,8 @@ def _steps(trajectory: recording.Trajectory, behavior: Behavior) -> Iterator[pro
             step=behavior.agent_step(0, observation, rewards[index], *flags),
             action=behavior.write_action(actions[index]),
         )
+
+
+def _write(message: Message, file: IO[bytes]) -> None:
+    data = message.SerializeToString()
+    file.write(varint.encode(len(data)) + data)

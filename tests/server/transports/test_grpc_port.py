@@ -228,3 +228,6 @@ def test_health_and_reflection_answer(address):
         status = health_pb2_grpc.HealthStub(channel).Check(request).status
         assert status == health_pb2.HealthCheckResponse.SERVING
         assert request.service in ProtoReflectionDescriptorDatabase(channel).get_services()
+        reflect = channel.stream_stream("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo")
+        (listing,) = reflect(iter([b"\x3a\x00"]))  # an empty list_services, which is field 7
+        assert request.service.encode() in listing

@@ -5,7 +5,7 @@ import socket
 import ssl
 import subprocess
 import sys
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import grpc
 import pytest
@@ -95,6 +95,12 @@ def test_bad_requests_are_refused_with_a_code_and_the_cause(server):
     # What a form or curl's default sends.
     assert post(server.web_url, "ListSessions", {}, "text/plain").status == 415
     assert fetch(server.web_url, "/../port.py").status == 404
+
+
+def test_the_text_mode_of_grpc_web_is_refused_with_the_way_out(server):
+    response = post(server.web_url, "ListSessions", "AAAAAAA=", "application/grpc-web-text")
+    assert (response.status, response.headers["grpc-status"]) == (200, "12")
+    assert "mode=grpcweb in place of" in unquote(response.headers["grpc-message"])
 
 
 def test_only_its_own_pages_and_allowed_origins_may_call(server):

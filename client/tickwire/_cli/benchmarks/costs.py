@@ -15,12 +15,18 @@ import numpy as np
 
 import tickwire
 from tickwire._cli.benchmarks.contenders import playing, random_actions, side_by_side
+from tickwire._cli.benchmarks.in_process import processor_microseconds
 from tickwire._cli.benchmarks.race import Rate, Rules
 from tickwire._cli.benchmarks.relay import relay
 from tickwire._cli.benchmarks.report import Line, compare
 from tickwire._cli.benchmarks.server import MIB, measured_server
 
 _FIRST_OBSERVATION = "import tickwire; tickwire.make('CartPole-v1').reset(); print(flush=True)"
+_PROCESSOR_LOADS = [
+    *((agents, "newest") for agents in (1, 8, 16, 64)),
+    (64, "delta"),
+    (512, "delta"),
+]
 
 
 def _play(envs: tickwire.VectorEnv, steps: int) -> None:
@@ -49,7 +55,7 @@ def scale(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     env_id, sizes = f"ALE/{games[0]}-v5", {}
     with measured_server(rules.cores) as small, measured_server(rules.cores) as large:
         servers = {64: small, 640: large}
-        # These stay open, so that the workers and their libraries are there to begin with. The two
+        # These stay open, so that the threads and the libraries are there to begin with. The two
         # servers share those libraries' pages, so neither is measured until both have them.
         warm = [
             tickwire.make_vec(env_id, 4 * rules.cores, preset="dqn", address=server.address)
@@ -100,32 +106,28 @@ def memory(rules: Rules, _: Sequence[str]) -> Iterator[Line]:
 
 
 def processor(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
-    """Who spends the time. The front process's share sets how many workers it can feed."""
-    # More workers than cores step no faster, but they show what it costs to feed that many.
-    for workers, loads in (
-        (rules.cores, ((1, "newest"), (16, "newest"), (64, "newest"))),
-        (32, ((512, "newest"), (512, "delta"))),
-    ):
-        with measured_server(workers) as server:
-            for agents, wire in loads:
-                with playing(
-                    f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire
-                ) as lap:
-                    lap(rules.seconds / 4)
-                    began = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
-                    rate = lap(rules.seconds * rules.rounds)
-                    ended = (*server.cpu_seconds(), time.process_time(), time.perf_counter())
-                *spent, seconds = np.subtract(ended, began)
-                front, working, client = np.array(spent) / (rate * seconds) * 1e6
-                work = f"{agents} on {workers} workers, {wire}: µs a decision in the front process"
-                others = "the workers; the client", f"{working:.0f}; {client:.1f}"
-                # A single agent runs in the front process, and leaves the workers idle.
-                share = f"{front / working:.3f}" if agents > 1 else ""
-                yield Line(work, f"{front:.1f}", *others, share)
+    """A server process's serial work: all its processor time, less that of the engine's threads.
+
+    The ratio of the two is how many threads one process can keep busy.
+    """
+    caller, everyone = processor_microseconds(rules, games[:1])
+    threads = everyone - caller
+    with measured_server(rules.cores, "--fronts=1") as server:
+        for agents, wire in _PROCESSOR_LOADS:
+            with playing(f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire) as lap:
+                lap(rules.seconds / 4)
+                began = server.cpu_seconds(), time.process_time(), time.perf_counter()
+                rate = lap(rules.seconds * rules.rounds)
+                ended = server.cpu_seconds(), time.process_time(), time.perf_counter()
+            *spent, seconds = np.subtract(ended, began)
+            whole, client = np.array(spent) / (rate * seconds) * 1e6
+            work = f"{agents} over gRPC, {wire}: serial µs a decision in the server"
+            others = "its threads; the client", f"{threads:.0f}; {client:.1f}"
+            yield Line(work, f"{whole - threads:.1f}", *others, f"{whole / threads - 1:.3f}")
 
 
 def promptness(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
-    """How long others wait while a pipelined client keeps every worker busy."""
+    """How long others wait while a pipelined client keeps every thread busy."""
     env_id = f"ALE/{games[0]}-v5"
     with (
         measured_server(rules.cores) as server,

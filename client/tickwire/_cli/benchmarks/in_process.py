@@ -16,9 +16,16 @@ _MANY_AGENTS = 640
 
 
 def serial_share(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
-    """The caller sleeps while the threads have a step, so its own time is the serial part.
+    caller, everyone = processor_microseconds(rules, games)
+    work = f"{_AGENTS} in process: µs a decision in the calling thread alone"
+    yield Line(work, f"{caller:.1f}", "all threads", f"{everyone:.1f}", f"{caller / everyone:.3f}")
 
-    That is an upper bound: in lock-step, most of a reset overlaps with the other agents' steps.
+
+def processor_microseconds(rules: Rules, games: Sequence[str]) -> tuple[float, float]:
+    """For a decision: those of the calling thread, and those of all threads.
+
+    The caller sleeps while the threads have a step, so its own time is the serial part. That is an
+    upper bound: in lock-step, most of a reset overlaps with the other agents' steps.
     """
     spent = np.zeros(3)
     for game in games:
@@ -38,8 +45,7 @@ def serial_share(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
                 envs.recv()
             spent += [time.thread_time(), time.process_time(), steps * _AGENTS] - before
     caller, everyone = spent[:2] / spent[2] * 1e6
-    work = f"{_AGENTS} in process: µs a decision in the calling thread alone"
-    yield Line(work, f"{caller:.1f}", "all threads", f"{everyone:.1f}", f"{caller / everyone:.3f}")
+    return caller, everyone
 
 
 def agent_memory(rules: Rules, games: Sequence[str]) -> Iterator[Line]:

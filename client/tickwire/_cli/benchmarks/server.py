@@ -16,17 +16,18 @@ class MeasuredServer:
     """A server that a row of the benchmark has started, and stops."""
 
     address: str
-    front: psutil.Process
+    supervisor: psutil.Process
 
     def memory(self) -> int:
         """Bytes that the server's processes hold, with shared pages counted once."""
-        sizes = (process.memory_full_info() for process in (self.front, *self.front.children()))
+        sizes = (process.memory_full_info() for process in self._family())
         return sum(getattr(size, "pss", size.uss) for size in sizes)
 
-    def cpu_seconds(self) -> tuple[float, float]:
-        """Of the front process, and of all the workers."""
-        workers = sum(sum(worker.cpu_times()[:2]) for worker in self.front.children())
-        return sum(self.front.cpu_times()[:2]), workers
+    def cpu_seconds(self) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in self._family())
+
+    def _family(self) -> list[psutil.Process]:
+        return [self.supervisor, *self.supervisor.children(recursive=True)]
 
 
 @contextlib.contextmanager

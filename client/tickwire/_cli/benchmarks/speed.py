@@ -1,6 +1,5 @@
 """The rows that measure speed. Each yields lines of the report."""
 
-import contextlib
 import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -127,17 +126,6 @@ def slow_link(rules: Rules, games: Sequence[str]) -> Iterator[Comparison]:
             yield Comparison(game, f"64 pipelined {link}", pipelined, *_best(rates, "loopback"))
             work = f"rollouts of {_ROLLOUT_STEPS} {link}"
             yield Comparison(game, work, rates["rollouts"], *_best(rates, "single steps"))
-
-
-def recovery(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
-    with contextlib.ExitStack() as stack:
-        field = {}
-        for name, flags in (("with", ()), ("without", ("--no-recovery",))):
-            server = stack.enter_context(measured_server(rules.cores, *flags))
-            field[name] = playing(f"ALE/{games[0]}-v5", 16, address=server.address)
-        # The difference is small, so it takes many more laps to see.
-        rates = Rules(rules.rounds * 6, rules.seconds / 2, rules.cores).race(field)
-    yield compare(f"{games[0]}, 16, recoverable", rates["with"], "--no-recovery", rates["without"])
 
 
 def cartpole(rules: Rules, _: Sequence[str]) -> Iterator[Line]:

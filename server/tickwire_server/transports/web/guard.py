@@ -12,6 +12,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tickwire.v1.status import Code
 from tickwire_server.access import Access
 
 _AUTHORITY = r"(?P<name>[\w.-]+|\[[0-9a-f:.]+\])(?::(?P<port>\d{1,5}))?"
@@ -80,6 +81,8 @@ class _Guard:
             )
         if not self.access.admits(_as_bearer(headers.get("authorization"))):
             return _refuse(scope, 401, self.access.refusal)
+        if headers.get("content-type", "").startswith("application/grpc-web-text"):
+            return _refuse_text_mode()
         return None
 
     def _is_our_host(self, host: str) -> bool:
@@ -119,6 +122,16 @@ def _refuse(scope: Scope, status: int, message: str) -> Response:
         headers["www-authenticate"] = "Bearer"
     code = "unauthenticated" if status == 401 else "permission_denied"
     return JSONResponse({"code": code, "message": message}, status, headers)
+
+
+def _refuse_text_mode() -> Response:
+    """As a gRPC status, since that is what such a client shows."""
+    message = (
+        "this server speaks binary gRPC-Web, not application/grpc-web-text; generate the client "
+        "with mode=grpcweb in place of mode=grpcwebtext"
+    )
+    headers = {"grpc-status": str(Code.UNIMPLEMENTED.value), "grpc-message": quote(message)}
+    return Response(headers=headers, media_type="application/grpc-web-text")
 
 
 def _origin(text: str) -> str:

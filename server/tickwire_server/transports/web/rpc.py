@@ -67,7 +67,7 @@ class RpcApplication(ConnectASGIApplication[Service]):
             service=service,
             endpoints=lambda _: endpoints,
             read_max_bytes=MAX_REQUEST_BYTES,
-            # Gzip would be work on pixels in the front process; the delta wire is the remedy.
+            # Gzip would be work on pixels in the server process; the delta wire is the remedy.
             compressions=(),
             codecs=(_Unparsed("proto"), _Unparsed("json")),
         )
