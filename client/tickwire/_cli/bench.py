@@ -8,7 +8,7 @@ from functools import partial
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed
+from tickwire._cli.benchmarks import core, costs, in_process, scripts, speed, worlds
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Comparison, Line, with_means
 from tickwire_engine.cores import usable_cores
@@ -27,6 +27,7 @@ ROWS: dict[str, Row] = {
     **{str(agents): _for_each_game(partial(speed.lock_step, agents)) for agents in (8, 16, 64)},
     "pipelined": _for_each_game(speed.pipelined),
     "scripts": _for_each_game(scripts.one_line_changed),
+    "worlds": worlds.self_play,
     "serial": in_process.serial_share,
     "size": in_process.agent_memory,
     "making": _for_each_game(speed.making),
