@@ -18,8 +18,33 @@ export async function playCases(client, cases, wire) {
   return lines;
 }
 
-async function sessionPlayer(client, { envId, numAgents, autoreset, options }, wire) {
-  const settings = { ...withWords({ ...options, autoreset }), numAgents, wire };
+/** A match's seats are taken one after another, and then all play at once. */
+export async function playMatches(client, matches, wire) {
+  const lines = [];
+  for (const { seats } of matches) {
+    const players = [];
+    for (const { create } of seats) {
+      players.push(await sessionPlayer(client, create, wire).catch(failed));
+    }
+    const play = async (player, i) => {
+      if (typeof player === "string") return [player];
+      const own = [];
+      for (const { expect, ...call } of seats[i].calls) {
+        const [[name, request]] = Object.entries(call);
+        own.push(await player[name](request).then(line, failed));
+      }
+      return own;
+    };
+    lines.push(...(await Promise.all(players.map(play))).flat());
+    for (const player of players) await player.closeSession?.({});
+  }
+  return lines;
+}
+
+async function sessionPlayer(client, create, wire) {
+  const { envId, numAgents, autoreset, options, world, player, patience } = create;
+  const seat = { world, player, patience };
+  const settings = { ...withWords({ ...options, autoreset }), numAgents, wire, ...seat };
   const session = await client.createSession(envId, settings);
   // A list of one period stands for every step.
   const perStep = (list, steps) => (list?.length > 1 ? rows(list, steps) : list?.[0]);
@@ -82,6 +107,7 @@ async function line(result) {
   const ticks = (outcomes) => outcomes.flatMap(({ info }) => info.ticks);
   const parts = [await digest(steps), ...["rewards", "terminated", "truncated"].map(all)];
   parts.push(ticks(steps));
+  if (steps[0].info.left?.length) parts.push(steps[0].info.left);
   const finals = all("final").filter(Boolean);
   if (finals.length) {
     const positions = steps.flatMap(

@@ -60,6 +60,7 @@ async def serve(plan: Plan, number: int, supervisor: Connection) -> int:
             on_exit.push_async_callback(port.stop, 0 if flags.attached else _LAST_REPLIES_SECONDS)
         web_url = await _start_web(service, on_exit)
         service.placement.note_ready()
+        service.worlds.resume()
         supervisor.send(web_url)
         await stopping.wait()
         service.stop_accepting()

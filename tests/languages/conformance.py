@@ -1,7 +1,7 @@
 """The conformance cases, and Gymnasium playing them.
 
-`python -m tests.languages.conformance` fills in each call's `expect` from Gymnasium. A failure's
-`expect` is written in the file, from the protocol's table of status codes.
+`python -m tests.languages.conformance` fills in each call's `expect` from Gymnasium, or for a match
+from PettingZoo. A failure's `expect` is written in the file, from the protocol's status codes.
 """
 
 import copy
@@ -197,7 +197,7 @@ def laid_out(value, indent=""):
     inner = indent + "  "
     if isinstance(value, list):
         return "[\n" + ",\n".join(inner + laid_out(row, inner) for row in value) + f"\n{indent}]"
-    if isinstance(value, dict) and value.keys() & {"cases", "calls"}:
+    if isinstance(value, dict) and value.keys() & {"cases", "calls", "seats"}:
         fields = (f'{inner}"{key}": {laid_out(field, inner)}' for key, field in value.items())
         return "{\n" + ",\n".join(fields) + f"\n{indent}}}"
     return json.dumps(value)
@@ -207,4 +207,7 @@ if __name__ == "__main__":
     for case in CASES:
         for call, expected in zip(case["calls"], play(case, gymnasium_agent), strict=True):
             call["expect"] = expected
+    from tests.languages.matches import fill_in
+
+    fill_in(FILE["matches"])
     PATH.write_text(laid_out(FILE) + "\n")

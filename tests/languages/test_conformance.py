@@ -7,6 +7,8 @@ import threading
 import pytest
 
 import tickwire
+from tests import stubs
+from tests.languages import matches
 from tests.languages.chromium import open_page
 from tests.languages.conformance import CASES, EXPECTED, PATH, gymnasium_agent, play
 from tests.languages.programs import EXAMPLES, build, run
@@ -53,6 +55,16 @@ def test_the_cases_are_the_python_clients_trajectories(address):
         env.close()
 
 
+def test_the_matches_are_pettingzoos_trajectories():
+    assert [line for each in matches.MATCHES for line in matches.play(each)] == matches.expected()
+
+
+def test_generated_stubs_reproduce_the_matches(address):
+    with stubs.connect(address) as stub:
+        lines = [line for each in matches.MATCHES for line in matches.play_on(stub, each)]
+    assert lines == matches.expected()
+
+
 @pytest.mark.parametrize("option", ["actBetweenDecisions", "repeatActionProbability"])
 def test_a_client_that_drops_an_explicit_zero_or_false_fails_a_case(option):
     (case,) = copy.deepcopy([case for case in CASES if option in case["create"].get("options", {})])
@@ -65,7 +77,7 @@ def test_a_client_that_drops_an_explicit_zero_or_false_fails_a_case(option):
 def test_node_reproduces_the_cases(address, wire):
     build("js")
     printed = run("node", EXAMPLES / "node/conformance.js", address, PATH, wire)
-    assert printed.splitlines() == EXPECTED
+    assert printed.splitlines() == EXPECTED + matches.expected()
 
 
 @pytest.mark.parametrize("language", ["go", "cpp"])
@@ -118,6 +130,8 @@ def test_a_browser_reproduces_the_cases_from_an_allowed_origin_and_no_other(
     with open_page(browser) as page:
         page.goto(site)
         assert page.evaluate(script, [url, CASES, "auto"]) == EXPECTED
+        seats = script.replace("playCases", "playMatches")
+        assert page.evaluate(seats, [url, matches.MATCHES, "auto"]) == matches.expected()
     with open_page(browser, requests_fail=True) as page:
         other_origin = site.replace("127.0.0.1", "localhost")
         page.goto(other_origin)

@@ -29,6 +29,12 @@ const PROBE_TIMEOUT_MS = 5000;
 export type SessionOptions = Options & {
   /** A label. The session replaces one of the same name that has no stream attached. */
   name?: string;
+  /** Takes one seat in the world of this name, in a game for several players. */
+  world?: string;
+  /** Which seat, such as "second_0". The default is the first that is free. */
+  player?: string;
+  /** The seconds for which the world waits for a due player. The default is no limit. */
+  patience?: number;
   /** The default is 1. */
   numAgents?: number;
   /** What happens when an episode ends. The default is "disabled": it waits for a reset. */
@@ -68,13 +74,24 @@ export class Client {
     );
   }
 
+  /** The names of the players who share each world of a game. It is empty if there is one. */
+  async playersOf(envId: string): Promise<string[]> {
+    const request = { pattern: envId };
+    const reply = await this.#transport.call("listEnvironments", request, this.#timeoutMs);
+    return reply.environments.find((each) => each.envId === envId)?.players ?? [];
+  }
+
   /** Makes a batch of agents, which then need a reset or a restore. */
   async createSession(envId: string, settings: SessionOptions = {}): Promise<Session> {
-    const { name, numAgents, autoreset = "disabled", wire = "auto", ...options } = settings;
+    const { name, world, player, patience, ...batch } = settings;
+    const { numAgents, autoreset = "disabled", wire = "auto", ...options } = batch;
     const chosenWire = wire === "auto" ? undefined : enumNumber(WireSchema, "wire", wire);
     const request = {
       envId,
       name,
+      world,
+      player,
+      patience,
       numAgents,
       autoreset: enumNumber(AutoresetSchema, "autoreset", autoreset),
       options: optionsToMessage(options),
@@ -82,7 +99,9 @@ export class Client {
     const channel = this.#transport.forSession();
     try {
       const created = await channel.call("createSession", request, this.#timeoutMs);
-      const requests = new RequestQueue(channel, created.sessionId, this.#timeoutMs);
+      const { sessionId, seat } = created;
+      const explainWait = seat && (() => this.#awaitedIn(seat.world));
+      const requests = new RequestQueue(channel, sessionId, this.#timeoutMs, explainWait);
       const session: Session = new Session(envId, created, requests, chosenWire, () =>
         this.#sessions.delete(session),
       );
@@ -156,6 +175,17 @@ export class Client {
     };
     probe();
     return stop;
+  }
+
+  /** Whom a world waits for, in words. It is empty if the server does not say. */
+  async #awaitedIn(world: string): Promise<string> {
+    const listing = this.#transport.call("listSessions", {}, PROBE_TIMEOUT_MS);
+    const { sessions = [] } = await listing.catch(() => ({ sessions: undefined }));
+    const seat = sessions.find(({ seat }) => seat?.world === world)?.seat;
+    const names = seat?.awaited.map((name) =>
+      seat.free.includes(name) ? `${name} (whose seat is free)` : name,
+    );
+    return names?.length ? `the world "${world}" still waits for ${names.join(" and ")}` : "";
   }
 
   /** Closes this client's sessions and its connection. */

@@ -22,6 +22,7 @@ export class RequestQueue {
   readonly #channel: SessionChannel;
   readonly #sessionId: string;
   readonly #timeoutMs: number;
+  readonly #explainWait?: () => Promise<string>;
   readonly #keepAlive: ReturnType<typeof setInterval>;
   #sequence = 1n;
   #last: Promise<unknown> = Promise.resolve();
@@ -31,12 +32,20 @@ export class RequestQueue {
   /** Once agents have moved with no outcome to show for it, stacks must come whole. */
   #replaceStacks = false;
 
-  constructor(channel: SessionChannel, sessionId: string, timeoutMs: number) {
+  /** `explainWait` is for a seat, whose requests may wait long for other players. */
+  constructor(
+    channel: SessionChannel,
+    sessionId: string,
+    timeoutMs: number,
+    explainWait?: () => Promise<string>,
+  ) {
+    this.#explainWait = explainWait;
     this.#channel = channel;
     this.#sessionId = sessionId;
     this.#timeoutMs = timeoutMs;
     this.#keepAlive = setInterval(
-      () => channel.keepAlive(sessionId, this.#queued === 0, timeoutMs),
+      // A seat's waiting request does not keep its session alive.
+      () => channel.keepAlive(sessionId, this.#queued === 0 || Boolean(explainWait), timeoutMs),
       Math.min(KEEP_ALIVE_EVERY_MS, timeoutMs / 8),
     );
     // An open session must not keep Node running. A browser's timers have no such method.
@@ -60,14 +69,15 @@ export class RequestQueue {
       const numbered = { ...request, sequence: this.#sequence, replaceStacks: this.#replaceStacks };
       const reply = await this.#send(name, numbered, (error) => {
         mayHaveRun ||= error.delivery === "unknown";
-      }).catch((error) => {
+      }).catch(async (error) => {
         if (error instanceof PartlyApplied) {
           this.#sequence++;
           this.#replaceStacks = true;
         }
         if (!mayHaveRun || error.delivery === "answered") throw error;
         this.#unanswered = attempt;
-        const message = `${error.message}. The ${name} may have happened: retry() finishes it exactly once`;
+        const cause = (await this.#explainWait?.()) || error.message;
+        const message = `${cause}. The ${name} may have happened: retry() finishes it exactly once`;
         throw new ServerUnavailable(message, error.code);
       });
       this.#sequence++;

@@ -61,6 +61,11 @@ export class Session {
   readonly actionSpace: number | BoxSpace;
   readonly actionNames: string[];
   readonly ticksPerSecond: number;
+  /** The players who share each world, in order. It is empty in a game for one. */
+  readonly players: string[];
+  /** For a seat: the name of its world, and which of the players it is. */
+  readonly world?: string;
+  readonly player?: string;
   readonly #createdOptions: OptionsMessage;
   readonly #requests: RequestQueue;
   readonly #decoder: OutcomeDecoder;
@@ -81,6 +86,9 @@ export class Session {
     this.actionSpace = toSpace(created.actionSpace);
     this.actionNames = created.actionNames;
     this.ticksPerSecond = created.ticksPerSecond;
+    this.players = created.players;
+    this.world = created.seat?.world;
+    this.player = created.seat?.player;
     this.#requests = requests;
     const box = created.observationSpace?.kind.value as Box;
     this.#decoder = new OutcomeDecoder(box, this.options, this.numAgents, wire);

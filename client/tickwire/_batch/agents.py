@@ -66,6 +66,8 @@ class Agents:
         self.seeds = np.full(self.count, None)  # each agent's last seed, given or drawn
         self.action_space = sessions[0].action_space
         self.players = count_players([sessions[0].env_id], sessions[0].options)
+        if sessions[0].player is not None:  # the others in its world are not this batch's agents
+            self.players = 1
         self._ended = np.zeros(self.count, bool) if tracks_endings else None
         # With several players, from each one's last outcome: whether that was news for it, and
         # whether its episode had ended.
@@ -214,7 +216,8 @@ class Agents:
         each = arguments.seeds(seeds, len(named))
         if isinstance(each, int):
             each = (named // self.players).astype(object) + each
-        elif not all_true(self.started[named]):
+        # A seat draws no seed, since that would take the place of another player's.
+        elif not all_true(self.started[named]) and self.sessions[0].player is None:
             each = self._with_first_seeds(
                 named, np.full(len(named), None) if each is None else each
             )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tickwire import _local
+from tickwire._batch import seats
 from tickwire._batch.session import PER_AGENT, Session, Wanted
 from tickwire._remote import session as remote
 from tickwire._remote.connection import endpoints
@@ -37,6 +38,12 @@ def open_sessions(
     """World w plays `env_ids[w % len(env_ids)]`. If one session fails, none stays open."""
     _check(env_ids, count, wire, name)
     servers = None if address is None else endpoints(address, timeout, token, tls)
+    seat, options = seats.split(env_ids, options)
+    if seat:
+        seats.check(seat, count, autoreset, servers)
+        assert servers is not None
+        only = Wanted(env_ids[0], range(1), options, autoreset)
+        return remote.open_sessions([only], servers, wire, name, **seat)
     players = count_players(env_ids, options)
     checks.fills_worlds(env_ids[0], count, players)
     if count // players < len(env_ids):

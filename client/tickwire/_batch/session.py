@@ -49,6 +49,7 @@ class Session(ABC):
     ticks_per_second: float
     timeout: float  # seconds to wait for an answer
     is_local: bool
+    player: str | None = None  # if it is one seat in a named world
 
     @property
     @abstractmethod

@@ -1,12 +1,15 @@
 """Sessions on a server."""
 
+import dataclasses
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tickwire._batch.session import PER_AGENT, Session, Wanted
+from tickwire._remote.call import call_once
 from tickwire._remote.endpoint import Endpoint
 from tickwire._remote.request import Request, request_for
 from tickwire._remote.session_stream import SessionStream, advance_any
@@ -28,6 +31,7 @@ WIRES = {
 _LOADING_SECONDS, _MOST_LOADING_SECONDS = 0.25, 600
 # A batch this large suggests many cores, and copying its whole frames would hold the server back.
 _MANY_AGENTS = 256
+_LISTING_SECONDS = 2.0
 
 
 class RemoteSession(Session):
@@ -45,6 +49,9 @@ class RemoteSession(Session):
         self.action_space = spaces.from_message(created.action_space)
         self.action_names = tuple(created.action_names)
         self.ticks_per_second = created.ticks_per_second
+        if created.HasField("seat"):
+            self.player = created.seat.player
+            stream.explain_wait = partial(_awaited_in, created.seat.world, stream.endpoint)
 
     @property
     def unusable(self) -> TickwireError | None:
@@ -73,7 +80,11 @@ class RemoteSession(Session):
 
 
 def open_sessions(
-    wanted: Sequence[Wanted], endpoints: Sequence[Endpoint], wire: str, name: str | None
+    wanted: Sequence[Wanted],
+    endpoints: Sequence[Endpoint],
+    wire: str,
+    name: str | None,
+    **seat: Any,
 ) -> list[Session]:
     """Each at its endpoint, in parts if its server asks for that. If one fails, none stays open."""
     # Someone who lists several ports of one machine has spread the batch already.
@@ -82,7 +93,7 @@ def open_sessions(
     streams: list[SessionStream] = []
 
     def start(each: Wanted, endpoint: Endpoint, may_split: bool) -> tuple[Any, ...]:
-        request = _creation(each, name, may_split and len(each.agents) > 1)
+        request = _creation(each, name, may_split and len(each.agents) > 1, seat)
         streams.append(stream := SessionStream(endpoint))
         stream.send(request)
         return each, stream, request
@@ -109,7 +120,7 @@ def open_sessions(
     return sessions
 
 
-def _creation(wanted: Wanted, name: str | None, may_split: bool) -> Request:
+def _creation(wanted: Wanted, name: str | None, may_split: bool, seat: dict[str, Any]) -> Request:
     request = Request("create_session")
     with refusing:  # also of text that UTF-8 cannot hold
         creation = pb.CreateSessionRequest(
@@ -120,9 +131,24 @@ def _creation(wanted: Wanted, name: str | None, may_split: bool) -> Request:
             tensors=True,
             name=name,
             may_split=may_split,
+            **seat,
         )
     request.body.CopyFrom(creation)
     return request
+
+
+def _awaited_in(world: str, endpoint: Endpoint) -> str:
+    """Whom a world waits for, in words. It is empty if the server does not say."""
+    hurried = dataclasses.replace(endpoint, timeout=_LISTING_SECONDS)
+    try:
+        listing = call_once(hurried, "ListSessions", pb.ListSessionsRequest())
+    except TickwireError:
+        return ""
+    seats = (each.seat for each in pb.ListSessionsResponse.FromString(listing).sessions)
+    seat = next((seat for seat in seats if seat.world == world), pb.Seat())
+    return " and ".join(
+        name + " (whose seat is free)" * (name in seat.free) for name in seat.awaited
+    )
 
 
 def _choose_wire(stream: SessionStream, session: pb.CreateSessionResponse) -> str:

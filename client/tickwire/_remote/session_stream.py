@@ -12,7 +12,7 @@ import contextlib
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,7 @@ class SessionStream:
         self.endpoint = endpoint
         self.session_id = ""
         self.unusable: TickwireError | None = None  # once it is closed, or in a forked child
+        self.explain_wait: Callable[[], str] = str  # a seat's names the players who are awaited
         self._lock = threading.RLock()  # a signal handler may call close() in mid-step
         self._call: GrpcCall | None = None
         self._inbox: deque[memoryview] = deque()
@@ -122,10 +123,14 @@ class SessionStream:
             left -= self._advance(min(left, self._patience, 1.0), request)
 
     def timed_out(self) -> ServerUnavailable:
+        seconds = f"{self.endpoint.timeout:g} s"
+        if awaited := self.explain_wait():
+            cause = f"after {seconds}, the world still waits for {awaited}"
+        else:
+            address = self.endpoint.address
+            cause = f"the server at {address} did not answer within {seconds} ({self._trouble})"
         return ServerUnavailable(
-            f"the server at {self.endpoint.address} did not answer within "
-            f"{self.endpoint.timeout:g} s ({self._trouble}); repeat the call to wait longer, "
-            "or pass a longer timeout"
+            f"{cause}; repeat the call to wait longer, or pass a longer timeout"
         )
 
     def is_nearby(self) -> bool:

@@ -46,7 +46,7 @@ class Outcome(_message.Message):
     def __init__(self, observations: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., frames: _Optional[_Union[Frames, _Mapping]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: _Optional[_Iterable[bool]] = ..., truncated: _Optional[_Iterable[bool]] = ..., info: _Optional[_Union[Info, _Mapping]] = ..., final: _Optional[_Union[Final, _Mapping]] = ..., tensors: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
 
 class Info(_message.Message):
-    __slots__ = ("ticks", "episode_ticks", "first", "tick_rewards", "lives", "episode_frame_number", "frame_number", "raw_reward", "game_score", "game_over", "tensors")
+    __slots__ = ("ticks", "episode_ticks", "first", "tick_rewards", "lives", "episode_frame_number", "frame_number", "raw_reward", "game_score", "game_over", "tensors", "missed", "left")
     class TensorsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -65,6 +65,8 @@ class Info(_message.Message):
     GAME_SCORE_FIELD_NUMBER: _ClassVar[int]
     GAME_OVER_FIELD_NUMBER: _ClassVar[int]
     TENSORS_FIELD_NUMBER: _ClassVar[int]
+    MISSED_FIELD_NUMBER: _ClassVar[int]
+    LEFT_FIELD_NUMBER: _ClassVar[int]
     ticks: _containers.RepeatedScalarFieldContainer[int]
     episode_ticks: _containers.RepeatedScalarFieldContainer[int]
     first: _containers.RepeatedScalarFieldContainer[bool]
@@ -76,7 +78,9 @@ class Info(_message.Message):
     game_score: _containers.RepeatedScalarFieldContainer[float]
     game_over: _containers.RepeatedScalarFieldContainer[bool]
     tensors: _containers.MessageMap[str, _tensor_pb2.Tensor]
-    def __init__(self, ticks: _Optional[_Iterable[int]] = ..., episode_ticks: _Optional[_Iterable[int]] = ..., first: _Optional[_Iterable[bool]] = ..., tick_rewards: _Optional[_Iterable[float]] = ..., lives: _Optional[_Iterable[int]] = ..., episode_frame_number: _Optional[_Iterable[int]] = ..., frame_number: _Optional[_Iterable[int]] = ..., raw_reward: _Optional[_Iterable[float]] = ..., game_score: _Optional[_Iterable[float]] = ..., game_over: _Optional[_Iterable[bool]] = ..., tensors: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ...) -> None: ...
+    missed: _containers.RepeatedScalarFieldContainer[int]
+    left: _containers.RepeatedScalarFieldContainer[bool]
+    def __init__(self, ticks: _Optional[_Iterable[int]] = ..., episode_ticks: _Optional[_Iterable[int]] = ..., first: _Optional[_Iterable[bool]] = ..., tick_rewards: _Optional[_Iterable[float]] = ..., lives: _Optional[_Iterable[int]] = ..., episode_frame_number: _Optional[_Iterable[int]] = ..., frame_number: _Optional[_Iterable[int]] = ..., raw_reward: _Optional[_Iterable[float]] = ..., game_score: _Optional[_Iterable[float]] = ..., game_over: _Optional[_Iterable[bool]] = ..., tensors: _Optional[_Mapping[str, _tensor_pb2.Tensor]] = ..., missed: _Optional[_Iterable[int]] = ..., left: _Optional[_Iterable[bool]] = ...) -> None: ...
 
 class Final(_message.Message):
     __slots__ = ("positions", "observations", "info")

@@ -40,15 +40,17 @@ class ListEnvironmentsResponse(_message.Message):
     def __init__(self, environments: _Optional[_Iterable[_Union[Environment, _Mapping]]] = ...) -> None: ...
 
 class Environment(_message.Message):
-    __slots__ = ("env_id", "defaults")
+    __slots__ = ("env_id", "defaults", "players")
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     DEFAULTS_FIELD_NUMBER: _ClassVar[int]
+    PLAYERS_FIELD_NUMBER: _ClassVar[int]
     env_id: str
     defaults: _options_pb2.Options
-    def __init__(self, env_id: _Optional[str] = ..., defaults: _Optional[_Union[_options_pb2.Options, _Mapping]] = ...) -> None: ...
+    players: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, env_id: _Optional[str] = ..., defaults: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., players: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CreateSessionRequest(_message.Message):
-    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations", "name", "may_split")
+    __slots__ = ("env_id", "num_agents", "options", "autoreset", "tensors", "plain_observations", "name", "may_split", "world", "player", "patience")
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -57,6 +59,9 @@ class CreateSessionRequest(_message.Message):
     PLAIN_OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     MAY_SPLIT_FIELD_NUMBER: _ClassVar[int]
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    PLAYER_FIELD_NUMBER: _ClassVar[int]
+    PATIENCE_FIELD_NUMBER: _ClassVar[int]
     env_id: str
     num_agents: int
     options: _options_pb2.Options
@@ -65,10 +70,13 @@ class CreateSessionRequest(_message.Message):
     plain_observations: bool
     name: str
     may_split: bool
-    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: bool = ..., plain_observations: bool = ..., name: _Optional[str] = ..., may_split: bool = ...) -> None: ...
+    world: str
+    player: str
+    patience: float
+    def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: bool = ..., plain_observations: bool = ..., name: _Optional[str] = ..., may_split: bool = ..., world: _Optional[str] = ..., player: _Optional[str] = ..., patience: _Optional[float] = ...) -> None: ...
 
 class CreateSessionResponse(_message.Message):
-    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second", "shortcut", "split_into")
+    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second", "shortcut", "split_into", "seat", "players")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -78,6 +86,8 @@ class CreateSessionResponse(_message.Message):
     TICKS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
     SHORTCUT_FIELD_NUMBER: _ClassVar[int]
     SPLIT_INTO_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
+    PLAYERS_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     num_agents: int
     options: _options_pb2.Options
@@ -87,7 +97,9 @@ class CreateSessionResponse(_message.Message):
     ticks_per_second: float
     shortcut: Shortcut
     split_into: int
-    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ..., split_into: _Optional[int] = ...) -> None: ...
+    seat: Seat
+    players: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ..., split_into: _Optional[int] = ..., seat: _Optional[_Union[Seat, _Mapping]] = ..., players: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Shortcut(_message.Message):
     __slots__ = ("peer", "port", "path_suffix")
@@ -98,6 +110,22 @@ class Shortcut(_message.Message):
     port: int
     path_suffix: str
     def __init__(self, peer: _Optional[str] = ..., port: _Optional[int] = ..., path_suffix: _Optional[str] = ...) -> None: ...
+
+class Seat(_message.Message):
+    __slots__ = ("world", "player", "free", "awaited", "patience", "score")
+    WORLD_FIELD_NUMBER: _ClassVar[int]
+    PLAYER_FIELD_NUMBER: _ClassVar[int]
+    FREE_FIELD_NUMBER: _ClassVar[int]
+    AWAITED_FIELD_NUMBER: _ClassVar[int]
+    PATIENCE_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    world: str
+    player: str
+    free: _containers.RepeatedScalarFieldContainer[str]
+    awaited: _containers.RepeatedScalarFieldContainer[str]
+    patience: float
+    score: float
+    def __init__(self, world: _Optional[str] = ..., player: _Optional[str] = ..., free: _Optional[_Iterable[str]] = ..., awaited: _Optional[_Iterable[str]] = ..., patience: _Optional[float] = ..., score: _Optional[float] = ...) -> None: ...
 
 class CloseSessionRequest(_message.Message):
     __slots__ = ("session_id",)
@@ -358,7 +386,7 @@ class ListSessionsResponse(_message.Message):
     def __init__(self, sessions: _Optional[_Iterable[_Union[SessionSummary, _Mapping]]] = ...) -> None: ...
 
 class SessionSummary(_message.Message):
-    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached", "name", "peer", "idle_seconds", "decisions_per_second", "timing", "memory_bytes", "step_period_range", "step_delay_range")
+    __slots__ = ("watch_id", "env_id", "num_agents", "options", "decisions", "ticks", "age_seconds", "attached", "name", "peer", "idle_seconds", "decisions_per_second", "timing", "memory_bytes", "step_period_range", "step_delay_range", "seat", "players")
     WATCH_ID_FIELD_NUMBER: _ClassVar[int]
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
@@ -375,6 +403,8 @@ class SessionSummary(_message.Message):
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     STEP_PERIOD_RANGE_FIELD_NUMBER: _ClassVar[int]
     STEP_DELAY_RANGE_FIELD_NUMBER: _ClassVar[int]
+    SEAT_FIELD_NUMBER: _ClassVar[int]
+    PLAYERS_FIELD_NUMBER: _ClassVar[int]
     watch_id: str
     env_id: str
     num_agents: int
@@ -391,7 +421,9 @@ class SessionSummary(_message.Message):
     memory_bytes: int
     step_period_range: _containers.RepeatedScalarFieldContainer[int]
     step_delay_range: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: bool = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ..., step_period_range: _Optional[_Iterable[int]] = ..., step_delay_range: _Optional[_Iterable[int]] = ...) -> None: ...
+    seat: Seat
+    players: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, watch_id: _Optional[str] = ..., env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., decisions: _Optional[int] = ..., ticks: _Optional[int] = ..., age_seconds: _Optional[float] = ..., attached: bool = ..., name: _Optional[str] = ..., peer: _Optional[str] = ..., idle_seconds: _Optional[float] = ..., decisions_per_second: _Optional[float] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory_bytes: _Optional[int] = ..., step_period_range: _Optional[_Iterable[int]] = ..., step_delay_range: _Optional[_Iterable[int]] = ..., seat: _Optional[_Union[Seat, _Mapping]] = ..., players: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class EvictSessionRequest(_message.Message):
     __slots__ = ("name_or_id", "operator_token")

@@ -17,7 +17,7 @@ from tickwire.v1 import simulation_service_pb2 as tickwire_dot_v1_dot_simulation
 from tickwire.v1 import tensor_pb2 as tickwire_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tickwire/v1/stored.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a$tickwire/v1/simulation_service.proto\x1a\x18tickwire/v1/tensor.proto\"\xdb\x01\n\nSavedAgent\x12\x0c\n\x04game\x18\x01 \x01(\t\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x31\n\x05state\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedAgent.StateEntry\x1a\x41\n\nStateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\"\xb5\x02\n\x0cSavedSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x11\n\tsnapshots\x18\x03 \x03(\x0c\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12(\n\x07replies\x18\x05 \x03(\x0b\x32\x17.tickwire.v1.SavedReply\x12\x0e\n\x06\x61gents\x18\x06 \x03(\x05\x12\x33\n\x0bset_periods\x18\x07 \x01(\x0b\x32\x1e.tickwire.v1.SetPeriodsRequest\x12\x0e\n\x06groups\x18\x08 \x03(\x0c\x12\x11\n\tdecisions\x18\t \x01(\x04\x12\r\n\x05ticks\x18\n \x01(\x04\x12\x17\n\x0f\x63\x61nnot_be_saved\x18\x0b \x01(\x08\"\xb1\x02\n\nSavedGroup\x12\x0e\n\x06\x61gents\x18\x01 \x03(\x05\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12\x35\n\x07tensors\x18\x04 \x03(\x0b\x32$.tickwire.v1.SavedGroup.TensorsEntry\x12\x31\n\x05\x62lobs\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedGroup.BlobsEntry\x1a\x43\n\x0cTensorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\x1a@\n\nBlobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.tickwire.v1.Blobs:\x02\x38\x01\"\x17\n\x05\x42lobs\x12\x0e\n\x06values\x18\x01 \x03(\x0c\"`\n\x0bSavedChange\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.tickwire.v1.PlayRequest\x12\x17\n\ndrawn_seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_drawn_seed\"x\n\nSavedReply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07request\x18\x02 \x01(\x0c\x12\x0e\n\x06\x61gents\x18\x03 \x03(\x05\x12\x10\n\x08response\x18\x04 \x01(\x0c\x12%\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x14.tickwire.v1.FailureB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tickwire/v1/stored.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a$tickwire/v1/simulation_service.proto\x1a\x18tickwire/v1/tensor.proto\"\xdb\x01\n\nSavedAgent\x12\x0c\n\x04game\x18\x01 \x01(\t\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x31\n\x05state\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedAgent.StateEntry\x1a\x41\n\nStateEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\"\xdd\x02\n\x0cSavedSession\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x11\n\tsnapshots\x18\x03 \x03(\x0c\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12(\n\x07replies\x18\x05 \x03(\x0b\x32\x17.tickwire.v1.SavedReply\x12\x0e\n\x06\x61gents\x18\x06 \x03(\x05\x12\x33\n\x0bset_periods\x18\x07 \x01(\x0b\x32\x1e.tickwire.v1.SetPeriodsRequest\x12\x0e\n\x06groups\x18\x08 \x03(\x0c\x12\x11\n\tdecisions\x18\t \x01(\x04\x12\r\n\x05ticks\x18\n \x01(\x04\x12\x17\n\x0f\x63\x61nnot_be_saved\x18\x0b \x01(\x08\x12&\n\x05world\x18\x14 \x01(\x0b\x32\x17.tickwire.v1.SavedWorld\"\xb1\x02\n\nSavedGroup\x12\x0e\n\x06\x61gents\x18\x01 \x03(\x05\x12\x10\n\x08\x65mulator\x18\x02 \x01(\t\x12\x10\n\x08rom_hash\x18\x03 \x01(\t\x12\x35\n\x07tensors\x18\x04 \x03(\x0b\x32$.tickwire.v1.SavedGroup.TensorsEntry\x12\x31\n\x05\x62lobs\x18\x05 \x03(\x0b\x32\".tickwire.v1.SavedGroup.BlobsEntry\x1a\x43\n\x0cTensorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\x1a@\n\nBlobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.tickwire.v1.Blobs:\x02\x38\x01\"\x17\n\x05\x42lobs\x12\x0e\n\x06values\x18\x01 \x03(\x0c\"t\n\x0bSavedChange\x12)\n\x07request\x18\x01 \x01(\x0b\x32\x18.tickwire.v1.PlayRequest\x12\x17\n\ndrawn_seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\nsession_id\x18\x14 \x01(\tB\r\n\x0b_drawn_seed\"x\n\nSavedReply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07request\x18\x02 \x01(\x0c\x12\x0e\n\x06\x61gents\x18\x03 \x03(\x05\x12\x10\n\x08response\x18\x04 \x01(\x0c\x12%\n\x07\x66\x61ilure\x18\x05 \x01(\x0b\x32\x14.tickwire.v1.Failure\"\xb5\x01\n\nSavedWorld\x12%\n\x05seats\x18\x01 \x03(\x0b\x32\x16.tickwire.v1.SavedSeat\x12\x30\n\x05match\x18\x02 \x03(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12#\n\x07\x62\x61tches\x18\x03 \x03(\x0b\x32\x12.tickwire.v1.Blobs\x12\x12\n\nspare_seed\x18\x04 \x01(\x04\x12\x15\n\ris_seed_drawn\x18\x05 \x01(\x08\"\xf6\x04\n\tSavedSeat\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x32\n\x07request\x18\x02 \x01(\x0b\x32!.tickwire.v1.CreateSessionRequest\x12\x0e\n\x06player\x18\x03 \x01(\x05\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12&\n\x05reply\x18\x05 \x01(\x0b\x32\x17.tickwire.v1.SavedReply\x12)\n\x07waiting\x18\x06 \x01(\x0b\x32\x18.tickwire.v1.PlayRequest\x12\x11\n\tis_played\x18\x07 \x01(\x08\x12\x0e\n\x06period\x18\x08 \x01(\x05\x12\x12\n\nperiod_max\x18\t \x01(\x05\x12\x13\n\x0bhas_started\x18\n \x01(\x08\x12\x12\n\nis_playing\x18\x0b \x01(\x08\x12\x0e\n\x06is_due\x18\x0c \x01(\x08\x12\x0e\n\x06missed\x18\r \x01(\x05\x12\x32\n\x06untold\x18\x0e \x03(\x0b\x32\".tickwire.v1.SavedSeat.UntoldEntry\x12;\n\x0buntold_info\x18\x0f \x03(\x0b\x32&.tickwire.v1.SavedSeat.UntoldInfoEntry\x12\r\n\x05score\x18\x10 \x01(\x01\x12\x11\n\tdecisions\x18\x11 \x01(\x04\x12\r\n\x05ticks\x18\x12 \x01(\x04\x1a\x42\n\x0bUntoldEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\x1a\x46\n\x0fUntoldInfoEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.tickwire.v1.Tensor:\x02\x38\x01\x42\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -31,22 +31,34 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_options = b'8\001'
   _globals['_SAVEDGROUP_BLOBSENTRY']._options = None
   _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_options = b'8\001'
+  _globals['_SAVEDSEAT_UNTOLDENTRY']._options = None
+  _globals['_SAVEDSEAT_UNTOLDENTRY']._serialized_options = b'8\001'
+  _globals['_SAVEDSEAT_UNTOLDINFOENTRY']._options = None
+  _globals['_SAVEDSEAT_UNTOLDINFOENTRY']._serialized_options = b'8\001'
   _globals['_SAVEDAGENT']._serialized_start=133
   _globals['_SAVEDAGENT']._serialized_end=352
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_start=287
   _globals['_SAVEDAGENT_STATEENTRY']._serialized_end=352
   _globals['_SAVEDSESSION']._serialized_start=355
-  _globals['_SAVEDSESSION']._serialized_end=664
-  _globals['_SAVEDGROUP']._serialized_start=667
-  _globals['_SAVEDGROUP']._serialized_end=972
-  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_start=839
-  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_end=906
-  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_start=908
-  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_end=972
-  _globals['_BLOBS']._serialized_start=974
-  _globals['_BLOBS']._serialized_end=997
-  _globals['_SAVEDCHANGE']._serialized_start=999
-  _globals['_SAVEDCHANGE']._serialized_end=1095
-  _globals['_SAVEDREPLY']._serialized_start=1097
-  _globals['_SAVEDREPLY']._serialized_end=1217
+  _globals['_SAVEDSESSION']._serialized_end=704
+  _globals['_SAVEDGROUP']._serialized_start=707
+  _globals['_SAVEDGROUP']._serialized_end=1012
+  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_start=879
+  _globals['_SAVEDGROUP_TENSORSENTRY']._serialized_end=946
+  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_start=948
+  _globals['_SAVEDGROUP_BLOBSENTRY']._serialized_end=1012
+  _globals['_BLOBS']._serialized_start=1014
+  _globals['_BLOBS']._serialized_end=1037
+  _globals['_SAVEDCHANGE']._serialized_start=1039
+  _globals['_SAVEDCHANGE']._serialized_end=1155
+  _globals['_SAVEDREPLY']._serialized_start=1157
+  _globals['_SAVEDREPLY']._serialized_end=1277
+  _globals['_SAVEDWORLD']._serialized_start=1280
+  _globals['_SAVEDWORLD']._serialized_end=1461
+  _globals['_SAVEDSEAT']._serialized_start=1464
+  _globals['_SAVEDSEAT']._serialized_end=2094
+  _globals['_SAVEDSEAT_UNTOLDENTRY']._serialized_start=1956
+  _globals['_SAVEDSEAT_UNTOLDENTRY']._serialized_end=2022
+  _globals['_SAVEDSEAT_UNTOLDINFOENTRY']._serialized_start=2024
+  _globals['_SAVEDSEAT_UNTOLDINFOENTRY']._serialized_end=2094
 # @@protoc_insertion_point(module_scope)

@@ -38,7 +38,7 @@ class Plan:
 
     def owner_of(self, watch_id: str) -> int:
         """The process that holds a session. Any process can tell from the id, after any restart."""
-        return zlib.crc32(watch_id.encode()) % self.processes
+        return zlib.crc32(watch_id.rpartition("-")[2].encode()) % self.processes
 
     def new_session_id(self, process: int) -> str:
         while self.owner_of(watch_id_of(session_id := secrets.token_hex(16))) != process:
@@ -48,4 +48,24 @@ class Plan:
 
 def watch_id_of(session_id: str) -> str:
     """Names a session in listings, logs and files, and gives no clue to its secret id."""
-    return hashlib.sha256(session_id.encode()).hexdigest()[:32]
+    _, dash, world = session_id.partition("-")
+    return _digest(session_id) + dash + world
+
+
+def world_id_of(name: str) -> str:
+    """Names a world's journal. Its seats' ids have the same ending, and so the same owner."""
+    return f"world-{_digest(name)}"
+
+
+def new_seat_id(world: str) -> str:
+    return f"{secrets.token_hex(16)}-{_digest(world)}"
+
+
+def journal_id_of(any_id: str) -> str | None:
+    """For a seat's id or watch id, its world's id."""
+    _, dash, world = any_id.partition("-")
+    return f"world-{world}" if dash else None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -16,7 +16,7 @@ from tickwire_server.sessions import requests
 from tickwire_server.sessions.description import timing
 
 # JavaScript's numbers hold such a seed exactly, with any agent's number added.
-_DRAWN_SEED_BITS = 52
+DRAWN_SEED_BITS = 52
 
 
 class Asked(NamedTuple):
@@ -43,7 +43,7 @@ def _reset(asked: Asked) -> Change:
     request, rows, agents, session, drawn = asked
     seeds = requests.seeds_of(request, agents)
     if (unseeded := ~session.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
-        drawn = secrets.randbits(_DRAWN_SEED_BITS) if drawn is None else drawn
+        drawn = secrets.randbits(DRAWN_SEED_BITS) if drawn is None else drawn
         seeds[unseeded] = agents[unseeded].astype(object) + drawn
     command = commands.Reset(rows, seeds, dict(request.options) or None)
     return Change(command, lambda _: pb.ResetResponse(drawn_seed=drawn), drawn_seed=drawn)

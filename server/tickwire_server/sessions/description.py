@@ -10,6 +10,7 @@ from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.options_pb2 import Options
 from tickwire.v1.tensor import CODES, pack
 from tickwire.v1.tensor_pb2 import Box
+from tickwire_engine.simulations.atari.world_ids import PLAYER_NAMES
 from tickwire_engine.simulations.simulation import Bounds
 from tickwire_engine.spec import BatchSpec
 
@@ -21,6 +22,7 @@ def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionRespo
         num_agents=spec.agents,
         options=option_codec.to_message(spec.options.as_dict()),
         ticks_per_second=description.ticks_per_second,
+        players=player_names(description.players),
     )
     _write_box(response.observation_space.box, description.frame, spec.observation_shape)
     actions: Any = description.action_space
@@ -30,6 +32,10 @@ def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionRespo
     else:
         _write_box(response.action_space.box, actions, actions.shape)
     return response
+
+
+def player_names(count: int) -> tuple[str, ...]:
+    return PLAYER_NAMES[:count] if count > 1 else ()
 
 
 def timing(settings: Any) -> pb.Timing:

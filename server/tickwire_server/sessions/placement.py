@@ -6,7 +6,7 @@ from typing import Any
 
 from tickwire_engine.spec import BatchSpec
 from tickwire_server.processes.ledger import Ledger
-from tickwire_server.processes.plan import Plan, watch_id_of
+from tickwire_server.processes.plan import Plan, watch_id_of, world_id_of
 from tickwire_server.sessions.capacity import HELD, LOAD, Reservation
 from tickwire_server.sessions.registry import Caller, Registry
 
@@ -36,6 +36,8 @@ class Placement:
     def process_for(self, name: str, request: Any, registry: Registry) -> int:
         if self._plan.processes == 1:
             return self._number
+        if name == "create_session" and request.world:
+            return self._plan.owner_of(world_id_of(request.world))
         if name == "create_session":
             return self._number or self._least_loaded(request)
         any_id = getattr(request, "session_id", None)

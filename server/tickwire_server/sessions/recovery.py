@@ -106,7 +106,10 @@ async def _recover(service: Service, path: Path) -> None:
     while True:
         try:
             with contextlib.closing(_noting_progress(records, path)) as replayed:
-                session = await service.recover_session(saved.session_id, request, replayed)
+                if saved.HasField("world"):
+                    session: object = await service.recover_world(replayed)
+                else:
+                    session = await service.recover_session(saved.session_id, request, replayed)
         except WorkerDied:
             continue  # it counts as a death, as that of this process would
         except _Lost:

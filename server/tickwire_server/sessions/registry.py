@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.status import Code
-from tickwire_server.processes.plan import watch_id_of
+from tickwire_server.processes.plan import journal_id_of, watch_id_of
 from tickwire_server.refusal import Refusal
 from tickwire_server.sessions.capacity import Capacity, Reservation
-from tickwire_server.sessions.description import current_options, timing, value_range
+from tickwire_server.sessions.description import current_options, player_names, timing, value_range
 from tickwire_server.sessions.session import Session
 
 log = logging.getLogger(__name__)
@@ -69,6 +69,8 @@ class Registration:
             step_period_range=value_range(None if step is None else step.periods),
             step_delay_range=value_range(None if step is None else step.delays),
             memory_bytes=self.reservation.memory,
+            seat=session.describe_seat(),
+            players=player_names(session.spec.description.players),
         )
 
 
@@ -144,5 +146,6 @@ class Registry:
                 entry.unattended_seconds += elapsed
 
     def _not_found(self, any_id: str) -> Refusal:
-        ending = self._endings.get(any_id) or self._endings.get(watch_id_of(any_id), _UNKNOWN)
+        ids = (any_id, watch_id_of(any_id), journal_id_of(any_id))
+        ending = next((self._endings[each] for each in ids if each in self._endings), _UNKNOWN)
         return Refusal(Code.NOT_FOUND, f"the session {ending}; create a new one")

@@ -47,10 +47,10 @@ def _inner_messages(kind: Any) -> list[tuple[str, bool]]:
     ]
 
 
-def check_name(name: str) -> None:
+def check_name(name: str, field: str = "name") -> None:
     if len(name) > _LONGEST_NAME or not name.isprintable():
         raise invalid(
-            f"name={name[:_LONGEST_NAME]!r} will not do; "
+            f"{field}={name[:_LONGEST_NAME]!r} will not do; "
             f"use at most {_LONGEST_NAME} printable characters"
         )
 

@@ -18,17 +18,24 @@ from tickwire_server.batches.local import LocalBatch, Scheduler
 from tickwire_server.journal.file import SUFFIX
 from tickwire_server.limits import check_reply_size
 from tickwire_server.processes.ledger import Ledger
-from tickwire_server.processes.plan import HEARTBEAT_SECONDS, HEARTBEATS, UNRECOVERABLE, Plan
+from tickwire_server.processes.plan import (
+    HEARTBEAT_SECONDS,
+    HEARTBEATS,
+    UNRECOVERABLE,
+    Plan,
+    new_seat_id,
+)
 from tickwire_server.refusal import Refusal, as_refusal, invalid, moved_without_reply
 from tickwire_server.sessions import placement, reading, requests
 from tickwire_server.sessions.capacity import Capacity, Reservation, outcome_bytes, session_bytes
-from tickwire_server.sessions.description import creation_response
+from tickwire_server.sessions.description import creation_response, player_names
 from tickwire_server.sessions.encoding import HUGE
 from tickwire_server.sessions.metrics import LOST, REPLY_BYTES, Metrics
 from tickwire_server.sessions.registry import Caller, Registry
 from tickwire_server.sessions.replies import Answer, ReplyBudget
 from tickwire_server.sessions.saving import SHORT_ID
 from tickwire_server.sessions.session import Host, Session
+from tickwire_server.sessions.worlds.directory import Worlds
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +79,7 @@ class Service:
             self._lose,
             self._spawn,
         )
+        self.worlds = Worlds(catalogue, self._host)
         self._loop = asyncio.get_running_loop()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._creations: set[asyncio.Task[Any] | None] = set()
@@ -110,6 +118,7 @@ class Service:
 
     def stop_accepting(self) -> None:
         self.is_stopping = True
+        self.worlds.stop(_STOPPING)
         for creation in filter(None, self._creations):
             creation.cancel()
 
@@ -134,6 +143,13 @@ class Service:
         self._capacity.count(reservation := _reservation(session.spec), 1)
         self.registry.add(session, reservation, "")
         return session
+
+    async def recover_world(self, records: Iterable[bytes]) -> object:
+        world = await self.worlds.recover(records)
+        for seat in world.seats.values():
+            self._capacity.count(reservation := _seat_reservation(seat.whole_spec), 1)
+            self.registry.add(seat, reservation, "")
+        return world
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
         self._tasks.add(task := self._loop.create_task(work))
@@ -174,14 +190,15 @@ class Service:
         spec = BatchSpec.resolve(
             entry, request.env_id, given, agents, _AUTORESET[request.autoreset]
         )
-        if request.plain_observations and len(spec.description.frame.shape) > 1:
-            raise invalid("plain_observations is for small vectors, not screens; leave it out")
+        _check_plain_observations(request, spec)
         return spec
 
     async def _create_session(self, request: pb.CreateSessionRequest, caller: Caller) -> bytes:
         requests.check_name(request.name)
         kind = self._catalogue.find(request.env_id).game.spec
         orphans = await self._orphans_named(request.name)
+        if request.world or request.player or request.HasField("patience"):
+            return await self._take_seat(request, orphans, caller)
         self._capacity.check(Reservation(kind, _agents_in(request)), list(orphans.values()))
         spec = self._spec_for(request)
         reservation = _reservation(spec)
@@ -204,12 +221,33 @@ class Service:
             raise
         finally:
             self._creations.discard(asyncio.current_task())
+        return self._register(session, reservation, caller)
+
+    async def _take_seat(
+        self, request: pb.CreateSessionRequest, orphans: dict[str, Reservation], caller: Caller
+    ) -> bytes:
+        spec = self.worlds.check(request, leaving=orphans)
+        _check_plain_observations(request, spec)
+        self._capacity.reserve(reservation := _seat_reservation(spec), list(orphans.values()))
+        try:
+            for watch_id in orphans:
+                await self._call_owner("replace_own", watch_id)
+            seat = await self.worlds.join(new_seat_id(request.world), request)
+        except BaseException:
+            self._capacity.count(reservation, -1)
+            raise
+        return self._register(seat, reservation, caller)
+
+    def _register(self, session: Session, reservation: Reservation, caller: Caller) -> bytes:
+        """Returns the response to its creation."""
         self.registry.add(session, reservation, caller.peer)
         self._ledger.add(UNRECOVERABLE, not session.can_recover)
         log.info("%s opened", session)
         if caller.attach is not None:
             caller.attach(session.id)
-        response = creation_response(spec, session.id)
+        response = creation_response(session.spec, session.id)
+        if (seat := session.describe_seat()) is not None:
+            response.seat.CopyFrom(seat)
         self.placement.describe(response, caller)
         return response.SerializeToString()
 
@@ -284,7 +322,11 @@ class Service:
 
     async def _list_environments(self, request: pb.ListEnvironmentsRequest, _: Caller) -> bytes:
         environments = [
-            pb.Environment(env_id=env_id, defaults=option_codec.to_message(entry.defaults))
+            pb.Environment(
+                env_id=env_id,
+                defaults=option_codec.to_message(entry.defaults),
+                players=player_names(entry.game.simulation.count_players(entry.game, None)),
+            )
             for env_id, entry in self._catalogue.matching(request.pattern).items()
         ]
         return pb.ListEnvironmentsResponse(environments=environments).SerializeToString()
@@ -313,6 +355,16 @@ def _agents_in(request: pb.CreateSessionRequest) -> int:
     if (agents := request.num_agents if request.HasField("num_agents") else 1) < 1:
         raise invalid(f"num_agents={agents} must be at least 1")
     return agents
+
+
+def _check_plain_observations(request: pb.CreateSessionRequest, spec: BatchSpec) -> None:
+    if request.plain_observations and len(spec.description.frame.shape) > 1:
+        raise invalid("plain_observations is for small vectors, not screens; leave it out")
+
+
+def _seat_reservation(whole: BatchSpec) -> Reservation:
+    """A seat is one agent, but may need a batch of its whole world."""
+    return Reservation(whole.game.spec, 1, session_bytes(whole))
 
 
 def _reservation(spec: BatchSpec) -> Reservation:

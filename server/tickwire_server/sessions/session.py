@@ -80,6 +80,10 @@ class Session:
     def can_recover(self) -> bool:
         return self.spec.description.can_save and self.journal.is_whole
 
+    def describe_seat(self) -> pb.Seat | None:
+        """Its place in a named world, if it is a Seat."""
+        return None
+
     def outcome_bytes(self, period: int) -> int:
         return outcome_bytes(self.spec, self.request.plain_observations, period)
 

@@ -13,6 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.status import Code
 from tickwire_server.limits import MIB
+from tickwire_server.processes.plan import journal_id_of
 from tickwire_server.refusal import Refusal, as_refusal, invalid
 from tickwire_server.sessions.encoding import HUGE, field
 from tickwire_server.sessions.registry import Caller
@@ -53,7 +54,7 @@ class PlayStream:
         self._unsent: deque[tuple[int, str, Answer]] = deque()
         self._unsent_bytes = self._unanswered = 0
         self._has_news, self._has_capacity = asyncio.Event(), asyncio.Event()
-        self._replaced = False
+        self._replaced = self._is_seat = False
 
     async def serve(self) -> None:
         reader = asyncio.create_task(self._read())
@@ -109,7 +110,8 @@ class PlayStream:
                 await asyncio.sleep(0)  # asking for the next request can wait until this has begun
                 if self._has_backlog():
                     await asyncio.wait([task])
-            most = _MOST_UNANSWERED if name in _PIPELINED else 0
+            # A seat's step may wait for other players, and must not hold up a look or a close.
+            most = _MOST_UNANSWERED if name in _PIPELINED else int(self._is_seat)
             while self._unanswered > most or self._unsent_bytes > _MOST_UNSENT_BYTES:
                 self._has_capacity.clear()
                 await self._has_capacity.wait()
@@ -136,7 +138,7 @@ class PlayStream:
         return entry is not None and entry.session.turns.has_backlog
 
     def _process_for(self, name: str, request: Any) -> int:
-        if name == "create_session" and self._caller.is_forwarded:
+        if name == "create_session" and self._caller.is_forwarded and not request.world:
             return self._service.number
         return self._service.placement.process_for(name, request, self._service.registry)
 
@@ -146,7 +148,7 @@ class PlayStream:
             self._has_news.set()
 
         self._detach = self._service.registry.attach(session_id, on_replaced, self._caller.peer)
-        self._session_id = session_id
+        self._session_id, self._is_seat = session_id, journal_id_of(session_id) is not None
 
     def _send_result(self, tag: int, name: str, task: "asyncio.Task[Answer]") -> None:
         if not task.cancelled():

@@ -12,6 +12,17 @@ const KEYS = {
   KeyD: "RIGHT",
   Space: "FIRE",
 };
+const SUFFIXES = ["", "2"];
+/** With two people, the second has these keys. Its controls' names end in 2. @type {Record<string, string>} */
+const SHARED_KEYS = {
+  ...KEYS,
+  Enter: "FIRE",
+  KeyW: "UP2",
+  KeyS: "DOWN2",
+  KeyA: "LEFT2",
+  KeyD: "RIGHT2",
+  Space: "FIRE2",
+};
 const JOYSTICK = [
   { control: "LEFT", sign: "←", name: "Left", hint: "← or A: left" },
   { control: "UP", sign: "↑", name: "Up", hint: "↑ or W: up" },
@@ -19,9 +30,23 @@ const JOYSTICK = [
   { control: "RIGHT", sign: "→", name: "Right", hint: "→ or D: right" },
   { control: "FIRE", sign: "Fire", name: "Fire", hint: "Space: fire" },
 ];
+const TWO_JOYSTICKS = [
+  ["←", "↑", "↓", "→", "Enter"],
+  ["A", "W", "S", "D", "Space"],
+].map((signs, person) =>
+  JOYSTICK.map(({ control, name }, i) => ({
+    control: control + SUFFIXES[person],
+    sign: signs[i],
+    name: `${name}, ${person ? "second" : "first"} player`,
+    hint: `${signs[i]}: ${name.toLowerCase()}`,
+  })),
+);
 const DIGITS = 10;
 /** Pong's paddle moves up for RIGHT and down for LEFT. @type {Record<string, string>} */
-const PONG = { RIGHT: "UP", LEFT: "DOWN" };
+const PONG = { RIGHT: "UP", LEFT: "DOWN", RIGHT2: "UP2", LEFT2: "DOWN2" };
+const PONGS = /\bPong(-|NoFrameskip|Deterministic)|^atari\/(fooz)?pong_/;
+
+/** @typedef {{ action: number, needs: string[] }} Binding */
 
 /** Turns the keyboard and the on-screen pad into actions. */
 export class Controls {
@@ -36,10 +61,10 @@ export class Controls {
   #presses = 0;
   /** @type {Map<string, HTMLElement>} */
   #buttons = new Map();
-  /** The sets of controls that choose each action. @type {{ action: number, needs: string[] }[]} */
+  /** For each person, the sets of controls that choose each action. @type {Binding[][]} */
   #bindings = [];
-  /** @type {{ action: number, needs: string[] }} */
-  #last = { action: 0, needs: [] };
+  /** Each person's latest choice. @type {Binding[]} */
+  #last = [];
   #isPong = false;
 
   /**
@@ -60,17 +85,20 @@ export class Controls {
   /**
    * Actions are named by their controls, as in "UPFIRE". Others are on the digit keys.
    * @param {string} envId @param {string[]} actionNames
+   * @param {string[]} players Those who share the keyboard, if there are several.
    */
-  useActions(envId, actionNames) {
-    const isPong = /\bPong(-|NoFrameskip|Deterministic)/.test(envId);
-    this.#bindings = actionNames.flatMap((name, action) => {
-      const needs =
-        name === "NOOP" ? [] : (name.match(/UP|DOWN|LEFT|RIGHT|FIRE/g) ?? [`Digit${action}`]);
-      const others = isPong ? [needs.map((control) => PONG[control] ?? control)] : [];
-      return [needs, ...others].map((needs) => ({ action, needs }));
-    });
+  useActions(envId, actionNames, players) {
+    const isPong = PONGS.test(envId);
+    this.#bindings = SUFFIXES.slice(0, players.length || 1).map((suffix) =>
+      actionNames.flatMap((name, action) => {
+        const named = name.match(/UP|DOWN|LEFT|RIGHT|FIRE/g)?.map((control) => control + suffix);
+        const needs = name === "NOOP" ? [] : (named ?? [`Digit${action}`]);
+        const others = isPong ? [needs.map((control) => PONG[control] ?? control)] : [];
+        return [needs, ...others].map((needs) => ({ action, needs }));
+      }),
+    );
     this.#isPong = isPong;
-    this.#last = { action: 0, needs: [] };
+    this.#last = this.#bindings.map(() => ({ action: 0, needs: [] }));
     this.forgetTaps();
 
     const digits = actionNames.slice(0, DIGITS).map((name, digit) => ({
@@ -79,13 +107,21 @@ export class Controls {
       name: `Action ${digit}`,
       hint: `${digit}: ${name === `${digit}` ? `action ${digit}` : name}`,
     }));
-    const shown = [...JOYSTICK, ...digits].filter(
-      ({ control }) => this.#uses(control) && !(isPong && control in PONG),
+    const rows = (players.length ? TWO_JOYSTICKS : [[...JOYSTICK, ...digits]]).map((row) =>
+      row.filter(({ control }) => this.#uses(control) && !(isPong && control in PONG)),
     );
-    this.#buttons = new Map(shown.map((entry) => [entry.control, makeButton(entry)]));
+    this.#buttons = new Map(rows.flat().map((entry) => [entry.control, makeButton(entry)]));
     byId("pad").replaceChildren(...this.#buttons.values());
-    const hints = [...shown.map(({ hint }) => hint), "P: pause"];
-    const keys = hints.map((hint) => hint.replaceAll(" ", "\u00a0")).join(" · ");
+    if (rows[1]) this.#buttons.get(rows[1][0].control)?.before(make("hr"));
+    const lines = rows.map((row, i) => [
+      ...players.slice(i, i + 1),
+      ...row.map(({ hint }) => hint),
+    ]);
+    if (players.length > rows.length) lines.push(["The other players stand still"]);
+    lines.at(-1)?.push("P: pause");
+    const keys = lines
+      .map((hints) => hints.map((hint) => hint.replaceAll(" ", "\u00a0")).join(" · "))
+      .join("\n");
     const holds =
       ". The last key holds until you press another. If it is too quick, lower the speed.";
     setText(byId("keys"), keys + (this.canRest() ? "" : holds));
@@ -93,7 +129,7 @@ export class Controls {
 
   /** Whether the game has an action for when nothing is pressed. CartPole has none. */
   canRest() {
-    return this.#bindings.some(({ needs }) => needs.length === 0);
+    return this.#bindings.flat().some(({ needs }) => needs.length === 0);
   }
 
   isAnyPressed() {
@@ -105,27 +141,29 @@ export class Controls {
   }
 
   /**
-   * The action that uses most of the pressed controls, and the signs on their buttons. Between
-   * equals, such as Left and Right, the later press wins. If none fits, the last action repeats.
+   * Each person's action that uses most of the pressed controls, and the signs on their buttons.
+   * Between equals, such as Left and Right, the later press wins. If none fits, the last repeats.
    */
   decide() {
     const pressed = new Set([...this.#held.values(), ...this.#tapped]);
     const recency = (/** @type {string[]} */ needs) =>
       needs.reduce((sum, control) => sum + (this.#pressedAt.get(control) ?? 0), 0);
-    const [best] = this.#bindings
-      .filter(({ needs }) => needs.every((control) => pressed.has(control)))
-      .sort((a, b) => b.needs.length - a.needs.length || recency(b.needs) - recency(a.needs));
-    this.#last = best ?? this.#last;
+    this.#last = this.#bindings.map((bindings, person) => {
+      const [best] = bindings
+        .filter(({ needs }) => needs.every((control) => pressed.has(control)))
+        .sort((a, b) => b.needs.length - a.needs.length || recency(b.needs) - recency(a.needs));
+      return best ?? this.#last[person];
+    });
     this.forgetTaps();
-    const signs = this.#last.needs.map(
-      (control) => this.#buttons.get((this.#isPong && PONG[control]) || control)?.textContent,
-    );
-    return { action: this.#last.action, signs: signs.join("") };
+    const signs = this.#last
+      .flatMap(({ needs }) => needs)
+      .map((control) => this.#buttons.get((this.#isPong && PONG[control]) || control)?.textContent);
+    return { actions: this.#last.map(({ action }) => action), signs: signs.join("") };
   }
 
   /** @param {string} control */
   #uses(control) {
-    return this.#bindings.some(({ needs }) => needs.includes(control));
+    return this.#bindings.flat().some(({ needs }) => needs.includes(control));
   }
 
   /** A finger holds whichever button is under it, so it can slide between them. @param {HTMLElement} pad */
@@ -155,7 +193,8 @@ export class Controls {
 
   /** @param {KeyboardEvent} event @param {boolean} down */
   #onKey(event, down) {
-    const control = event.code?.startsWith("Digit") ? event.code : KEYS[event.code];
+    const keys = this.#bindings.length > 1 ? SHARED_KEYS : KEYS;
+    const control = event.code?.startsWith("Digit") ? event.code : keys[event.code];
     if (!control) return;
     const isOurs = this.#takesKeys(event);
     if (isOurs) event.preventDefault();

@@ -1,5 +1,6 @@
 /** @import { Client, Options, Outcome, Session, Tensor } from "/tickwire.js" */
-import { byId, canvasById } from "./elements.js";
+/** @import { FreeSeat } from "./free-seats.js" */
+import { byId, canvasById, numberText } from "./elements.js";
 import { FireHint } from "./fire-hint.js";
 import { drawPicture, drawStack } from "./pictures.js";
 import { Episode } from "./recordings.js";
@@ -20,9 +21,12 @@ export class Game {
   /** The server has dropped its session, or failed in it. */
   isLost = false;
 
-  /** Use `Game.start`. @param {Session} session @param {number} seed */
-  constructor(session, seed) {
+  /** Use `Game.start`. @param {Session} session @param {number} seed @param {Outcome} opening */
+  constructor(session, seed, opening) {
     this.session = session;
+    this.outcome = opening;
+    /** Those who share the keyboard, if there are several. */
+    this.players = session.numAgents > 1 ? session.players : [];
     this.episode = new Episode(BigInt(seed));
     this.fireHint = new FireHint(session);
     this.strip = new Strip(Boolean(session.options.actBetweenDecisions));
@@ -33,8 +37,9 @@ export class Game {
    * @param {Client} client
    * @param {{ envId: string, defaults: Options }} environment
    * @param {Options} options
+   * @param {FreeSeat} [seat] Without one, the page holds all of the game's players.
    */
-  static async createSession(client, { envId, defaults }, options) {
+  static async createSession(client, { envId, defaults }, options, seat) {
     /** @type {Options} */
     const screens = { observation: "grayscale", screenSize: 84, maxPool: true };
     // A session replaces another of the same name, so each name must be unique.
@@ -44,7 +49,10 @@ export class Game {
       name,
       ...(defaults.observation === "rgb" && screens),
       // Atari's sticky actions would drop a quarter of the presses that last one tick.
-      ...(defaults.observation && { repeatActionProbability: 0 }),
+      ...(defaults.observation && !seat && { repeatActionProbability: 0 }),
+      ...(seat
+        ? { world: seat.world, player: seat.player }
+        : { numAgents: (await client.playersOf(envId)).length || 1 }),
       stack: STACK,
       ...options,
     };
@@ -57,12 +65,30 @@ export class Game {
   /** Opens an episode, and shows it in place of the last. @param {Session} session */
   static async start(session) {
     const seed = randomUint32();
-    show(await session.reset({ seed }), await session.render());
-    return new Game(session, seed);
+    // In someone else's world, the seed is theirs to choose.
+    const opening = await session.reset(session.world ? {} : { seed });
+    show(opening, await session.render({ agents: [0] }));
+    return new Game(session, seed, opening);
+  }
+
+  /** Whether the episode is over for every player on this page. */
+  get hasEnded() {
+    const { terminated, truncated } = this.outcome;
+    return terminated.every((isOut, i) => isOut || truncated[i]);
   }
 
   get isOver() {
-    return this.isLost || this.episode.ended;
+    return this.isLost || this.hasEnded;
+  }
+
+  get ticks() {
+    return Math.max(...this.outcome.info.episodeTicks);
+  }
+
+  get scoreText() {
+    if (!this.players.length) return `Score ${numberText(this.episode.score)}`;
+    const { gameScore } = this.outcome.info;
+    return this.players.map((player, i) => `${player}: ${numberText(gameScore[i])}`).join(" · ");
   }
 
   get hasBegun() {
@@ -71,12 +97,16 @@ export class Game {
 
   /**
    * Takes a step, and keeps it in the episode.
-   * @param {{ action: number, signs: string }} choice @param {number} delay
+   * @param {{ actions: number[], signs: string }} choice @param {number} delay
    */
-  async step({ action, signs }, delay) {
-    const outcome = await this.session.step([action], delay ? { delays: delay } : {});
-    this.episode.add(action, delay, outcome);
-    this.action = this.session.actionNames[action];
+  async step({ actions, signs }, delay) {
+    const { numAgents, actionNames } = this.session;
+    const rest = Math.max(0, actionNames.indexOf("NOOP"));
+    const everyones = Array.from({ length: numAgents }, (_, i) => actions[i] ?? rest);
+    const outcome = await this.session.step(everyones, delay ? { delays: delay } : {});
+    this.outcome = outcome;
+    this.episode.add(actions[0], delay, outcome);
+    this.action = actions.map((action) => actionNames[action]).join(", ");
     this.strip.decide(delay, signs);
     return outcome;
   }

@@ -8,8 +8,15 @@ import { WatchView } from "./watch.js";
 const watcher = connect(location.origin, { timeout: 10 });
 // A game waits for its server for as long as the client can: a day.
 const player = connect(location.origin, { timeout: 86_400 });
-const views = { watch: new WatchView(watcher, isOwnSession), play: new PlayView(player) };
+const play = new PlayView(player, watcher);
+const views = { watch: new WatchView(watcher, isOwnSession, takeSeat), play };
 let stopMonitor = () => {};
+
+/** @param {import("./free-seats.js").FreeSeat} seat */
+function takeSeat(seat) {
+  play.takeSeat(seat);
+  location.hash = "#play";
+}
 
 function showCurrentView() {
   const current = location.hash === "#play" ? "play" : "watch";

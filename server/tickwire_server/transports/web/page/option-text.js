@@ -2,15 +2,27 @@
 
 /** @import { SessionSummary } from "/tickwire.js" */
 
-/** The period of the latest step, over all agents. @param {SessionSummary} summary */
-export function periodText({ options, stepPeriodRange }) {
+/**
+ * The period of the latest step, for one agent or over all.
+ * @param {SessionSummary} summary @param {number} [agent]
+ */
+export function periodText({ timing, stepPeriodRange }, agent) {
   if (stepPeriodRange.length) return rangeText(stepPeriodRange);
-  return rangeText([options.decisionPeriod ?? 1, options.decisionPeriodMax ?? []].flat());
+  const ends = [timing?.decisionPeriod, timing?.decisionPeriodMax];
+  return rangeText(ends.flatMap((values) => valuesFor(agent, values)));
 }
 
-/** The delay of the latest step, over all agents. @param {SessionSummary} summary */
-export function delayText({ options, stepDelayRange }) {
-  return rangeText(stepDelayRange.length ? stepDelayRange : [options.actionDelay ?? 0].flat());
+/**
+ * The delay of the latest step, for one agent or over all.
+ * @param {SessionSummary} summary @param {number} [agent]
+ */
+export function delayText({ timing, stepDelayRange }, agent) {
+  return rangeText(stepDelayRange.length ? stepDelayRange : valuesFor(agent, timing?.actionDelay));
+}
+
+/** One value may stand for all agents. @param {number | undefined} agent @param {number[]} values */
+function valuesFor(agent, values = []) {
+  return agent === undefined ? values : [values[agent] ?? values[0]];
 }
 
 /**

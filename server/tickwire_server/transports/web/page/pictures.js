@@ -24,7 +24,7 @@ export function drawPicture(canvas, { data, shape }) {
  */
 export function drawStack(container, { data, shape, dtype }, stack) {
   const depth = stack || 1;
-  const size = data.length / depth;
+  const size = data.length / shape[0] / depth;
   let frameShape = shape.slice(stack ? 2 : 1);
   if (dtype === "uint8" && size === RAM_BYTES && frameShape.length === 1) frameShape = [8, 16];
   const isPicture = dtype === "uint8" && frameShape.length > 1;

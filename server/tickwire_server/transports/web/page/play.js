@@ -1,8 +1,10 @@
-/** @import { Client, Options } from "/tickwire.js" */
+/** @import { Client, Options, Session } from "/tickwire.js" */
+/** @import { FreeSeat } from "./free-seats.js" */
 import { ServerFull, ServerUnavailable, SessionLost } from "/tickwire.js";
 import { Chooser } from "./chooser.js";
 import { Controls } from "./controls.js";
-import { byId, counted, inputById, numberText, setText, sleep } from "./elements.js";
+import { byId, counted, inputById, setText, sleep } from "./elements.js";
+import { FreeSeats } from "./free-seats.js";
 import { Game, show } from "./game.js";
 import { inWords } from "./problems.js";
 import { Recordings } from "./recordings.js";
@@ -14,12 +16,22 @@ const SLOW_START_MS = 700;
 const MOST_LAG_MS = 50;
 const WAITING_FOR_ROOM = "The server is full. Your game starts as soon as it has room.";
 
-/** @typedef {{ text: string, since: number }} Choice The name of a game, and when it was chosen. */
+/**
+ * @typedef {object} Choice
+ * @property {string} text The name of a game.
+ * @property {number} since When it was chosen.
+ * @property {FreeSeat} [seat] The seat in a world from which to play it.
+ */
 
 /** Lets a person be the agent, in real time. */
 export class PlayView {
   #client;
   #chooser;
+  #freeSeats;
+  /** A seat whose reset waits for the other players. @type {Session | undefined} */
+  #waitingSeat;
+  /** When the step that is under way began. */
+  #stepBegan = Infinity;
   #controls = new Controls(
     (event) => this.#takesKeys(event),
     () => this.#onPress(),
@@ -40,10 +52,16 @@ export class PlayView {
   /** Someone who reached a control with Tab wants Space and the arrows for that control. */
   #hasTabbed = false;
 
-  /** @param {Client} client */
-  constructor(client) {
+  /** @param {Client} client @param {Client} lister A client that does not wait long. */
+  constructor(client, lister) {
     this.#client = client;
     this.#chooser = new Chooser(client, (text) => this.#start(text));
+    this.#freeSeats = new FreeSeats(
+      lister,
+      (seat) => this.takeSeat(seat),
+      () => this.#show(),
+    );
+    byId("leave").addEventListener("click", () => this.#leave());
     this.#chooser.box.addEventListener("focus", () => this.#setRunning(false));
     this.#actBetween.addEventListener("change", () => this.#start(this.#currentName()));
     this.#period.addEventListener("input", () => this.#sendPeriod());
@@ -63,9 +81,31 @@ export class PlayView {
 
   /** @param {boolean} isVisible */
   setVisible(isVisible) {
-    this.#isVisible = isVisible;
+    this.#isVisible = this.#freeSeats.isVisible = isVisible;
     if (!isVisible) this.#setRunning(false);
     else if (!this.#game && !this.#wanted) this.#start(this.#currentName());
+  }
+
+  /** @param {FreeSeat} seat */
+  takeSeat(seat) {
+    this.#start(seat.envId, seat);
+  }
+
+  /** Gives up the seat, and starts the same game for this keyboard alone. */
+  #leave() {
+    const game = this.#game;
+    if (game?.session.world) {
+      game.isLost = true;
+      game.session.close().catch(() => {});
+    }
+    this.#start(this.#currentName(), undefined, true);
+  }
+
+  /** The seat that this page holds, if any. */
+  #seat() {
+    const session = this.#waitingSeat ?? (this.#game?.isLost ? undefined : this.#game?.session);
+    const { envId = "", world, player = "" } = session ?? {};
+    return world ? { envId, world, player } : undefined;
   }
 
   /** @param {boolean} isReachable */
@@ -124,10 +164,18 @@ export class PlayView {
     this.#show();
   }
 
-  /** Games start one at a time, and a later choice replaces one that still waits. @param {string} text */
-  async #start(text) {
+  /**
+   * Games start one at a time, and a later choice replaces one that still waits. A new game of the
+   * kind that the page has a seat in is played from that seat.
+   * @param {string} text @param {FreeSeat} [seat]
+   */
+  async #start(text, seat, leavesSeat = false) {
     const isStarting = Boolean(this.#wanted);
-    this.#wanted = { text, since: performance.now() };
+    const staysSeated = !seat && !leavesSeat && this.#seat()?.envId === text.trim();
+    if (staysSeated && this.#waitingSeat) return;
+    this.#wanted = { text, since: performance.now(), seat: staysSeated ? this.#seat() : seat };
+    // Only this ends its wait, which may otherwise last for ever.
+    this.#waitingSeat?.close().catch(() => {});
     this.#chooser.box.value = text;
     setTimeout(() => this.#show(), SLOW_START_MS + 10);
     byId("play-picture").focus({ preventScroll: true });
@@ -138,10 +186,11 @@ export class PlayView {
       const wanted = this.#wanted;
       try {
         const environment = await this.#chooser.find(wanted.text);
-        if (environment) await this.#open(environment);
+        if (environment) await this.#open(environment, wanted);
         else this.#isRunning = false;
         setText(byId("play-error"), "");
       } catch (error) {
+        if (wanted !== this.#wanted && wanted.seat) continue;
         const waitsForRoom = error instanceof ServerFull && (this.#game?.isLost ?? true);
         if (waitsForRoom || error instanceof ServerUnavailable) {
           setText(byId("play-error"), waitsForRoom ? WAITING_FOR_ROOM : "");
@@ -169,44 +218,56 @@ export class PlayView {
     this.#setRunning(this.#isRunning);
   }
 
-  /** @param {{ envId: string, defaults: Options }} environment @returns {Promise<void>} */
-  async #open(environment) {
+  /**
+   * @param {{ envId: string, defaults: Options }} environment @param {Choice} wanted
+   * @returns {Promise<void>}
+   */
+  async #open(environment, wanted) {
     const old = this.#game?.session;
-    const session = await this.#sessionFor(environment);
+    const session = await this.#sessionFor(environment, wanted.seat);
+    this.#waitingSeat = wanted.seat && session;
     try {
+      if (wanted.seat && wanted !== this.#wanted) throw new Error("Another game was chosen.");
       this.#game = await Game.start(session);
     } catch (error) {
       session.close().catch(() => {});
       if (session !== old || !this.#game) throw error;
       this.#game.isLost = true;
-      if (!(error instanceof SessionLost)) throw error;
-      return this.#open(environment);
+      if (!(error instanceof SessionLost) || wanted.seat) throw error;
+      return this.#open(environment, wanted);
+    } finally {
+      this.#waitingSeat = undefined;
     }
     if (old !== session) old?.close().catch(() => {});
-    this.#controls.useActions(session.envId, session.actionNames);
+    this.#controls.useActions(session.envId, session.actionNames, this.#game.players);
   }
 
   /**
    * Reuses the current session if its options match, which works on a full server too.
-   * @param {{ envId: string, defaults: Options }} environment
+   * @param {{ envId: string, defaults: Options }} environment @param {FreeSeat} [seat]
    */
-  async #sessionFor(environment) {
+  async #sessionFor(environment, seat) {
     const game = this.#game?.isLost ? undefined : this.#game;
     const actBetweenDecisions = this.#actBetween.checked;
     const isSameGame = game?.session.envId === environment.envId;
-    if (isSameGame && game.session.options.actBetweenDecisions === actBetweenDecisions) {
+    const isSameSeat = game?.session.world === seat?.world && game?.session.player === seat?.player;
+    if (
+      isSameGame &&
+      isSameSeat &&
+      game.session.options.actBetweenDecisions === actBetweenDecisions
+    ) {
       return game.session;
     }
     const options = { decisionPeriod: this.#period.valueAsNumber, actBetweenDecisions };
     try {
-      return await Game.createSession(this.#client, environment, options);
+      return await Game.createSession(this.#client, environment, options, seat);
     } catch (error) {
       // Closing the old session makes room on a full server, but a game in progress is kept.
       const canGiveWay = game && (game.isOver || !game.hasBegun);
       if (!(error instanceof ServerFull && canGiveWay)) throw error;
       game.isLost = true;
       await game.session.close();
-      return Game.createSession(this.#client, environment, options);
+      return Game.createSession(this.#client, environment, options, seat);
     }
   }
 
@@ -219,13 +280,18 @@ export class PlayView {
     try {
       let due = performance.now();
       while (runs() && !game.isOver) {
+        this.#stepBegan = performance.now();
         const outcome = await game.step(this.#controls.decide(), this.#delay.valueAsNumber);
-        this.#recordings.noteStep(game.session, game.episode);
-        const picture = await game.session.render();
+        this.#stepBegan = Infinity;
+        if (!game.session.players.length) this.#recordings.noteStep(game.session, game.episode);
+        const picture = await game.session.render({ agents: [0] });
         game.fireHint.noteStep(game.action, outcome, picture);
         if (isShown()) show(outcome, picture);
         this.#show();
-        for (let tick = 0; tick < outcome.info.ticks[0] && isShown(); tick++) {
+        // The periods that a seat missed have passed already, and are not played out again.
+        const longest = outcome.info.missed[0] ? this.#period.valueAsNumber : Infinity;
+        const ticks = Math.min(longest, Math.max(...outcome.info.ticks));
+        for (let tick = 0; tick < ticks && isShown(); tick++) {
           game.strip.addTick();
           if (!runs()) continue;
           const tickMs = 1000 / (game.session.ticksPerSecond * Number(inputById("speed").value));
@@ -252,7 +318,8 @@ export class PlayView {
     game.isLost = true;
     game.session.close().catch(() => {});
     if (!isNews) return;
-    const kept = game.hasBegun ? " What you played can still be saved." : "";
+    const isRecorded = game.hasBegun && !game.session.players.length;
+    const kept = isRecorded ? " What you played can still be saved." : "";
     setText(byId("play-error"), `This game has ended. ${inWords(error)}${kept}`);
     this.#setRunning(false);
   }
@@ -278,9 +345,13 @@ export class PlayView {
   #state() {
     const game = this.#game;
     if (!this.#isReachable) return ["Reconnecting", "Reconnecting…"];
+    const isHeldUp = this.#waitingSeat || performance.now() - this.#stepBegan > SLOW_START_MS;
+    const awaited = isHeldUp && this.#freeSeats.awaitedBy(this.#seat());
+    if (awaited) return ["Waiting", `Waiting for ${awaited}…`];
     if (this.#wanted) return ["Starting", `Starting ${this.#wanted.text}…`];
     if (!game) return ["No game", "Choose a game above."];
-    if (game.episode.ended) return ["Game over", "Game over. Press P or Play again."];
+    if (game.outcome.info.left[0]) return ["Ended", "Another player left. Press P or Play again."];
+    if (game.hasEnded) return ["Game over", "Game over. Press P or Play again."];
     if (game.isLost) return ["Ended", "This game has ended. Press P or Play again."];
     if (!game.hasBegun && !this.#stepping)
       return ["Ready", `Press a key below to start. ${game.fireHint.text}`.trim()];
@@ -292,9 +363,18 @@ export class PlayView {
   #show() {
     const game = this.#game;
     const [state, prompt] = this.#state();
-    const score =
-      game && `Score ${numberText(game.episode.score)} · ${counted(game.episode.ticks, "tick")} · `;
-    setText(byId("play-caption"), game?.session.envId ?? "");
+    const score = game && `${game.scoreText} · ${counted(game.ticks, "tick")} · `;
+    const seat = this.#seat();
+    const caption = seat
+      ? `${seat.envId} · ${seat.player} in “${seat.world}”`
+      : game?.session.envId;
+    setText(byId("play-caption"), caption ?? "");
+    byId("leave").hidden = !seat;
+    byId("play-view").classList.toggle("joining", Boolean(this.#waitingSeat));
+    byId("play-view").classList.toggle("two-people", Boolean(game?.players.length));
+    byId("not-recorded").hidden = !game?.session.players.length;
+    // It cannot change without giving up the seat.
+    this.#actBetween.disabled = Boolean(seat);
     setText(byId("play-status"), (score ?? "") + state);
     setText(byId("play-prompt"), prompt);
     // On a phone the picture may be out of sight.

@@ -13,7 +13,6 @@ export class Episode {
   terminated = false;
   truncated = false;
   score = 0;
-  ticks = 0;
 
   /** @param {bigint} seed */
   constructor(seed) {
@@ -29,7 +28,6 @@ export class Episode {
     this.actions.push(action);
     this.periods.push(info.ticks[0]);
     this.delays.push(delay);
-    this.ticks = info.episodeTicks[0];
     this.rewards.push(rewards[0]);
     this.score += rewards[0];
     this.terminated = terminated[0];

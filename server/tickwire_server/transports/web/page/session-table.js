@@ -71,9 +71,10 @@ export class SessionTable {
 
   /** @param {SessionSummary} summary */
   #add(summary) {
+    const label = [summary.name, seatText(summary)].filter(Boolean).join(" · ");
     const row = make(
       "tr",
-      make("td", make("button", summary.envId), make("small", summary.name), " ", make("mark")),
+      make("td", make("button", summary.envId), make("small", label), " ", make("mark")),
       make("td", summary.numAgents.toLocaleString("en")),
       ...Array.from({ length: 5 }, () => make("td")),
     );
@@ -110,6 +111,9 @@ export class SessionTable {
     });
   }
 }
+
+/** Which seat a session holds, if any. @param {SessionSummary} summary */
+export const seatText = ({ seat }) => (seat ? `${seat.player} in “${seat.world}”` : "");
 
 /** @param {number} seconds */
 function duration(seconds) {

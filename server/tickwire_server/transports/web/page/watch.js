@@ -1,10 +1,12 @@
 /** @import { Client, SessionSummary, Tensor } from "/tickwire.js" */
+/** @import { FreeSeat } from "./free-seats.js" */
 import { ServerUnavailable, SessionLost } from "/tickwire.js";
 import { byId, canvasById, inputById, make, setText, sleep } from "./elements.js";
 import { optionRows } from "./option-text.js";
 import { drawPicture, drawStack } from "./pictures.js";
+import { PlayerTable } from "./player-table.js";
 import { inWords } from "./problems.js";
-import { SessionTable } from "./session-table.js";
+import { SessionTable, seatText } from "./session-table.js";
 
 const LIST_EVERY_MS = 1000;
 // Watching takes time from the agents, so it has a budget of pictures and of bytes.
@@ -28,7 +30,9 @@ export class WatchView {
   #isVisible = false;
   #isReachable = true;
   #table;
-  #listedCount = 0;
+  #players;
+  /** @type {SessionSummary[]} */
+  #listed = [];
   #agent = inputById("agent");
   #listProblem = "";
   #optionsShown = "";
@@ -38,9 +42,11 @@ export class WatchView {
   /**
    * @param {Client} client
    * @param {(name: string) => boolean} isOwnGame Whether this page plays the session of that name.
+   * @param {(seat: FreeSeat) => void} takeSeat
    */
-  constructor(client, isOwnGame) {
+  constructor(client, isOwnGame, takeSeat) {
     this.#client = client;
+    this.#players = new PlayerTable((summary, agent) => this.#choose(summary, agent), takeSeat);
     this.#table = new SessionTable((summary) => this.#choose(summary), isOwnGame);
     this.#agent.addEventListener("input", () => this.#chooseAgent());
     this.#repeat(() => this.#list());
@@ -71,7 +77,7 @@ export class WatchView {
     try {
       const summaries = await this.#client.listSessions();
       this.#listProblem = "";
-      this.#listedCount = summaries.length;
+      this.#listed = summaries;
       this.#table.update(summaries);
       const watched = this.#watched;
       if (watched) {
@@ -87,10 +93,10 @@ export class WatchView {
   }
 
   /** @param {SessionSummary} summary */
-  #choose(summary) {
-    this.#agent.value = "0";
+  #choose(summary, agent = 0) {
+    this.#agent.value = String(agent);
     this.#agent.max = String(summary.numAgents - 1);
-    this.#watch(summary, 0);
+    this.#watch(summary, agent);
   }
 
   #chooseAgent() {
@@ -145,14 +151,15 @@ export class WatchView {
 
   #show() {
     const watched = this.#watched;
-    const hasOthers = this.#listedCount > 0;
+    const hasOthers = this.#listed.length > 0;
     const ended = `The session that you were watching has ended.${hasOthers ? " Choose another." : ""}`;
     setText(byId("watch-error"), this.#listProblem || (watched?.hasEnded ? ended : ""));
     byId("watched-screen").hidden = byId("watched-details").hidden = !watched;
     if (!watched) return;
 
-    const { envId, name, numAgents, watchId } = watched.summary;
-    const caption = [envId, name, `agent ${watched.agent}`, this.#table.remark(watchId)];
+    const { envId, name, numAgents, watchId, seat } = watched.summary;
+    const who = seatText(watched.summary) || `agent ${watched.agent}`;
+    const caption = [envId, name, who, this.#table.remark(watchId)];
     const status = this.#isReachable ? watched.problem : "Reconnecting…";
     const rule =
       numAgents > 1
@@ -163,6 +170,10 @@ export class WatchView {
     setText(byId("agent-problem"), watched.hasEnded || this.#isAgentValid() ? "" : rule);
     this.#agent.disabled = watched.hasEnded;
     this.#table.highlight(watchId);
+    byId("agent-choice").hidden = Boolean(seat);
+    this.#players.show(watched.summary, watched.agent, this.#listed);
+    // A world ends with its last player, and then has no seats to offer.
+    byId("watched-world").hidden ||= watched.hasEnded;
     this.#showOptions(optionRows(watched.summary, watched.agent));
   }
 
