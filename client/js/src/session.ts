@@ -58,6 +58,11 @@ export class Session {
   readonly actionSpace: number | BoxSpace;
   readonly actionNames: string[];
   readonly ticksPerSecond: number;
+  /** The players who share each world, in order. It is empty in a game for one. */
+  readonly players: string[];
+  /** For a seat: the name of its world, and which of the players it is. */
+  readonly world?: string;
+  readonly player?: string;
   readonly #createdOptions: OptionsMessage;
   readonly #spaces: { observation: SpaceMessage; action: SpaceMessage };
   readonly #requests: RequestQueue;
@@ -81,6 +86,9 @@ export class Session {
     this.actionSpace = action.kind.case === "discrete" ? action.kind.value : toBox(action);
     this.actionNames = created.actionNames;
     this.ticksPerSecond = created.ticksPerSecond;
+    this.players = created.players;
+    this.world = created.seat?.world;
+    this.player = created.seat?.player;
     this.#requests = requests;
     this.#decoder = new OutcomeDecoder(this.observationSpace, this.options, this.numAgents, wire);
     this.#onClose = onClose;

@@ -8,7 +8,17 @@ from functools import partial
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks import core, costs, hosted, in_process, recovery, scripts, speed, worlds, xla
+from tickwire._cli.benchmarks import (
+    core,
+    costs,
+    hosted,
+    in_process,
+    recovery,
+    scripts,
+    speed,
+    worlds,
+    xla,
+)
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Comparison, Line, with_means
 from tickwire_engine.cores import usable_cores

@@ -16,7 +16,7 @@ from tickwire_server.sessions import requests
 from tickwire_server.sessions.description import timing
 
 # JavaScript's numbers hold such a seed exactly, with any agent's number added.
-_DRAWN_SEED_BITS = 52
+DRAWN_SEED_BITS = 52
 
 
 class Asked(NamedTuple):
@@ -44,7 +44,7 @@ def _reset(asked: Asked) -> Change:
     worlds = agents // session.spec.description.players
     seeds = requests.seeds_of(request, worlds)
     if (unseeded := ~session.started[rows] & np.equal(seeds, None)).any():  # type: ignore[call-overload]
-        drawn = secrets.randbits(_DRAWN_SEED_BITS) if drawn is None else drawn
+        drawn = secrets.randbits(DRAWN_SEED_BITS) if drawn is None else drawn
         seeds[unseeded] = worlds[unseeded].astype(object) + drawn
     command = commands.Reset(rows, seeds, requests.reset_options_of(request))
     return Change(command, lambda _: pb.ResetResponse(drawn_seed=drawn), drawn_seed=drawn)

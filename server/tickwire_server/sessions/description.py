@@ -8,6 +8,7 @@ from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1 import spaces
 from tickwire.v1.options_pb2 import Options
+from tickwire_engine.simulations.atari.world_ids import PLAYER_NAMES
 from tickwire_engine.spec import BatchSpec
 
 
@@ -21,7 +22,12 @@ def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionRespo
         action_space=spaces.to_message(description.action_space),
         action_names=description.action_names,
         ticks_per_second=description.ticks_per_second,
+        players=player_names(description.players),
     )
+
+
+def player_names(count: int) -> tuple[str, ...]:
+    return PLAYER_NAMES[:count] if count > 1 else ()
 
 
 def timing(settings: Any) -> pb.Timing:

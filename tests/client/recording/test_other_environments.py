@@ -64,7 +64,10 @@ def test_nested_spaces_keywords_and_reset_options_replay(tmp_path, changes):
         played = [env.reset(seed=1, options={"goal": {"offset": np.array([5, -5])}})]
         played += map(env.step, actions)
     with recording.Replay(tmp_path / "r", trust=True, **changes) as replay:
-        for trajectory in (replay[0], replay[0]):  # the environment changes the options that it gets
+        for trajectory in (
+            replay[0],
+            replay[0],
+        ):  # the environment changes the options that it gets
             seen = each_of(replay.observation_space, trajectory.observations)
             assert data_equivalence(seen, [each[0] for each in played], exact=True)
             assert data_equivalence(each_of(replay.action_space, trajectory.actions), actions)

@@ -17,7 +17,9 @@ PONG = {"env_id": "atari/pong_v3", "observation": "ram", "max_episode_ticks": 45
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_worlds_in_lock_step_replay_as_each_player_saw_them(address, tmp_path, mode):
-    envs = tickwire.make_vec(num_envs=4, decision_period=4, autoreset_mode=mode, address=address, **PONG)
+    envs = tickwire.make_vec(
+        num_envs=4, decision_period=4, autoreset_mode=mode, address=address, **PONG
+    )
     witness, rng = Witness(), np.random.default_rng(0)
     with recording.Recorder(envs, tmp_path / "r") as recorder:
         for agent, observation in enumerate(recorder.reset(seed=0)[0]):
