@@ -74,7 +74,7 @@ class ArraySpec(NamedTuple):
 
 
 class PoolSpec:
-    """What EnvPool calls an `EnvSpec`: a pool's settings, and the arrays that it takes and gives."""
+    """What EnvPool calls an `EnvSpec`: a pool's settings, and the arrays it takes and gives."""
 
     def __init__(self, envs: tickwire.VectorEnv, arguments: dict[str, Any]) -> None:
         self.config = _config(envs, arguments)

@@ -89,7 +89,8 @@ def test_pipelined_agents_play_envpools_games_and_take_equal_turns(make, agents,
         pool.async_reset() if resets else pool.send(np.zeros(agents, np.int32))
         for _ in range(40):
             result = pool.recv()
-            assert len(ids := result[4]["env_id"]) == size
+            ids = result[4]["env_id"]
+            assert len(ids) == size
             for row, agent in enumerate(ids):
                 trace[agent].append(optree.tree_map(lambda x, row=row: x[row : row + 1], result))
             pool.send(np.array([(len(trace[agent]) + agent) % 4 for agent in ids]), ids)

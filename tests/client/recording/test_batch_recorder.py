@@ -13,7 +13,7 @@ OPTIONS = {"decision_period": [2, 3, 5], "decision_step": [0, 2, 1], "action_del
 
 
 def record_batch(envs, path, steps):
-    """Plays at random. Returns the episodes in the order of their ends, as lists of observations."""
+    """Plays at random. Returns episodes in the order of their ends, as lists of observations."""
     rng, mode = np.random.default_rng(0), envs.metadata["autoreset_mode"].value
     with recording.Recorder(envs, path) as recorder:
         playing = [[observation] for observation in recorder.reset(seed=10)[0]]

@@ -67,7 +67,7 @@ def test_nested_spaces_keywords_and_reset_options_replay(tmp_path, changes):
         for trajectory in (
             replay[0],
             replay[0],
-        ):  # the environment changes the options that it gets
+        ):  # the environment changes its options
             seen = each_of(replay.observation_space, trajectory.observations)
             assert data_equivalence(seen, [each[0] for each in played], exact=True)
             assert data_equivalence(each_of(replay.action_space, trajectory.actions), actions)
