@@ -62,9 +62,19 @@ def test_the_client_never_imports_the_server():
     assert not [f for f in imports_in("client/tickwire") if f[1].startswith("tickwire_server")]
 
 
+def test_the_engine_knows_no_client_server_or_wire():
+    imported = {
+        name.split(".")[0]
+        for file, name in imports_in("engine/tickwire_engine")
+        if not file.stem.startswith("version_2")  # older snapshots are protobuf messages
+    }
+    assert "numpy" in imported
+    assert not imported & {"tickwire", "tickwire_server", "grpc", "google", "h2", "socket"}
+
+
 def test_what_is_built_on_the_client_uses_only_its_public_names():
-    private = re.compile(r"tickwire\._(?!commands|shared\.cores)")
-    built_on = [f"client/tickwire/{name}" for name in ("sweep", "recording", "mlagents")]
+    private = re.compile(r"tickwire\._(?!cli)")
+    built_on = [f"client/tickwire/{name}" for name in ("sweep", "mlagents", "envpool")]
     found = [each for folder in (*built_on, "examples") for each in imports_in(folder)]
     found += [each for each in imports_in("client/tickwire") if each[0].stem in ("sb3", "demo")]
     assert not [each for each in found if private.match(each[1])]
@@ -74,7 +84,7 @@ def test_importing_tickwire_loads_nothing_heavy():
     code = "import sys; from tickwire import *; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "gymnasium" in loaded
-    assert not loaded & {"ale_py", "cv2", "torch", "ray", "grpc", "pydantic", "tickwire_server"}
+    assert not loaded & {"ale_py", "cv2", "torch", "ray", "grpc", "jax", "tickwire_server"}
 
 
 @pytest.mark.system  # on a Python after 3.12, the generator needs a C++ compiler

@@ -8,6 +8,8 @@ from gymnasium.wrappers import AtariPreprocessing, FrameStackObservation, Transf
 import tickwire
 from tests.reference import ALE_KEYS, assert_plays_like, assert_same, atari, dqn, play
 
+pytestmark = pytest.mark.both_ways
+
 GAMES = sorted(name[4:-3] for name in gymnasium.registry if name.startswith("ALE/"))
 
 
@@ -16,7 +18,7 @@ GAMES = sorted(name[4:-3] for name in gymnasium.registry if name.startswith("ALE
 @pytest.mark.parametrize("suffix", ["", "Deterministic", "NoFrameskip"])
 @pytest.mark.parametrize("ram", ["", "-ram"])
 @pytest.mark.parametrize(("game", "limit"), [("Breakout", 601), ("SpaceInvaders", 202)])
-def test_classic_names(address, game, limit, ram, suffix, version):
+def test_classic_names(game, limit, ram, suffix, version):
     # ale-py no longer registers the Deterministic and -ram names.
     settings = {"obs_type": "ram"} if ram else {}
     if suffix == "Deterministic":
@@ -24,7 +26,7 @@ def test_classic_names(address, game, limit, ram, suffix, version):
     known = f"{game}{suffix.replace('Deterministic', '')}-{version}"
     reference = gymnasium.make(known, max_num_frames_per_episode=limit, **settings)
     env_id = f"{game}{ram}{suffix}-{version}"
-    with tickwire.make(env_id, address=address, max_episode_ticks=limit) as env:
+    with tickwire.make(env_id, max_episode_ticks=limit) as env:
         assert_plays_like(env, reference, seed=7, episodes=3)
 
 
@@ -42,6 +44,7 @@ def test_the_catalogue_has_the_games_that_ale_py_registers(address):
 
 
 @pytest.mark.slow
+@pytest.mark.remote_only  # tests/core compares every game in process
 @pytest.mark.parametrize("game", GAMES)
 def test_every_game_across_resets_and_through_a_snapshot(address, game):
     # The limit falls in mid-period, and leaves DoubleDunk time to work its menu.

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import tickwire
 from tests.engine.decision.test_requester import seeds, timings, ways
-from tests.reference import TickByTick, assert_follows, atari, digest
+from tests.reference import TickByTick, assert_follows, atari, digest, play_batch
+from tests.servers import Server
 
 STEPS, SEED = 60, 1000
 CASES = {
@@ -28,7 +30,8 @@ def own_trace(envs, agent):
     trace = [digest(envs.reset(seed=SEED - agent)[0][agent])]
     for actions in others:
         *arrays, info = envs.step(actions)
-        trace.append(digest(*(values[agent] for values in (*arrays, *info.values()))))
+        own_info = {key: values[agent] for key, values in info.items()}
+        trace.append(digest(*(values[agent] for values in arrays), own_info))
     return trace
 
 
@@ -36,6 +39,8 @@ def own_trace(envs, agent):
 def test_batch_workers_servers_and_wire_change_nothing(address, start_server, env_id):
     one, three = (start_server("--workers", count).address for count in (1, 3))
     setups = [
+        (1, 0, None, "full"),
+        (16, 7, None, "full"),
         (1, 0, one, "full"),
         (16, 5, one, "newest"),
         (16, 13, three, "delta"),
@@ -50,6 +55,40 @@ def test_batch_workers_servers_and_wire_change_nothing(address, start_server, en
             traces.append(own_trace(envs, agent))
     assert len(set(traces[0])) > STEPS / 2
     assert all(trace == traces[0] for trace in traces)
+
+
+@pytest.fixture(scope="module")
+def servers_by_threads():
+    servers = {threads: Server("--workers", threads) for threads in (1, 2, 7)}
+    yield servers
+    for server in servers.values():
+        server.stop()
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from(["CartPole-v1", "ALE/Breakout-v5", "ALE/Qbert-v5"]),
+    timings(),
+    ways,
+    seeds,
+    st.integers(2, 12),
+    st.sampled_from(["NextStep", "SameStep"]),
+)
+def test_any_threads_give_the_same_bytes_in_process_and_over_grpc(
+    servers_by_threads, env_id, timing, way, seed, agents, mode
+):
+    options = timing | way | {"autoreset_mode": mode}
+    if env_id != "CartPole-v1":
+        options |= {"observation": "grayscale", "screen_size": 42, "max_pool": seed % 2 == 0}
+
+    def trace(**where):
+        with tickwire.make_vec(env_id, agents, **options, **where) as envs:
+            return [digest(*envs.reset(seed=seed)), *play_batch(envs, 25)]
+
+    expected = trace(num_threads=1)
+    for threads, server in servers_by_threads.items():
+        assert trace(num_threads=threads) == expected
+        assert trace(address=server.address) == expected
 
 
 def around(*sizes):

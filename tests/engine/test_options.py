@@ -4,6 +4,8 @@ import pytest
 
 import tickwire
 
+pytestmark = pytest.mark.both_ways
+
 
 @pytest.mark.parametrize(
     ("env_id", "options", "message"),

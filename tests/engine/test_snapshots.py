@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 import tickwire
 from tests.reference import assert_same, digest, play, play_batch
-from tickwire.v1.stored_pb2 import SavedAgent
+from tickwire_engine.snapshots import content
 from tickwire_engine.snapshots.format import ENVELOPE
+
+pytestmark = pytest.mark.both_ways
 
 
 @pytest.fixture(scope="module")
@@ -118,14 +120,14 @@ def test_one_state_goes_into_many_agents(address, env_id, agents):
         assert play_batch(envs, 30) == expected
 
 
-def resealed(snapshot, change):
-    saved = SavedAgent.FromString(ENVELOPE.open(snapshot, 10**7))
-    change(saved)
-    return ENVELOPE.seal(saved.SerializeToString())
+def resealed(snapshot, without=None, **changes):
+    head, entries = content.unpack(ENVELOPE.open(snapshot, 10**7))
+    entries.pop(without, None)
+    return ENVELOPE.seal(content.pack(head | changes, entries))
 
 
 def from_a_later_format(snapshot):
-    body = snapshot[:8] + struct.pack("<I", 3) + snapshot[12:-32]
+    body = snapshot[:8] + struct.pack("<I", 4) + snapshot[12:-32]
     return body + hashlib.sha256(body).digest()
 
 
@@ -143,14 +145,14 @@ def test_a_bad_snapshot_is_refused_by_cause_and_changes_no_agent(address):
         good + b"\0": "altered",
         good[:100] + bytes([good[100] ^ 1]) + good[101:]: "altered",
         b"\x80\x04 a pickle": "not made by Tickwire",
-        from_a_later_format(good): "format 3.*upgrade",
+        from_a_later_format(good): "format 4.*upgrade",
         snapshot_of("Pong-ram-v4"): "repeat_action_probability=0.0.*=0.25",
         snapshot_of("Pong-ram-v0", stack=2): "stack=2",
         snapshot_of("Boxing-ram-v0"): "the game boxing",
         snapshot_of("CartPole-v1"): "the game CartPole",
-        resealed(good, lambda saved: setattr(saved, "emulator", "ale-py 9")): "emulator ale-py 9",
-        resealed(good, lambda saved: setattr(saved, "rom_hash", "00")): "the ROM 00",
-        resealed(good, lambda saved: saved.state.pop("clock")): "lacks its clock",
+        resealed(good, emulator="ale-py 9"): "emulator ale-py 9",
+        resealed(good, rom_hash="00"): "the ROM 00",
+        resealed(good, without="clock"): "lacks its clock",
     }
     with tickwire.make_vec("Pong-ram-v0", 2, address=address) as envs:
         envs.reset(seed=0)

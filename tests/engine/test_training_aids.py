@@ -13,6 +13,8 @@ from stable_baselines3.common import atari_wrappers as sb3
 import tickwire
 
 gymnasium.register_envs(ale_py)
+pytestmark = pytest.mark.both_ways
+
 AIDS = {"episodic_life": True, "fire_reset": True, "clip_reward": True}
 
 
