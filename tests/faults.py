@@ -170,6 +170,8 @@ def run(faults, seed):
                 wait_for_every_client()
             time.sleep(dice.uniform(0, 0.05))
             inflict(kind, dice, server, proxy, relay, clients, traps)
+            if number % 100 == 99:
+                print(number + 1, "faults so far", flush=True)
         wait_for_every_client()
         finished.value = True
         return collections.Counter(kinds), sum(verdict.recv() for verdict in verdicts)

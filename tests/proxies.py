@@ -69,7 +69,7 @@ class Proxy:
     def __exit__(self, *_):
         os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        print(self.log())  # pytest shows it if the test failed
+        print(self.log()[-4000:])  # pytest shows it if the test failed
         self._folder.cleanup()
 
     def _is_listening(self):

@@ -3,12 +3,21 @@
 import argparse
 import contextlib
 import errno
+import fcntl
+import os
+import shutil
 import socket
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 # The processes of a server that was just killed may hold its address for a moment more.
 _WAIT_SECONDS = 1.0
+# Not TMPDIR, which may be long: a socket's path is limited to about 100 bytes.
+_SOCKETS_IN, _SOCKETS_PREFIX = Path("/tmp"), "tickwire-sockets-"
+_NEW_SECONDS = 60  # a folder this new may belong to a server that has not locked it yet
 
 
 class CannotStart(Exception):
@@ -33,6 +42,36 @@ def grpc_addresses(flags: argparse.Namespace, count: int, held: contextlib.ExitS
         except (OSError, OverflowError, UnicodeError):
             raise cannot_listen(f"{name}:{port}") from None
     return addresses
+
+
+def private_addresses(count: int, held: contextlib.ExitStack) -> list[str]:
+    """Unix sockets on which the processes call each other, in a folder for the server's user only.
+
+    The folder stays locked while the supervisor lives, so those of killed servers can be removed.
+    """
+    for abandoned in _SOCKETS_IN.glob(f"{_SOCKETS_PREFIX}*"):
+        with contextlib.suppress(OSError), _locked(abandoned) as status:
+            if status.st_uid == os.getuid() and status.st_mtime < time.time() - _NEW_SECONDS:
+                shutil.rmtree(abandoned)
+    try:
+        folder = held.enter_context(tempfile.TemporaryDirectory("", _SOCKETS_PREFIX, _SOCKETS_IN))
+        held.enter_context(_locked(Path(folder), fcntl.LOCK_SH))
+    except OSError as error:
+        raise CannotStart(
+            f"the server's processes need sockets in {_SOCKETS_IN} ({error}); "
+            "make it writable, or run one process with --fronts 1"
+        ) from error
+    return [f"unix:{folder}/{number}" for number in range(count)]
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, how: int = fcntl.LOCK_EX | fcntl.LOCK_NB) -> Iterator[os.stat_result]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, how)
+        yield os.fstat(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def web_ports(flags: argparse.Namespace, held: contextlib.ExitStack) -> list[int]:

@@ -19,7 +19,12 @@ from typing import Any
 
 from tickwire_server.flags import access_from, limits_from
 from tickwire_server.journal.directory import StateDirectory
-from tickwire_server.processes.addresses import CannotStart, grpc_addresses, web_ports
+from tickwire_server.processes.addresses import (
+    CannotStart,
+    grpc_addresses,
+    private_addresses,
+    web_ports,
+)
 from tickwire_server.processes.child import STOP_SIGNALS, Child
 from tickwire_server.processes.ledger import Ledger
 from tickwire_server.processes.plan import HEARTBEATS, RESTARTS, UNRECOVERABLE, Plan
@@ -45,10 +50,7 @@ def supervise(flags: argparse.Namespace) -> int:
     with contextlib.ExitStack() as held:
         addresses, ports = grpc_addresses(flags, count, held), web_ports(flags, held)
         state = _state_directory(flags, addresses[0], limits.session_ttl, held)
-        private = []
-        if count > 1:  # a short path, since a socket's has room for only about 100 bytes
-            folder = held.enter_context(tempfile.TemporaryDirectory(prefix="tickwire-", dir="/tmp"))
-            private = [f"unix:{folder}/{number}" for number in range(count)]
+        private = private_addresses(count, held) if count > 1 else []
         ledger = _shared_file(held)
         plan = Plan(flags, access, limits, addresses, private, ports, state and state.path, ledger)
         return Supervisor(plan, state).run()

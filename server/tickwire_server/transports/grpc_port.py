@@ -63,6 +63,7 @@ class GrpcPort:
     def __init__(self, service: Service, others: peers.GrpcPeers, *, is_private: bool) -> None:
         """Only the server's user can reach a private port, so it has neither token nor TLS."""
         self._service, self._others, self._is_private = service, others, is_private
+        self._trailers = (peers.ANSWERED,) if is_private else ()
         self._access = Access() if is_private else service.plan.access
         self._server = grpc.aio.server(
             options=_channel_options(service.plan.flags.keepalive),
@@ -132,12 +133,13 @@ class GrpcPort:
                 code, message = grpc.StatusCode.INVALID_ARGUMENT, f"not a {rpc.request.__name__}"
             except Refusal as refusal:
                 code, message = STATUS[refusal.code], refusal.message
-                context.set_trailing_metadata(refusal.metadata)
+                context.set_trailing_metadata((*refusal.metadata, *self._trailers))
             return await context.abort(code, message)
 
         return grpc.unary_unary_rpc_method_handler(unary)
 
     async def _play(self, _: Any, context: grpc.aio.ServicerContext) -> None:
+        context.set_trailing_metadata(self._trailers)
         await PlayStream(self._service, self._others, context, self._caller(context)).serve()
 
     def _caller(self, context: grpc.aio.ServicerContext) -> Caller:

@@ -10,6 +10,9 @@ from tickwire.v1.status import Code
 from tickwire_server.refusal import Refusal
 
 SERVICE, PEER_HEADER = "tickwire.Private", "tickwire-peer"
+# A process ends its calls with this trailer. Any status without it means that the connection broke,
+# which grpcio reports as UNAVAILABLE, CANCELLED or INTERNAL, depending on the moment.
+ANSWERED = ("tickwire-answered", "1")
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),
@@ -80,8 +83,8 @@ def _metadata(peer: str) -> list[tuple[str, str]]:
 
 
 def _refusal(error: grpc.aio.AioRpcError) -> Refusal:
-    code = Code(error.code().value[0])
-    if code in (Code.UNAVAILABLE, Code.CANCELLED):
+    trailers = dict(tuple(error.trailing_metadata() or ()))
+    if ANSWERED[0] not in trailers:
         return Refusal(Code.UNAVAILABLE, _RESTARTING)
-    is_full = "tickwire-reason" in dict(tuple(error.trailing_metadata() or ()))
-    return Refusal(code, error.details() or "", is_full)
+    is_full = "tickwire-reason" in trailers
+    return Refusal(Code(error.code().value[0]), error.details() or "", is_full)
