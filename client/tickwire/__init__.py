@@ -55,4 +55,9 @@ else:
         return sorted({*globals(), *_MODULES})
 
 
-_gymnasium.register(GYMNASIUM_ID, "tickwire:Env", vector_entry_point="tickwire:make_vec")
+_gymnasium.register(
+    GYMNASIUM_ID,
+    "tickwire:Env",
+    vector_entry_point="tickwire:make_vec",
+    kwargs={"disable_env_checker": None},  # `_compat.specs.check_keeps_token` says why
+)

@@ -28,7 +28,7 @@ class LocalSession(Session):
     unusable: TickwireError | None = None
 
     def __init__(self, spec: BatchSpec, agents: np.ndarray, threads: Threads) -> None:
-        self.env_id, self.agents = spec.env_id, agents
+        self.env_id, self.family, self.agents = spec.env_id, spec.game.spec.family, agents
         self.options = checked(spec.options.as_dict())
         self.observation_space = spec.observation_space
         self.action_space = spec.description.action_space
@@ -52,6 +52,9 @@ class LocalSession(Session):
         if isinstance(ticket.command, (Restore, SetPeriods)):
             columns = (getattr(self._batch.timing, name).tolist() for name in SETTINGS)
             self.note_timing(dict(zip(PER_AGENT, columns, strict=True)))
+
+    def read_at_once(self, name: str, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.unusable else self._runner.read_at_once(name, rows)
 
     @staticmethod
     def wait_for_any(tickets: Sequence[tuple[Any, Ticket]], seconds: float) -> float:

@@ -1,6 +1,7 @@
-"""Stable-Baselines3's `VecEnv` over one batched session."""
+"""Stable-Baselines3's `VecEnv` over one batch of agents."""
 
 import functools
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -25,7 +26,7 @@ __all__ = ["VecEnv", "lay_out"]
 
 # Arguments of `make_vec_env` that need an environment object for each agent.
 _WAYS_OUT = {
-    "vec_env_cls": "leave it out, since the server's workers step the agents",
+    "vec_env_cls": "leave it out, since Tickwire's own threads step the agents",
     "wrapper_class": "use options, or make_vec_env(lambda: tickwire.make(...), wrapper_class=...)",
     "wrapper_kwargs": "use options, or make_atari_env(lambda: tickwire.make(...), ...)",
 }
@@ -36,11 +37,12 @@ class VecEnv(base_vec_env.VecEnv):
 
     Screens have their channels last, and a stack is joined along the last axis. The info of a
     game's last step has `episode`, as from a `Monitor` beneath every wrapper: the whole game's
-    unclipped score `r`, its ticks `l`, and the seconds `t` since this object was made.
+    unclipped score `r`, its length `l`, and the seconds `t` since this object was made. `l` counts
+    steps; or ticks with `max_pool`, since `make_atari_env` has its `Monitor` beneath the skip.
 
-    `seed` gives agent i the seed `seed + i` at the first reset. `monitor_dir` gets a log of those
-    statistics, which `load_results` reads. The other arguments are those of `tickwire.make_vec`,
-    whose result is the attribute `vector_env`. The caller owns it, in its own process.
+    `seed` seeds `action_space`, and gives agent i the seed `seed + i` at the first reset.
+    `monitor_dir` gets a log of the statistics, which `load_results` reads. The other arguments are
+    those of `tickwire.make_vec`, whose result is the attribute `vector_env`.
     """
 
     _log: ResultsWriter | None = None
@@ -62,7 +64,7 @@ class VecEnv(base_vec_env.VecEnv):
                 )
         for name, way_out in _WAYS_OUT.items():
             if arguments.pop(name, None) is not None:
-                raise tickwire.InvalidRequest(f"{name} does not apply to one session: {way_out}")
+                raise tickwire.InvalidRequest(f"{name} does not apply to one batch: {way_out}")
         arguments = (arguments.pop("env_kwargs", None) or {}) | arguments
         arguments.setdefault("render_mode", "rgb_array")
         num_envs = arguments.pop("n_envs", num_envs)
@@ -71,6 +73,7 @@ class VecEnv(base_vec_env.VecEnv):
         )
         if seed is not None:
             self.seed(seed)
+            self.action_space.seed(seed)
         if monitor_dir is not None:
             os.makedirs(monitor_dir, exist_ok=True)
             header: dict[str, Any] = {"t_start": time.time(), "env_id": str(env_id)}
@@ -90,9 +93,11 @@ class VecEnv(base_vec_env.VecEnv):
 
     def _adopt(self, envs: gymnasium.vector.VectorEnv) -> None:
         self.vector_env = envs
-        self._session = cast(tickwire.VectorEnv, envs.unwrapped)
-        self._lay_out = functools.partial(lay_out, options=self._session.options)
-        self._scores = np.zeros(envs.num_envs)
+        self._batch = cast(tickwire.VectorEnv, envs.unwrapped)
+        self._lay_out = functools.partial(lay_out, options=self._batch.options)
+        self._counts_ticks = bool(self._batch.options.get("max_pool"))
+        # For each agent's present game: its rewards, its steps, and the ticks of those steps.
+        self._totals = np.zeros((3, envs.num_envs))
         self._started = time.monotonic()
         space = cast(gymnasium.spaces.Box, envs.single_observation_space)
         low, high = self._lay_out(np.stack([space.low, space.high]))
@@ -106,14 +111,14 @@ class VecEnv(base_vec_env.VecEnv):
         if all(each == options[0] for each in options):
             observations, info = self.vector_env.reset(seed=seeds, options=options[0] or None)  # type: ignore[arg-type]
             self.reset_infos = _split(info)
-        elif self.vector_env is self._session:
-            views = zip(self._session.envs, seeds, options, strict=True)
+        elif self.vector_env is self._batch:
+            views = zip(self._batch.envs, seeds, options, strict=True)
             self.reset_infos = [view.reset(seed=seed, options=own)[1] for view, seed, own in views]
-            observations = self._session.observe()
+            observations = self._batch.observe()
         else:
             raise tickwire.InvalidRequest("a wrapped batch takes one set of reset options for all")
         self._reset_seeds()
-        self._scores[:] = 0
+        self._totals[:] = 0
         return self._lay_out(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -121,8 +126,9 @@ class VecEnv(base_vec_env.VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, info = self.vector_env.step(self._actions)
-        self._scores += rewards
         dones = terminated | truncated
+        ticks = info["ticks"] + (info["final_info"]["ticks"] if dones.any() else 0)
+        self._totals += rewards, ticks > 0, ticks
         infos = _split(info)
         if dones.any():
             final_infos = _split(info["final_info"])
@@ -148,7 +154,7 @@ class VecEnv(base_vec_env.VecEnv):
             return [getattr(self, attr_name)] * len(views)
         if not views or hasattr(views[0], attr_name):
             return [getattr(view, attr_name) for view in views]
-        return [getattr(self._session, attr_name)] * len(views)
+        return [getattr(self._batch, attr_name)] * len(views)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         for view in self._views(indices):
@@ -166,20 +172,25 @@ class VecEnv(base_vec_env.VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def _views(self, indices: VecEnvIndices) -> list[Any]:
-        views = self._session.envs
+        views = self._batch.envs
         return [views[agent] for agent in self._get_indices(indices)]
 
     def _finish(self, agent: int, observation: np.ndarray, info: dict[str, Any]) -> dict[str, Any]:
         info["terminal_observation"] = self._lay_out(observation[None])[0]
         if info.get("game_over", True):
+            score, steps, ticks = self._totals[:, agent].tolist()
+            length = info["episode_ticks"]
+            if not self._counts_ticks:  # the presses that open a game or a life are steps too
+                period = self._batch.settings_of(agent)["decision_period"]
+                length = int(steps) + math.ceil((length - ticks) / period)
             info["episode"] = {
-                "r": info.get("game_score", float(self._scores[agent])),
-                "l": info["episode_ticks"],
+                "r": round(info.get("game_score", score), 6),
+                "l": length,
                 "t": round(time.monotonic() - self._started, 6),
             }
             if self._log is not None:
                 self._log.write_row(info["episode"])
-        self._scores[agent] = 0
+            self._totals[:, agent] = 0
         return info
 
 

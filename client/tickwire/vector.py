@@ -108,7 +108,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         self.metadata = self.metadata | self._frame_rates() | {"autoreset_mode": mode}
 
     def settings_of(self, agent: int) -> dict[str, Any]:
-        """One agent's `env_id` and effective options. `make(**settings)` makes its like."""
+        """One agent's `env_id` and effective options. `make(**settings)` makes an equal agent."""
         return self._agents.settings_of(self._agents.choose([agent])[0])  # type: ignore[index]
 
     def reset(
@@ -118,7 +118,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
 
         `options={"reset_mask": mask}` resets some, and returns every agent's observation.
         """
-        options = dict(options or {})
+        seed, options = names.reset_seed(seed), dict(options or {})
         mask = options.pop("reset_mask", None)
         if mask is not None:
             if env_ids is not None:
@@ -129,9 +129,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         elif not self._pipeline.is_idle():
             self._agents.reset_parts(seed, None)  # a bad seed must not cost the pending steps
             self._pipeline.discard()
-        seeds = self._values.before_reset(seed, chosen)
-        convert = self._values.following(partial(self._opening, env_ids=chosen), chosen)
-        return self._agents.reset(seeds, chosen, convert, options)
+        return self._agents.reset(seed, chosen, partial(self._opening, env_ids=chosen), options)
 
     def step(
         self, actions: Any, periods: Ticks = None, delays: Ticks = None, *, env_ids: Any = None
@@ -148,9 +146,6 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         convert: Any = (
             self._transition if chosen is None else partial(self._transition, env_ids=chosen)
         )
-        if self._values.loans:
-            self._values.give_back(chosen)
-            convert = self._values.following(convert, chosen, is_step=True)
         try:
             return self._agents.step(actions, periods, delays, chosen, convert)
         except InvalidRequest as refusal:
@@ -171,17 +166,15 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         self._pipeline.check_received(None)
         if self._hosted:
             actions = self._hosted.rollout_actions(actions, 1)
-        self._values.give_back()
-        convert = self._values.following(self._transition, None)
         try:
-            return self._agents.rollout(actions, periods, delays, convert)
+            return self._agents.rollout(actions, periods, delays, self._transition)
         except InvalidRequest as refusal:
             meant = self._actions_meant(actions, refusal).reshape(np.shape(actions))
-        return self._agents.rollout(meant, periods, delays, convert)
+        return self._agents.rollout(meant, periods, delays, self._transition)
 
     def async_reset(self, seed: Seeds = None) -> None:
         """Start resetting every agent. `recv` returns them as they are ready."""
-        self._pipeline.async_reset(self._values.before_reset(seed, None))
+        self._pipeline.async_reset(names.reset_seed(seed))
 
     def send(
         self, actions: Any, env_ids: Any = None, periods: Ticks = None, delays: Ticks = None
@@ -190,8 +183,6 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         chosen = self._agents.choose(env_ids)
         if self._hosted:
             actions = self._hosted.actions(actions, 1)
-        if self._values.loans:
-            self._values.give_back(chosen)
         try:
             return self._pipeline.send(actions, periods, delays, chosen)
         except InvalidRequest as refusal:
@@ -206,7 +197,7 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         count = self._pipeline.wait_for_batch()
         ready = self._pipeline.ready
         try:
-            return self._take(count)
+            return self._transition(self._pipeline.take(count))
         except BaseException:  # such as Ctrl-C; nothing may run between this block and the caller
             self._pipeline.ready = ready
             raise
@@ -222,14 +213,13 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
             return observations, np.zeros(0), np.zeros(0, bool), np.zeros(0, bool), info
         ready = self._pipeline.ready
         try:
-            return self._take(count)
+            return self._transition(self._pipeline.take(count))
         except BaseException:  # as in recv
             self._pipeline.ready = ready
             raise
 
     def observe(self, *, env_ids: Any = None) -> Any:
         """The current observations. Nothing advances."""
-        self._values.give_back()
         observations = self._agents.observe(self._agents.choose(env_ids))
         return self._hosted.observations(observations) if self._hosted else observations
 
@@ -237,12 +227,10 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         if self.render_mode is None:
             gymnasium.logger.warn("render() needs render_mode='rgb_array' in tickwire.make_vec")
             return None
-        self._values.give_back()
         return tuple(self._agents.render())
 
     def snapshot(self, *, env_ids: Any = None) -> list[bytes]:
         """Each agent's whole state, after any step that is on its way: see `drain`."""
-        self._values.give_back()
         return self._agents.snapshot(self._agents.choose(env_ids))
 
     def restore(
@@ -254,10 +242,9 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         """
         if (chosen := self._agents.choose(env_ids)) is not None:
             self._pipeline.check_received(chosen)
-            convert = self._values.following(partial(self._opening, env_ids=chosen), chosen)
-            return self._agents.restore(snapshots, chosen, convert)
+            return self._agents.restore(snapshots, chosen, partial(self._opening, env_ids=chosen))
         self._pipeline.wait_for_all()
-        opening = self._agents.restore(snapshots, None, self._values.following(self._opening, None))
+        opening = self._agents.restore(snapshots, None, self._opening)
         self._pipeline.discard()
         return opening
 
@@ -273,7 +260,6 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
     def __getstate__(self) -> dict[str, Any]:
         self._pipeline.wait_for_all()
         state = super().__getstate__()
-        del state["attributes"]["_pipeline"]
         return state | {"ready": list(self._pipeline.ready.values()), "held": self._pipeline.held}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -287,17 +273,13 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         if self._agents.players > 1:
             autoresets = self.autoreset_mode != AutoresetMode.DISABLED
             self._pipeline = WorldPipeline(self._agents, self.batch_size, autoresets)
-        self._values.check_received = self._pipeline.check_received
 
-    def _take(self, count: int) -> Transition:
-        outcome = self._pipeline.take(count)
-        if self._values.loans:
-            self._values.moved(outcome, outcome.info["env_id"], is_step=True)
-        return self._transition(outcome)
+    def _check_received(self, chosen: Chosen) -> None:  # type: ignore[override]
+        self._pipeline.check_received(chosen)
 
-    def _set_periods(self, periods: Any) -> None:
+    def _set_periods(self, periods: Any, chosen: Chosen) -> None:
         self._pipeline.wait_for_all()
-        super()._set_periods(periods)
+        super()._set_periods(periods, chosen)
 
     def _reset_masked(self, seed: Any, mask: Any, options: dict[str, Any]) -> tuple[Any, Info]:
         mask = np.asarray(mask)
@@ -309,11 +291,11 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
             raise InvalidRequest(f"{checks.not_reset(np.flatnonzero(~ready)[0])}, with no mask")
         chosen = np.flatnonzero(mask)
         self._pipeline.check_received(chosen)
-        seeds = checked_seeds(names.reset_seed(seed), self.num_envs)
+        seeds = checked_seeds(seed, self.num_envs)
         seeds = seeds[chosen] if isinstance(seeds, np.ndarray) else seeds
-        seeds = self._values.before_reset(seeds, chosen)
-        convert = self._values.following(lambda part: join([(chosen, part)], self.num_envs), chosen)
-        outcome = self._agents.reset(seeds, chosen, convert, options)
+        outcome = self._agents.reset(
+            seeds, chosen, lambda part: join([(chosen, part)], self.num_envs), options
+        )
         info = self._hosted.batch_info if self._hosted else gymnasium_info
         return self.observe(), info(outcome, mask)
 

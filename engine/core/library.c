@@ -91,6 +91,10 @@ void tw_describe(const GameInfo *info, Facts *facts) {
         .console_bytes = sizeof(Console),
         .state_bytes = (int32_t)snapshot_bytes(info),
         .ram_offset = offsetof(State, machine.ram) + RAM_START,
+        .action_generator_offset = offsetof(State, action_generator),
+        .progress_offset = offsetof(State, progress),
+        .frame_number_offset = offsetof(State, frame_number),
+        .held_action_offset = offsetof(State, held_action),
         .height = info->hardware.television.height,
         .is_pal = info->hardware.television.is_pal,
         .actions = game->actions ? game->actions : ALL_ACTIONS,
@@ -324,27 +328,35 @@ const uint8_t *tw_screen(const Batch *batch, int agent) {
     return current_screen(&batch->info->hardware, display_of(console_of(batch, agent)));
 }
 
-void tw_colour_screen(const Batch *batch, int agent, const uint8_t *colours, int channels,
-                      uint8_t *out) {
-    const uint8_t *screen = tw_screen(batch, agent);
-    int pixels = batch->info->hardware.television.height * SCREEN_WIDTH;
-    // Most runs of eight pixels have one colour, so their bytes are made once and then copied.
+// Most runs of eight pixels have one colour, so their bytes are made once and then copied.
+INLINE void colour_row(const uint8_t *row, const uint8_t *colours, int channels, uint8_t *out) {
     uint8_t run[3 * sizeof(uint64_t)] = {0};
     uint64_t before = 0; // colour 0 is black
-    for (int at = 0; at < pixels; at += sizeof before) {
+    for (int at = 0; at < SCREEN_WIDTH; at += sizeof before) {
         uint64_t numbers;
-        memcpy(&numbers, screen + at, sizeof numbers);
+        memcpy(&numbers, row + at, sizeof numbers);
         for (size_t x = 0; numbers != before && x < sizeof before; x++) {
-            for (int channel = 0; channel < channels; channel++) {
-                run[x * channels + channel] = colours[screen[at + x] * channels + channel];
-            }
+            memcpy(run + x * channels, colours + row[at + x] * channels, (size_t)channels);
         }
         before = numbers;
-        if (channels == 1) {
-            memcpy(out + at, run, sizeof before);
+        memcpy(out + at * channels, run, sizeof before * channels);
+    }
+}
+
+void tw_colour_screen(const Batch *batch, int agent, const uint8_t *colours, int channels,
+                      uint8_t *out) {
+    const uint8_t *row = tw_screen(batch, agent);
+    size_t row_bytes = (size_t)channels * SCREEN_WIDTH;
+    for (int y = 0; y < batch->info->hardware.television.height; y++) {
+        if (y > 0 && memcmp(row, row - SCREEN_WIDTH, SCREEN_WIDTH) == 0) {
+            memcpy(out, out - row_bytes, row_bytes);
+        } else if (channels == 1) {
+            colour_row(row, colours, 1, out);
         } else {
-            memcpy(out + 3 * at, run, sizeof run);
+            colour_row(row, colours, 3, out);
         }
+        row += SCREEN_WIDTH;
+        out += row_bytes;
     }
 }
 

@@ -15,6 +15,8 @@ typedef struct {
     int32_t console_bytes; // a caller provides that much memory for each, zeroed and aligned to 8
     int32_t state_bytes;   // the length of its snapshot, with which that memory starts
     int32_t ram_offset;    // where its 128 bytes of RAM are among them
+    // Where these fields of the State are. The action generator is followed by the progress.
+    int32_t action_generator_offset, progress_offset, frame_number_offset, held_action_offset;
     int32_t height;
     int32_t is_pal;
     uint32_t actions;       // a bit for each that the game uses

@@ -76,11 +76,19 @@ class Batch:
             return self.agents[rows]
         return checks.agents(rows, len(self.agents))
 
+    def attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
+        """The work of a Get, for a caller who knows that these agents are not in mid-command."""
+        if name not in self._simulation.SPEC.known_before_reset:
+            self._check_started(agents)
+        return self.saver.attribute(agents, name)
+
     # Each of these checks one kind of command, and returns its work.
 
     def _reset(
         self, agents: np.ndarray, seeds: np.ndarray | None, options: ResetOptions
     ) -> Work[Outcome]:
+        options = dict(options or {})
+        unlimited = bool(options.pop(commands.NO_TIME_LIMIT, False))
         if options:
             self._simulation.check_reset_options(options)
         seeds = np.full(len(agents), None) if seeds is None else seeds
@@ -93,7 +101,8 @@ class Batch:
         seeded = np.array([seed is not None for seed in seeds], bool)
         if not all_true(ready := seeded | self.started[agents]):
             raise NotReady(f"agent {agents[~ready][0]} has no state to go on from; give it a seed")
-        return self._reporting(partial(self._reset_work, agents, seeds, seeded, options), agents)
+        work = partial(self._reset_work, agents, seeds, seeded, options or None, unlimited)
+        return self._reporting(work, agents)
 
     def _step(
         self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
@@ -162,8 +171,7 @@ class Batch:
         return self._standing(agents)
 
     def _get(self, agents: np.ndarray, names: tuple[str, ...]) -> Work[Info]:
-        self._check_started(agents)
-        return _at_once(lambda: {name: self.saver.attribute(agents, name) for name in names})
+        return _at_once(lambda: {name: self.attribute(agents, name) for name in names})
 
     def _snapshot(
         self, agents: np.ndarray, assign: dict[str, np.ndarray] | None
@@ -260,9 +268,11 @@ class Batch:
         seeds: np.ndarray,
         seeded: np.ndarray,
         options: ResetOptions,
+        unlimited: bool,
         undecided: Undecided,
     ) -> Work[Outcome]:
         self._episodes.abandon(agents)
+        self._simulation.set_unlimited(agents, unlimited)
         yield from self._open_episodes(agents[seeded], undecided, seeds[seeded].tolist(), options)
         yield from self._open_episodes(agents[~seeded], undecided, None, options)
         self.started[agents] = True

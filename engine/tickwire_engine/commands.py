@@ -12,6 +12,10 @@ import numpy as np
 
 from tickwire_engine.rows import EVERYONE, Rows
 
+NO_TIME_LIMIT = "no_time_limit"
+"""A reset option of every game. If it is true, the agents play as without Gymnasium's `TimeLimit`
+until their next Reset. A limit that belongs to the game itself, as in Atari, stays."""
+
 
 class Reset(NamedTuple):
     """Opens episodes, and gives an Outcome. An agent's first reset needs a seed."""

@@ -262,6 +262,8 @@ def resolve(
             values.pop("decision_period_max", None)
         values.update(layer)
     _give_each_player_its_own(values, env_id, agents, players)
+    if values.get("max_episode_steps") == LONGEST_EPISODE:  # no limit, so steps need no counting
+        del values["max_episode_steps"]
     for name in PER_AGENT:
         each = values.get(name, DEFAULTS[name])
         values[name] = (each,) if isinstance(each, int) else tuple(each)

@@ -61,6 +61,11 @@ class Runner:
         while ticket.answer is None:
             self._run(None)
 
+    def read_at_once(self, name: str, agents: Any) -> Any:
+        """An attribute, without the cost of a Get. None while that would have to wait its turn."""
+        with self._lock:
+            return None if self._pending or self._cut_off else self._batch.attribute(agents, name)
+
     def close(self, reason: TickwireError) -> None:
         with self._lock:
             self._threads.wait()

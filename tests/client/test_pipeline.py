@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
 from tests.reference import digest
+from tests.relay import Relay
 
 pytestmark = pytest.mark.both_ways
 
@@ -40,6 +43,44 @@ def test_no_agent_starves_whatever_the_periods(address):
                 break
             envs.send([0, 0], env_ids)
     assert turns.min() >= 5
+
+
+@pytest.mark.parametrize(("count", "size"), [(16, 12), (7, 5), (9, 2), (10, 9), (12, 8)])
+def test_every_agent_gets_the_same_number_of_turns(address, count, size):
+    with tickwire.make_vec("CartPole-v1", count, address=address, batch_size=size) as envs:
+        envs.async_reset(seed=0)
+        turns = np.zeros(count, int)
+        for _ in range(160):
+            turns[env_ids := envs.recv()[4]["env_id"]] += 1
+            envs.send([0] * size, env_ids)
+    assert np.abs(turns - 160 * size / count).max() <= 2
+
+
+@pytest.mark.remote_only
+def test_a_server_that_stays_away_is_reported_though_the_other_fills_every_batch(address):
+    named = {"batch_size": 2, "timeout": 1}
+    with (
+        Relay(address) as relay,
+        tickwire.make_vec("CartPole-v1", 4, address=[address, relay.address], **named) as envs,
+    ):
+        envs.async_reset(seed=0)
+        for _ in range(4):
+            envs.send([0, 0], envs.recv()[4]["env_id"])
+        relay.refuse_new_connections(), relay.cut()
+        for _ in range(2):  # repeating the call waits that long again
+            began = time.monotonic()
+            with pytest.raises(tickwire.ServerUnavailable, match=f"2, 3 .*{relay.address}"):
+                while time.monotonic() < began + 30:
+                    envs.send([0, 0], envs.recv()[4]["env_id"])
+            assert time.monotonic() > began + 0.9
+
+
+@pytest.mark.remote_only
+def test_thinking_for_longer_than_the_timeout_is_no_fault_of_the_servers(address):
+    with tickwire.make_vec("CartPole-v1", 2, address=[address] * 2, timeout=1) as envs:
+        envs.async_reset(seed=0)
+        time.sleep(1.2)
+        assert envs.recv()[4]["env_id"].tolist() == [0, 1]
 
 
 def test_misuse_is_refused_and_the_pipeline_goes_on(address):

@@ -52,11 +52,35 @@ def test_the_game_goes_on_under_the_last_action_while_the_agent_thinks(address, 
             assert clock.now == pytest.approx(played * tick)
 
 
+@pytest.mark.parametrize(("trip", "late"), [(0.205, 12), (0.02, 1)])
+def test_over_a_slow_link_the_game_keeps_the_clocks_pace(address, clock, monkeypatch, trip, late):
+    game = tickwire.make("ALE/Pong-v5", address=address, observation="ram")
+    step = game.step
+
+    def slow_step(action, period=None, delay=None):
+        clock.sleep(trip)
+        return step(action, period, delay)
+
+    monkeypatch.setattr(game, "step", slow_step)
+    with tickwire.RealTime(game) as env:
+        env.reset(seed=0)
+        infos = [env.step(0)[4] for _ in range(30)]
+    assert infos[-1]["episode_ticks"] / 60 == pytest.approx(clock.now)
+    assert {info["late_ticks"] for info in infos[1:]} == {late}
+
+
 def test_a_pause_counts_for_no_more_than_the_longest_step(address, clock):
     with tickwire.RealTime(tickwire.make("CartPole-v1", address=address, decision_period=7)) as env:
         env.reset(seed=0)
         clock.sleep(3600)
         assert env.step(0)[4]["late_ticks"] == 993
+
+
+def test_the_game_does_not_rush_to_make_up_for_such_a_pause(address, clock):
+    with tickwire.RealTime(tickwire.make("Pong-ram-v4", address=address, frameskip=4)) as env:
+        env.reset(seed=0)
+        clock.sleep(3600)
+        assert [env.step(0)[4]["ticks"] for _ in range(3)] == [1000, 4, 4]
 
 
 def test_ctrl_c_while_it_waits_for_the_clock_loses_no_step(address, clock):

@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import AtariPreprocessing
 from numpy.testing import assert_array_equal
 from stable_baselines3 import PPO
+from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv, FireResetEnv
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecVideoRecorder
@@ -82,6 +83,20 @@ def test_atari_has_make_atari_envs_rewards_flags_and_whole_game_statistics(make)
     assert 0 < len(games) < len(endings) and games[0]["r"] > 20
 
 
+@pytest.mark.parametrize("fire_reset", [False, True])
+def test_a_v5_game_has_monitors_length_and_a_seeded_action_space(make, fire_reset):
+    def wrapper(env):
+        return FireResetEnv(EpisodicLifeEnv(env)) if fire_reset else env
+
+    named = {"seed": 0, "env_kwargs": {"obs_type": "ram"}}
+    theirs = make_vec_env("ale_py:ALE/Breakout-v5", 2, wrapper_class=wrapper, **named)
+    ours = make("ALE/Breakout-v5", 2, fire_reset=fire_reset, episodic_life=fire_reset, **named)
+    assert (
+        len({tuple(each.action_space.sample() for _ in range(20)) for each in (ours, theirs)}) == 1
+    )
+    assert any("episode" in info for info in follow(ours, theirs, 300))
+
+
 def test_gray_stacks_are_laid_out_as_by_vec_frame_stack(make):
     theirs = make_vec_env(
         "ale_py:PongNoFrameskip-v4",
@@ -115,7 +130,7 @@ def test_an_ending_step_reports_its_own_ticks_and_their_rewards(make):
     *_, dones, infos = envs.step(np.array([1, 1]))
     assert dones.tolist() == [True, False]
     assert [(info["ticks"], info["tick_rewards"].tolist()) for info in infos] == [(2, [1, 1])] * 2
-    assert (infos[0]["episode"]["r"], infos[0]["episode"]["l"]) == (5, 5)
+    assert (infos[0]["episode"]["r"], infos[0]["episode"]["l"]) == (5, 2)
     assert envs.reset_infos[0]["first"]
 
 
@@ -148,13 +163,13 @@ def test_a_wrapped_batch_can_be_adapted_if_it_resets_in_the_same_step(address):
         VecEnv.over(envs)
 
 
-def test_what_cannot_reach_the_server_is_refused_by_name(make):
+def test_what_cannot_reach_the_agents_is_refused_by_name(make):
     with pytest.raises(tickwire.InvalidRequest, match="batch_size=2"):
         make("CartPole-v1", 4, batch_size=2)
     envs = make("CartPole-v1")
     assert not envs.has_attr("action_masks")
-    with pytest.raises(AttributeError, match="gravity"):
-        envs.set_attr("gravity", 1)
+    with pytest.raises(AttributeError, match="screen_width"):
+        envs.set_attr("screen_width", 1)
     with pytest.raises(AttributeError, match="compute_reward"):
         envs.env_method("compute_reward")
     with pytest.raises(tickwire.InvalidRequest, match="wrapper_class"):

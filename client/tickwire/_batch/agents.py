@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tickwire._batch import arguments
+from tickwire._batch.attributes import UNKNOWN_SEED, AttributeCache
 from tickwire._batch.opening import close_sessions, count_players
 from tickwire._batch.session import PER_AGENT, Session, one_or_list
 from tickwire._remote.session import ABANDONING_SECONDS, CLOSING_SECONDS
@@ -23,8 +24,8 @@ from tickwire_engine.errors import (
     TickwireError,
     list_agents,
 )
-from tickwire_engine.outcome import Outcome, join, spread
-from tickwire_engine.rows import EVERYONE, Rows, all_in_world, all_true, any_true
+from tickwire_engine.outcome import Info, Outcome, join, spread
+from tickwire_engine.rows import EVERYONE, Rows, all_in_world, all_true, any_in_world, any_true
 from tickwire_engine.runner import Ticket
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ class Agents:
     repeating it gives its result, and moves nothing twice.
     """
 
-    def __init__(self, sessions: list[Session], tracks_endings: bool) -> None:
+    def __init__(self, sessions: list[Session], tracks_endings: bool, autoresets: bool) -> None:
         """A batch without autoreset tracks endings, to refuse a step before any session gets it."""
         self.sessions = sessions
         self.count = sum(len(session.agents) for session in sessions)
@@ -82,6 +83,10 @@ class Agents:
         # must be encoded for the wire, and where one session's refusal would not stop another.
         self._checks_early = self._is_split or not sessions[0].is_local
         self._unfinished: list[Part] | None = None
+        self._autoresets = autoresets
+        self._note_timing()
+        self.cache = AttributeCache(weakref.proxy(self))
+        self.last_info: Info | None = None  # kept only for a single agent
         self._abandon = weakref.finalize(self, close_sessions, sessions, ABANDONING_SECONDS)
 
     # Calls that move agents.
@@ -121,6 +126,7 @@ class Agents:
             return commands.Rollout(rows, actions[:, at], *own)
 
         self.check_due_together(periods, None)
+        self.cache.flush(None)
         self._check_running(parts := self._parts(command, None))
         return self._change(parts, convert)
 
@@ -146,10 +152,12 @@ class Agents:
             self._parts(lambda rows, at: commands.Set(rows, _cut(values, at)), chosen), _ignore
         )
 
-    def set_periods(self, periods: Any) -> None:
-        lengths = checks.periods(self._for_each_agent(periods, self.count), self.count, self._clock)
-        checks.offsets(lengths, self.per_agent("decision_step"))
-        parts = self._parts(lambda rows, at: commands.SetPeriods(rows, lengths[at]), None)
+    def set_periods(self, periods: Any, chosen: Chosen = None) -> None:
+        count = self._count(chosen)
+        lengths = checks.periods(self._for_each_agent(periods, count), count, self._clock)
+        offsets = self.per_agent("decision_step")
+        checks.offsets(lengths, offsets if chosen is None else offsets[chosen])
+        parts = self._parts(lambda rows, at: commands.SetPeriods(rows, lengths[at]), chosen)
         self.settle()
         self._unfinished = parts
         self._finish(parts)
@@ -163,10 +171,12 @@ class Agents:
         return _in_order(parts, self._ask(parts))
 
     def render(self, chosen: Chosen = None) -> list[np.ndarray]:
+        self.cache.flush(chosen)
         parts = self._parts(lambda rows, _: commands.Render(rows), chosen)
         return _as_list(parts, self._ask(parts))
 
     def snapshot(self, chosen: Chosen = None) -> list[bytes]:
+        self.cache.flush(chosen)
         parts = self._parts(lambda rows, _: commands.Snapshot(rows), chosen)
         return _as_list(parts, self._ask(parts))
 
@@ -174,6 +184,26 @@ class Agents:
         """An attribute of the simulation, for each agent chosen."""
         parts = self._parts(lambda rows, _: commands.Get(rows, (name,)), chosen)
         return _in_order(parts, [values[name] for values in self._ask(parts)])
+
+    def read(self, name: str, agent: int) -> np.ndarray:
+        """As `get`, for one agent, and quicker in this process."""
+        session = self.sessions[self._session_of[agent] if self._is_split else 0]
+        values = session.read_at_once(name, self._row_of[agent : agent + 1])
+        value: np.ndarray = (self.get(name, np.array([agent])) if values is None else values)[0]
+        return value
+
+    def seed_of(self, agent: int) -> int:
+        """As in Gymnasium, asking before the first reset draws the seed that it will use."""
+        if self.seeds[agent] is None and not self.started[agent]:
+            self._with_first_seeds(np.arange(self.count), np.full(self.count, None))
+        seed: int | None = self.seeds[agent]
+        return UNKNOWN_SEED if seed is None else seed
+
+    def set_first_seeds(self, seeds: Any) -> None:
+        each = arguments.seeds(seeds, self.count)
+        self.seeds[:] = (
+            self._counted(each, np.arange(self.count)) if isinstance(each, int) else each
+        )
 
     def options(self) -> dict[str, Any]:
         """Those that hold for the whole batch, and those with a value for each agent."""
@@ -215,12 +245,15 @@ class Agents:
         named = np.arange(self.count) if chosen is None else chosen
         each = arguments.seeds(seeds, len(named))
         if isinstance(each, int):
-            each = (named // self.players).astype(object) + each
+            each = self._counted(each, named)
         # A seat draws no seed, since that would take the place of another player's.
         elif not all_true(self.started[named]) and self.sessions[0].player is None:
             each = self._with_first_seeds(
                 named, np.full(len(named), None) if each is None else each
             )
+        if self.cache.arrays or self.cache.generators:
+            self._start_for_cache(named)
+            self.cache.flush(chosen)
         return self._parts(
             lambda rows, at: commands.Reset(
                 rows, None if each is None else each[at], dict(options or {}) or None
@@ -242,6 +275,9 @@ class Agents:
         if self.players > 1 and not is_pipelined:
             self._check_whole_worlds(chosen)
             self.check_due_together(periods, chosen)
+        if self.cache.arrays or (self.cache.generators and self._steps_may_draw()):
+            self.cache.flush(chosen)
+            self.cache.drop_arrays(list(self.cache.arrays) if chosen is None else chosen.tolist())
         if self._is_split:
 
             def command(rows: Rows, at: Rows) -> commands.Step:
@@ -263,11 +299,23 @@ class Agents:
     def take_outcome(self, part: Part) -> Any:
         """Note what an answered part did to its agents. Safe to repeat."""
         command, outcome = part.ticket.command, part.ticket.result
-        if isinstance(command, (commands.Reset, commands.Restore)):
+        if isinstance(command, commands.Step):
+            if self.cache.generators and self._steps_may_draw(outcome):
+                self.cache.refresh(part.agents.tolist(), [])
+        elif isinstance(command, (commands.Reset, commands.Restore, commands.Rollout)):
+            seeded = part.agents[:0]
             if (seeds := getattr(command, "seeds", None)) is not None:
                 given = np.not_equal(seeds, None)  # type: ignore[call-overload]
-                self.seeds[part.agents[given]] = seeds[given]
+                seeded = part.agents[given]
+                self.seeds[seeded] = seeds[given]
             self.started[part.agents] = True
+            if self.cache.arrays or self.cache.generators:
+                self.cache.drop_arrays(part.agents.tolist())
+                self.cache.refresh(part.agents.tolist(), seeded.tolist())
+        if isinstance(command, (commands.Restore, commands.SetPeriods)):
+            self._note_timing()
+        if self.count == 1 and outcome is not None:
+            self.last_info = outcome.info
         if self._ended is not None and outcome is not None:
             agents = part.agents
             self._ended[agents] = (outcome.terminated | outcome.truncated)[-len(agents) :]
@@ -287,7 +335,7 @@ class Agents:
         causes = {
             "their periods differ": _differ(lengths, self.players),
             "their decision_step differs": _differ(offsets, self.players),
-            "their periods are drawn": periods is None and self.draws_periods(),
+            "their periods are drawn": periods is None and self.draws_periods,
             "decide_on is set": self.sessions[0].options.get("decide_on"),
             "some are between decisions": any_true(
                 (self.started & ~self.due & ~self.has_left)[rows]
@@ -298,9 +346,6 @@ class Agents:
                 f"this step needs a world's players to be due together, but {cause}; "
                 "use a batch's send() and recv(), or PettingZoo's 'aec' form"
             )
-
-    def draws_periods(self) -> bool:
-        return any("decision_period_max" in session.options for session in self.sessions)
 
     def failure_of(self, parts: list[Part]) -> TickwireError | None:
         """The error of a call whose parts all have answers, which says whether agents moved."""
@@ -354,12 +399,36 @@ class Agents:
         given = arguments.array(ticks, 1)
         return np.resize(given, count) if given.shape == (self.players,) != (1,) else given
 
+    def _note_timing(self) -> None:
+        self.draws_periods = any("decision_period_max" in each.options for each in self.sessions)
+
+    def _counted(self, seed: int, named: np.ndarray) -> np.ndarray:
+        return (named // self.players).astype(object) + seed
+
+    def _steps_may_draw(self, outcome: Outcome | None = None) -> bool:
+        """Whether a step can use the agents' generators; or, given its outcome, can have."""
+        restarts = self._autoresets and (outcome is None or any_true(outcome.info["first"]))
+        return restarts or self.draws_periods
+
+    def _start_for_cache(self, named: np.ndarray) -> None:
+        """An agent takes a Set only after a reset, so those with one waiting are reset twice."""
+        waiting = [
+            not self.started[each] and self.cache.has_changes(each) for each in named.tolist()
+        ]
+        if any(waiting):
+            early = named[any_in_world(np.array(waiting), self.players)]
+            drawn = self._counted(secrets.randbits(_DRAWN_SEED_BITS), early)
+            self._ask(self._parts(lambda rows, at: commands.Reset(rows, drawn[at]), early))
+            self.started[early] = True
+
     def _with_first_seeds(self, named: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         """An agent's first reset needs a seed. A drawn one is kept, so a repeated call is alike."""
         lacking = ~self.started[named] & np.equal(seeds, None)  # type: ignore[call-overload]
+        # An agent whose generator the caller has assigned or drawn from goes on with that.
+        if self.cache.generators:
+            lacking &= [not self.cache.has_changed_generator(agent) for agent in named.tolist()]
         undrawn = named[lacking & np.equal(self.seeds[named], None)]  # type: ignore[call-overload]
-        worlds = (undrawn // self.players).astype(object)
-        self.seeds[undrawn] = worlds + secrets.randbits(_DRAWN_SEED_BITS)
+        self.seeds[undrawn] = self._counted(secrets.randbits(_DRAWN_SEED_BITS), undrawn)
         lacking = all_in_world(lacking, self.players)  # one player's seed serves its world
         return np.where(lacking, self.seeds[named], seeds)
 

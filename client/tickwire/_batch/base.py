@@ -4,11 +4,12 @@ import dataclasses
 from functools import cache, partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import Discrete
 
-from tickwire._batch.agents import Agents
+from tickwire._batch import credentials
+from tickwire._batch.agents import Agents, Chosen
 from tickwire._batch.catalogue import list_environments
 from tickwire._batch.hosted import HostedForms
 from tickwire._batch.opening import open_sessions
@@ -17,7 +18,6 @@ from tickwire._compat import names, specs
 from tickwire._compat.agent import AgentView, HostedView
 from tickwire._compat.atari import AtariView
 from tickwire._compat.cartpole import CartPoleView
-from tickwire._compat.values import AgentValues
 from tickwire._remote.connection import DEFAULT_TIMEOUT
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.spec import Autoreset
@@ -28,21 +28,20 @@ _CONNECTION_DEFAULTS: dict[str, Any] = {
     "wire": "auto",
     "num_threads": None,
 }
-
-
-class NoEnvId(InvalidRequest, gymnasium.error.Error):
-    """As a Gymnasium error, it is what RLlib expects when it tries an id with no keywords."""
+_VIEWS = {"atari": AtariView, "cartpole": CartPoleView}
 
 
 class EnvBase:
     """The base of `Env` and `VectorEnv`."""
 
     env_id: Any  # in a batch of several games, their list
+    family: str  # the kind of game: "atari", "cartpole", or "gymnasium" for any other
     render_mode: str | None
     _agents: Agents
-    _values: AgentValues
+    _user_attributes: dict[int, dict[str, Any]]  # those that the caller has given each agent
     _hosted: HostedForms | None
     _view_class: type[AgentView] = AgentView
+    _NOT_COPIED = ("_agents", "_pipeline", "_hosted", "ale")  # `_connect` makes these
 
     @property
     def options(self) -> dict[str, Any]:
@@ -65,21 +64,16 @@ class EnvBase:
 
     @decision_period.setter
     def decision_period(self, periods: Any) -> None:
-        self._set_periods(periods)
+        self._set_periods(periods, None)
 
     @property
     def spec(self) -> EnvSpec | None:
         """It makes the same environment, with the present period. It holds no token."""
-        if self._spec is not None and (timing := self._timing()) != self._timing_in_spec:
-            own = {k: v for k, v in self._arguments.items() if k not in PER_AGENT}
-            self.spec = dataclasses.replace(self._spec, kwargs=own | timing)
-        return self._spec
+        return self._present_spec()
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        """Gymnasium's `make` sets one that has every keyword that it was given."""
-        self._spec = spec and specs.completed(spec, self.env_id, self.options)
-        self._timing_in_spec = self._timing()
+        self._take_gymnasiums_spec(spec)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "render_mode" and value not in (None, "rgb_array"):
@@ -91,33 +85,37 @@ class EnvBase:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy or a pickle goes on exactly, in a session of its own."""
-        agents, values = self._agents, self._values
+        agents, cache = self._agents, self._agents.cache
         agents.check_usable()
         started = np.flatnonzero(agents.started)
         return {
-            "attributes": {k: v for k, v in vars(self).items() if k not in ("_agents", "_values")},
-            "timing": self._timing(),
+            "attributes": {k: v for k, v in vars(self).items() if k not in self._NOT_COPIED},
+            "periods": [agents.per_agent(name) for name in PER_AGENT[:2]],
             "started": started,
             "snapshots": agents.snapshot(started) if len(started) else [],
             "seeds": agents.seeds,
-            "values": (values.loans, values.notes),
+            "cache": (cache.arrays, cache.generators),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["attributes"])
         self._connect(self._arguments)
-        timing = state["timing"]
+        agents = self._agents
         try:
             # Snapshots bring their own periods, but an agent that was never reset has none.
-            if len(state["started"]) < self._agents.count and timing != self._timing():
-                self._agents.set_periods(timing["decision_period"])
+            now = [agents.per_agent(name) for name in PER_AGENT[:2]]
+            changed = np.setdiff1d(
+                np.nonzero(np.not_equal(now, state["periods"]))[1], state["started"]
+            )
+            if len(changed):
+                agents.set_periods(state["periods"][0][changed], changed)
             if state["snapshots"]:
-                self._agents.restore(state["snapshots"], state["started"], lambda _: None)
+                agents.restore(state["snapshots"], state["started"], lambda _: None)
         except BaseException:
-            self._agents.close()
+            agents.close()
             raise
-        self._agents.seeds[:] = state["seeds"]
-        self._values.loans, self._values.notes = (each.copy() for each in state["values"])
+        agents.seeds[:] = state["seeds"]
+        agents.cache.arrays, agents.cache.generators = (each.copy() for each in state["cache"])
 
     def _open(
         self,
@@ -130,26 +128,28 @@ class EnvBase:
     ) -> None:
         """`own` has the arguments that are not options: the connection's, and a batch's."""
         if env_id is None:
-            raise NoEnvId("env_id is missing; name the game, as in env_id='CartPole-v1'")
+            raise names.InvalidMake("env_id is missing; name the game, as in env_id='CartPole-v1'")
         self.render_mode, self._autoreset = render_mode, autoreset
-        own["tls"] = specs.tls_of(own["address"], own["tls"])
-        reach = {name: own[name] for name in ("address", "timeout", "token", "tls")}
+        self._user_attributes = {}
+        own["num_threads"] = (
+            own["num_threads"] or None
+        )  # EnvPool and ale-py write 0 for the default
         seed = names.pool_seed(keywords.pop("seed", None), keywords.pop("env_seed", None))
         threshold = keywords.pop("reward_threshold", None)  # EnvPool's, which only its spec shows
-        catalogue = cache(partial(list_environments, **reach))
+        catalogue = cache(partial(list_environments, **_connection(own)))
         self.env_id, options = names.translate(env_id, keywords, catalogue)
         arguments = {"env_id": self.env_id, "render_mode": render_mode, **own, **options}
         self._option_names = list(options)
         self._connect(arguments)
         try:
-            self._values.set_first_seeds(seed)
+            self._agents.set_first_seeds(seed)
         except InvalidRequest:
             self._agents.close()
             raise
         usual = [name for name, value in _CONNECTION_DEFAULTS.items() if own[name] == value]
         kept = {name: value for name, value in arguments.items() if name not in usual}
         self._arguments = specs.storable(kept | ({} if seed is None else {"seed": seed}))
-        self.spec = specs.new_spec(self._arguments, threshold)
+        self._keep_spec(specs.new_spec(self._arguments, threshold))
 
     def _connect(self, arguments: dict[str, Any]) -> None:
         given = _CONNECTION_DEFAULTS | arguments
@@ -160,44 +160,65 @@ class EnvBase:
             given.get("num_envs", 1),
             options,
             self._autoreset,
-            tls=specs.tls_of(given["address"], given["tls"]),
-            **{name: given[name] for name in ("address", "timeout", "wire", "num_threads")},
-            token=given.get("token"),
-            name=given.get("name"),
+            **_connection(given),
+            **{name: given.get(name) for name in ("wire", "num_threads", "name")},
             draws=self.render_mode is not None,
         )
-        self._agents = Agents(sessions, is_batch and self._autoreset == "disabled")
-        self._hosted = HostedForms(sessions[0]) if "env_kwargs" in sessions[0].options else None
-        if "observation" in sessions[0].options:
-            self._view_class = AtariView
-        else:
-            is_cartpole = sessions[0].env_id in ("CartPole-v0", "CartPole-v1")
-            self._view_class = CartPoleView if is_cartpole else HostedView
-        self._values = AgentValues(self._agents, is_hosted=self._view_class is HostedView)
+        autoresets = self._autoreset != "disabled"
+        self._agents = Agents(sessions, is_batch and not autoresets, autoresets)
+        self.family = sessions[0].family
+        self._hosted = HostedForms(sessions[0]) if self.family == "gymnasium" else None
+        self._view_class = _VIEWS.get(self.family, HostedView)
 
     def _view(self, agent: int) -> AgentView:
-        return self._view_class(self, self._values, agent)
+        return self._view_class(self, agent)
+
+    def _assign(self, name: str, values: dict[int, Any]) -> None:
+        """Set an attribute of the game for these agents: for all of them, or for none."""
+        converted = {
+            agent: self._view_class.for_engine(name, each) for agent, each in values.items()
+        }
+        self._check_received(np.array(list(values)))
+        own_name = next(iter(converted.values()))[0]
+        self._agents.cache.assign(own_name, {agent: each for agent, (_, each) in converted.items()})
+
+    @staticmethod
+    def _check_received(chosen: Chosen) -> None:
+        """A batch refuses agents that have been sent a step, and have not been received."""
+
+    def _present_spec(self) -> EnvSpec | None:
+        if self._spec is not None and (timing := self._timing()) != self._timing_in_spec:
+            own = {k: v for k, v in self._arguments.items() if k not in PER_AGENT}
+            self._keep_spec(dataclasses.replace(self._spec, kwargs=own | timing))
+        return self._spec
+
+    def _take_gymnasiums_spec(self, spec: EnvSpec | None) -> None:
+        """Gymnasium's `make` sets one that has every keyword that it was given."""
+        self._keep_spec(spec)
+
+    def _keep_spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and specs.completed(spec, self.env_id, self.family, self.options)
+        self._timing_in_spec = self._timing()
 
     def _spec_of(self, agent: int) -> EnvSpec:
         settings = self._agents.settings_of(agent)
-        reach = {
-            k: v for k, v in self._arguments.items() if k in ("address", *_CONNECTION_DEFAULTS)
-        }
+        kept = ("address", "token", *_CONNECTION_DEFAULTS)
+        reach = {name: value for name, value in self._arguments.items() if name in kept}
         spec = specs.new_spec(reach | {"render_mode": self.render_mode} | settings)
-        return specs.completed(spec, settings["env_id"], settings)
+        return specs.completed(spec, settings["env_id"], self.family, settings)
 
     def _actions_meant(self, actions: Any, refusal: InvalidRequest) -> np.ndarray:
         """Bools and the like are converted only once refused, so that other steps pay nothing."""
-        if isinstance(space := self._agents.action_space, gymnasium.spaces.Discrete):
+        if isinstance(space := self._agents.action_space, Discrete):
             meant = names.whole_actions(
-                actions, int(space.n + abs(space.start)), from_the_end=self._view_class is AtariView
+                actions, int(space.n + abs(space.start)), from_the_end=self.family == "atari"
             )
             if meant is not None:
                 return meant
         raise refusal
 
-    def _set_periods(self, periods: Any) -> None:
-        self._agents.set_periods(periods)
+    def _set_periods(self, periods: Any, chosen: Chosen) -> None:
+        self._agents.set_periods(periods, chosen)
 
     def _timing(self) -> dict[str, Any]:
         return {name: value for name, value in self.options.items() if name in PER_AGENT}
@@ -207,3 +228,13 @@ class EnvBase:
         rate = self._agents.sessions[0].ticks_per_second
         period = self._agents.settings_of(0)["decision_period"]
         return {"ticks_per_second": rate, "render_fps": max(1, round(rate / period))}
+
+
+def _connection(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that reach a server. Those of a spec or a copy have their secrets hidden."""
+    return {
+        "address": arguments["address"],
+        "timeout": arguments["timeout"],
+        "token": credentials.reveal(arguments.get("token"), None),
+        "tls": credentials.reveal(arguments["tls"], True),
+    }

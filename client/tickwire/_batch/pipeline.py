@@ -1,23 +1,33 @@
 """Pipelining: some agents step while the caller thinks about others."""
 
+import time
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tickwire._batch.agents import Agents, Chosen, Part
-from tickwire_engine.errors import InvalidRequest, PartlyApplied
+from tickwire_engine.errors import InvalidRequest, PartlyApplied, ServerUnavailable, list_agents
 from tickwire_engine.outcome import Outcome, join
 from tickwire_engine.rows import any_true
 from tickwire_engine.runner import Ticket
 
 Arrivals = dict[Ticket, tuple[np.ndarray, Outcome]]
+# An answer may have come while the caller was busy, or a connection may need to be opened again.
+_LAST_CHANCE_SECONDS = 1.0
+
+
+class Sent(NamedTuple):
+    part: Part
+    call: list[Part]  # all the parts of its call
+    deadline: float
 
 
 class Pipeline:
     """The calls that a `VectorEnv` has sent and not yet handed over.
 
-    Agents are handed over in the order in which their replies came, so none can starve.
+    Agents are handed over in the order in which their replies came, so none can starve. Where a
+    batch takes only part of a reply, those who have had the fewest turns go first.
     """
 
     def __init__(self, agents: Agents, batch_size: int) -> None:
@@ -26,7 +36,8 @@ class Pipeline:
         # Where players share a world: the answers that wait for the other players' answers.
         self.held: dict[int, Any] = {}
         self._agents, self._size = agents, batch_size
-        self._in_flight: dict[Ticket, tuple[Part, list[Part]]] = {}  # each with its whole call
+        self._in_flight: dict[Ticket, Sent] = {}  # oldest first
+        self._turns = np.zeros(agents.count, np.int64)
         self._timeout = agents.sessions[0].timeout
 
     def is_idle(self) -> bool:
@@ -64,9 +75,8 @@ class Pipeline:
     def wait_for_batch(self) -> int:
         """Returns how many agents to take."""
         self._agents.check_usable()
-        left = self._timeout
         if (ready := self._collect()) < self._size:
-            coming = sum(len(part.agents) for part, _ in self._in_flight.values())
+            coming = sum(len(part.agents) for part, *_ in self._in_flight.values())
             if ready + coming < self._size:
                 raise InvalidRequest(
                     f"recv() waits for {self._size} agent(s), but only {ready + coming} are on "
@@ -74,15 +84,15 @@ class Pipeline:
                     "or restored"
                 )
         while ready < self._size:
-            left, ready = self._wait(left), self._collect()
+            ready = self._wait()
         return self._size
 
     def wait_for_all(self) -> int:
         """Returns how many agents are ready."""
         self._agents.check_usable()
-        left, ready = self._timeout, self._collect()
+        ready = self._collect()
         while self._in_flight:
-            left, ready = self._wait(left), self._collect()
+            ready = self._wait()
         return ready
 
     def take(self, count: int) -> Outcome:
@@ -91,9 +101,10 @@ class Pipeline:
         while missing:
             ticket, (agents, outcome) = waiting.popleft()
             if len(agents) > missing:
-                rest = slice(missing, None)
-                waiting.appendleft((ticket, (agents[rest], outcome.take(rest))))
-                agents, outcome = agents[:missing], outcome.take(slice(missing))
+                order = self._turns[agents].argsort(kind="stable")
+                now, later = np.sort(order[:missing]), order[missing:]
+                waiting.appendleft((ticket, (agents[later], outcome.take(later))))
+                agents, outcome = agents[now], outcome.take(now)
             taken.append((agents, outcome))
             missing -= len(agents)
         agents, outcome = taken[0]
@@ -101,6 +112,9 @@ class Pipeline:
         env_ids.sort()
         if len(taken) > 1 or any_true(agents != env_ids):
             outcome = join([(env_ids.searchsorted(each), part) for each, part in taken], count)
+        self._turns[env_ids] += 1
+        if not (waiting or self._in_flight):  # nobody is behind, so the count can start again
+            self._turns[:] = 0
         self.ready = dict(waiting)
         return outcome.with_env_ids(env_ids)
 
@@ -117,7 +131,7 @@ class Pipeline:
     def _is_out(self) -> np.ndarray:
         """Which agents the caller has sent, and not received again."""
         is_out = np.zeros(self._agents.count, bool)
-        for part, _ in self._in_flight.values():
+        for part, *_ in self._in_flight.values():
             is_out[part.agents] = True
         for agents, _ in self.ready.values():
             is_out[agents] = True
@@ -130,23 +144,44 @@ class Pipeline:
         return part.agents, self._agents.take_outcome(part)
 
     def _start(self, calls: list[list[Part]]) -> None:
-        started = {part.ticket: (part, call) for call in calls for part in call}
+        deadline = time.monotonic() + self._timeout
+        started = {part.ticket: Sent(part, call, deadline) for call in calls for part in call}
         self._in_flight |= started
-        for part, _ in started.values():
+        for part, *_ in started.values():
             part.session.submit(part.ticket, self._agents.count > 1)
 
-    def _wait(self, seconds: float) -> float:
-        """Wait for news, and return the seconds that are left."""
-        for ticket, (part, _) in self._in_flight.items():
-            part.session.submit(ticket)  # in case its send() was interrupted
-            if ticket.answer is not None:
-                return seconds
-        tickets = [(part.session, ticket) for ticket, (part, _) in self._in_flight.items()]
-        return tickets[0][0].wait_for_any(tickets, seconds)
+    def _wait(self) -> int:
+        """Wait for news, and return how many agents are ready."""
+        tickets = [(sent.part.session, ticket) for ticket, sent in self._in_flight.items()]
+        for session, ticket in tickets:
+            session.submit(ticket)  # in case its send() was interrupted
+        if all(ticket.answer is None for _, ticket in tickets):
+            left = self._in_flight[tickets[0][1]].deadline - time.monotonic()
+            tickets[0][0].wait_for_any(tickets, max(left, 0.001))
+        return self._collect()
+
+    def _check_oldest(self) -> None:
+        """One server may fall silent while the others keep every batch full."""
+        part, _, deadline = next(iter(self._in_flight.values()))
+        if time.monotonic() < deadline:
+            return
+        session, ticket, _ = part
+        left = min(_LAST_CHANCE_SECONDS, self._timeout / 4)
+        try:
+            while ticket.answer is None:
+                session.submit(ticket)
+                left = session.wait_for_any([(session, ticket)], left)
+        except ServerUnavailable as error:
+            deadline = time.monotonic() + self._timeout  # repeating the call waits that long again
+            self._in_flight = {k: v._replace(deadline=deadline) for k, v in self._in_flight.items()}
+            agents = list_agents(session.agents.tolist())
+            raise ServerUnavailable(f"agent(s) {agents} cannot move: {error}") from error
 
     def _collect(self) -> int:
         """Take in the answers that have come, and return how many agents are ready."""
-        for ticket, (part, call) in list(self._in_flight.items()):
+        if self._in_flight:
+            self._check_oldest()
+        for ticket, (part, call, _) in list(self._in_flight.items()):
             if part.has_failed:
                 self._raise_failure(call)
             if ticket.answer is not None:

@@ -41,6 +41,7 @@ class Session(ABC):
     """`_local.py` implements it in this process, and `_remote/session.py` on a server."""
 
     env_id: str
+    family: str  # the kind of simulation: "atari", "cartpole" or "gymnasium"
     agents: np.ndarray  # for each of the session's rows, the agent's number in the batch
     options: dict[str, Any]  # the effective ones, with the present timing
     observation_space: gymnasium.Space[Any]
@@ -79,6 +80,10 @@ class Session(ABC):
     @abstractmethod
     def close(self, seconds: float) -> None:
         """`seconds` bounds the wait for a server to confirm it."""
+
+    def read_at_once(self, name: str, rows: np.ndarray) -> np.ndarray | None:
+        """What a Get would give for this attribute, if it can be had without a ticket."""
+        return None
 
     def note_timing(self, timing: Mapping[str, list[int]]) -> None:
         """Take in the PER_AGENT options, each with one value or one for each row."""

@@ -44,9 +44,9 @@ class WorldPipeline(Pipeline):
     def wait_for_batch(self) -> int:
         self._agents.check_usable()
         self._step_answered_worlds()  # in case send() was interrupted
-        left, ready = self._timeout, self._collect()
+        ready = self._collect()
         while ready < self._size and self._in_flight:
-            left, ready = self._wait(left), self._collect()
+            ready = self._wait()
         if not ready:
             awaited = np.flatnonzero(self._owes_answer() & ~self._is_out())
             raise InvalidRequest(
@@ -78,7 +78,7 @@ class WorldPipeline(Pipeline):
         actions = checks.actions(arguments.array(actions), agents.action_space, count).tolist()
         lengths = waits = [None] * count
         if periods is not None:
-            if agents.draws_periods():
+            if agents.draws_periods:
                 raise InvalidRequest(
                     "players whose periods are drawn cannot also be given periods; "
                     "leave out periods, or decision_period_max"
@@ -92,7 +92,7 @@ class WorldPipeline(Pipeline):
     def _step_answered_worlds(self) -> None:
         agents, held = self._agents, np.zeros(self._agents.count, bool)
         held[list(self.held)] = True
-        for part, _ in self._in_flight.values():
+        for part, *_ in self._in_flight.values():
             held[part.agents] = False
         complete = all_in_world(held | ~self._owes_answer(), agents.players)
         if not len(rows := np.flatnonzero(complete & any_in_world(held, agents.players))):

@@ -1,10 +1,10 @@
 """One agent, as Gymnasium code expects to find it in `env.unwrapped` or `envs.envs[i]`."""
 
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tickwire._compat.values import AgentValues
+from tickwire._batch.agents import Agents
 from tickwire_engine.errors import InvalidRequest
 
 _SHARED = ("metadata", "render_mode")  # by all the agents of a batch
@@ -17,10 +17,11 @@ class Unavailable(InvalidRequest, AttributeError):
 class AgentView:
     """The attributes that every Gymnasium environment has; a subclass adds those of one game.
 
-    An `Env` or a `VectorEnv` makes one when it is needed, in the client's process. Assigning to one
-    of its attributes takes effect on the server, or is refused.
+    An `Env` or a `VectorEnv` makes one when it is needed. Assigning to one of its attributes takes
+    effect in the game, or is refused.
     """
 
+    IN_ENGINE: ClassVar[frozenset[str]] = frozenset()  # the attributes that a Set can change
     FIXED: ClassVar[str] = "pass the setting to tickwire.make"
     # Attributes of Gymnasium's environment that cannot be had or set, with what to do instead.
     WAYS_OUT: ClassVar[dict[str, str]] = {
@@ -29,38 +30,47 @@ class AgentView:
         "_elapsed_steps": "count steps yourself, or read info['episode_ticks']",
     }
     _env: Any
-    _values: AgentValues
+    _agents: Agents
     _agent: int
 
-    def __init__(self, env: Any, values: AgentValues, agent: int) -> None:
-        vars(self).update(_env=env, _values=values, _agent=agent)
+    def __init__(self, env: Any, agent: int) -> None:
+        vars(self).update(_env=env, _agents=env._agents, _agent=agent)
 
     @classmethod
     def covers(cls, name: str, *, perhaps: bool = True) -> bool:
         """Whether Gymnasium's own environment has an attribute of this name, or `perhaps` has."""
-        is_named = name in cls.WAYS_OUT or (hasattr(cls, name) and not name.startswith("__"))
+        if name in cls.WAYS_OUT or name in cls.IN_ENGINE:
+            return True
+        is_named = hasattr(cls, name) and not name.startswith("__")
         return is_named or (perhaps and cls is HostedView and not name.startswith("_"))
 
+    @classmethod
+    def for_engine(cls, name: str, value: Any) -> tuple[str, np.ndarray]:
+        """The engine's name and value for an assignment to an attribute of IN_ENGINE."""
+        raise NotImplementedError
+
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name == "_values":
+        if name.startswith("__") or name == "_env":
             raise AttributeError(name)
-        if name in (notes := self._values.notes.get(self._agent, {})):
-            return notes[name]
+        if name in (own := self._env._user_attributes.get(self._agent, {})):
+            return own[name]
         if name in self.WAYS_OUT:
             raise Unavailable(f"{name} is not offered: {self.WAYS_OUT[name]}")
         if name in _SHARED:
             return getattr(self._env, name)
         raise Unavailable(
-            f"{name!r} is no attribute that the client can read: the environment is on the server, "
-            "and reports what it has in `info`, `observe()` and `render()`"
+            f"{name!r} is no attribute that Tickwire can read: the environment reports what it "
+            "has in `info`, `observe()` and `render()`"
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
         declared = getattr(type(self), name, None)
-        if isinstance(declared, property) and declared.fset:
+        if name in self.IN_ENGINE:
+            self._env._assign(name, {self._agent: value})
+        elif isinstance(declared, property) and declared.fset:
             super().__setattr__(name, value)
         elif not (self.covers(name) or name in _SHARED):
-            self._values.notes[self._agent][name] = value
+            self._env._user_attributes.setdefault(self._agent, {})[name] = value
         elif not (hasattr(self, name) and np.array_equal(getattr(self, name), value)):
             raise Unavailable(f"{name} cannot be set: {self.WAYS_OUT.get(name, self.FIXED)}")
 
@@ -70,16 +80,16 @@ class AgentView:
 
     @property
     def env_id(self) -> str:
-        return str(self._env._agents.settings_of(self._agent)["env_id"])
+        return str(self._agents.settings_of(self._agent)["env_id"])
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        sessions, game = self._env._agents.sessions, self.env_id
+        sessions, game = self._agents.sessions, self.env_id
         return tuple(next(s.action_names for s in sessions if s.env_id == game))
 
     @property
     def options(self) -> dict[str, Any]:
-        settings: dict[str, Any] = self._env._agents.settings_of(self._agent)
+        settings: dict[str, Any] = self._agents.settings_of(self._agent)
         return {name: value for name, value in settings.items() if name != "env_id"}
 
     @property
@@ -101,16 +111,16 @@ class AgentView:
 
     @property
     def np_random(self) -> np.random.Generator:
-        """The generator that the server draws from. A draw from it changes what comes next."""
-        return cast(np.random.Generator, self._values.lend_generators([self._agent])[0])
+        """The generator that the game draws from. A draw from it changes what comes next."""
+        return self._agents.cache.generators_of([self._agent])[0]
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
-        self._values.set_generator(generator, self._agent)
+        self._agents.cache.set_generator(generator, self._agent)
 
     @property
     def np_random_seed(self) -> int | None:
-        return self._values.seed(self._agent)
+        return self._agents.seed_of(self._agent)
 
     @property
     def decision_period(self) -> int:
@@ -118,9 +128,7 @@ class AgentView:
 
     @decision_period.setter
     def decision_period(self, period: int) -> None:
-        periods = np.broadcast_to(self._env.decision_period, self._values.count).tolist()
-        periods[self._agent] = period
-        self._env.decision_period = periods
+        self._env._set_periods(period, np.array([self._agent]))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, ...]:
         return _first(self._env.reset(seed=[seed], options=options, env_ids=[self._agent]))
@@ -129,19 +137,21 @@ class AgentView:
         return _first(self._env.step([action], env_ids=[self._agent]))
 
     def render(self) -> np.ndarray | None:
-        return None if self.render_mode is None else self._values.picture(self._agent)
+        if self.render_mode is None:
+            return None
+        return self._agents.render(np.array([self._agent]))[0]
 
     def snapshot(self) -> bytes:
-        return self._values.snapshot(self._agent)
+        return self._agents.snapshot(np.array([self._agent]))[0]
 
     def get_wrapper_attr(self, name: str) -> Any:
         return getattr(self, name)
 
 
 class HostedView(AgentView):
-    """An agent of an environment under `--allow`, any of whose attributes might matter."""
+    """An agent of another Gymnasium environment, any of whose attributes might matter."""
 
-    FIXED = "the environment is on the server; register a variant of it, and allow that id"
+    FIXED = "pass the setting to tickwire.make, or register a variant of the environment"
 
 
 def _first(result: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from tickwire_engine.errors import InvalidRequest
 
 
 class EachAgent(EnvBase):
-    """The part of `VectorEnv` that shows each agent as an environment, in the client's process."""
+    """The part of `VectorEnv` that shows each agent as an environment."""
 
     copy = True
     observation_mode = "same"
@@ -21,8 +21,8 @@ class EachAgent(EnvBase):
 
     @property
     def np_random(self) -> Any:
-        """The generator that each agent draws from on the server."""
-        return tuple(self._values.lend_generators(range(self._agents.count)))
+        """The generator that each agent draws from."""
+        return tuple(self._agents.cache.generators_of(range(self._agents.count)))
 
     @np_random.setter
     def np_random(self, _: Any) -> None:
@@ -30,7 +30,7 @@ class EachAgent(EnvBase):
 
     @property
     def np_random_seed(self) -> Any:
-        """Each agent's last seed, whether it was given or the server drew it."""
+        """Each agent's last seed, whether it was given or drawn."""
         return tuple(self._agents.seeds.tolist())
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
@@ -52,14 +52,17 @@ class EachAgent(EnvBase):
             )
         if name == "decision_period":
             self.decision_period = np.array(values)
-            return
-        with self._values.together():
+        elif name in self._view_class.IN_ENGINE:
+            self._assign(name, dict(enumerate(values)))
+        else:
             for view, value in zip(self.envs, values, strict=True):
                 setattr(view, name, value)
 
     def __getattr__(self, name: str) -> Any:
         if name == "env_fns":
-            raise Unavailable("env_fns is not offered; envs[i].spec.make() makes an agent's like")
+            raise Unavailable(
+                "env_fns is not offered; envs[i].spec.make() makes an environment like agent i"
+            )
         if self._is_per_agent(name):
             raise Unavailable(f"each agent has its own {name}; use get_attr({name!r})")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

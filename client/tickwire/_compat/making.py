@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from tickwire._compat import names
+from tickwire._compat import names, specs
 from tickwire_engine.errors import InvalidRequest
 
 # How Gymnasium's own batches pass data around, which changes no result.
@@ -41,8 +41,10 @@ def batch(
     if mode not in (None, "sync", "async") and not is_spec:
         raise InvalidRequest(
             f"vectorization_mode={mode!r} is not offered: Gymnasium's numpy CartPole and ale-py's "
-            "batch each seed in their own way. Use 'sync' or leave it out, and for ale-py's "
-            "processing add preset='dqn', fire_reset='auto' and clip_reward=True"
+            "batch each seed in their own way. Use 'sync' or leave it out. The nearest to ale-py's "
+            "processing is preset='dqn', stack_padding='zero', fire_reset='auto' and "
+            "clip_reward=True; but ale-py draws other no-ops, and opens a game with one frame of "
+            "FIRE, where fire_reset plays a period each of actions 1 and 2"
         )
     vector_keywords = dict(arguments.pop("vector_kwargs", None) or {})
     wrappers = arguments.pop("wrappers", None) or ()
@@ -54,16 +56,24 @@ def batch(
             if name in arguments:
                 raise InvalidRequest(f"{name} is for one batched session; leave out the wrappers")
         games = env_id if isinstance(env_id, list | tuple) else [env_id]
+        # A batch in this process can be pickled with its makers, so they hold no token.
+        own = arguments if mode == "async" else specs.storable(arguments)
         makers = [
-            partial(_wrapped, partial(make, games[agent % len(games)], **arguments), wrappers)
+            partial(_wrapped, partial(make, games[agent % len(games)], **own), wrappers)
             for agent in range(len(games) if num_envs is None else num_envs)
         ]
-        return (AsyncVectorEnv if mode == "async" else SyncVectorEnv)(makers, **vector_keywords)
+        if mode == "async":
+            return AsyncVectorEnv(list(map(_without_repr, makers)), **vector_keywords)
+        return SyncVectorEnv(makers, **vector_keywords)
     arguments |= {name: value for name, value in vector_keywords.items() if name not in _PLUMBING}
     if arguments.get("render_mode") != "human":
         return batch_class(env_id, num_envs, **arguments)
     envs = batch_class(env_id, num_envs, **arguments | {"render_mode": "rgb_array"})
     return gymnasium.wrappers.vector.HumanRendering(envs)
+
+
+def _without_repr(make: Callable[[], Any]) -> Callable[[], Any]:
+    return lambda: make()  # a partial would show its token
 
 
 def _wrapped(make: Callable[[], Any], wrappers: Any) -> Any:

@@ -4,21 +4,24 @@ Each gives the result that it gives there, or is refused by name. docs/migrating
 """
 
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from tickwire import GYMNASIUM_ID
 from tickwire._compat import pettingzoo_keywords
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.options import HOSTED, checked
 
 Options = dict[str, Any]
-Catalogue = Callable[[str], Mapping[str, Options]]  # the server's ids that match a pattern
+Catalogue = Callable[[str], Mapping[str, Options]]  # the ids that match a pattern
 NO_LIMIT = 2**31 - 1
+ENTRY_POINT = "tickwire:Env"
+# A spec gives a limit on ticks in steps, for other tools to read. This keyword has that number, so
+# that a `max_episode_steps` which only repeats it is not taken for a new limit.
+STEPS_IN_TICK_LIMIT = "steps_in_tick_limit"
 
 RENAMED = {
     "frame_skip": "decision_period",
@@ -52,11 +55,10 @@ _FIXED: dict[str, tuple[tuple[Any, ...], str]] = {
         ("num_envs", "autoreset_mode", "batch_size", "vectorization_mode"),
         ((), "it is for a batch; use tickwire.make_vec, which also takes a batch's spec"),
     ),
-    "base_path": ((), "the server takes its ROMs from ale-py; leave it out"),
+    "base_path": ((), "the ROMs come with ale-py; leave it out"),
 }
 # These change no result in the tools that they come from, either.
-_WITHOUT_EFFECT = ("disable_env_checker",)
-_THREAD_DEFAULTS = {"num_threads": 0, "thread_affinity_offset": -1}
+_WITHOUT_EFFECT = ("disable_env_checker", "thread_affinity_offset")
 _FLAGS = (
     "full_action_space",
     "sutton_barto_reward",
@@ -84,9 +86,14 @@ _OURS_WHEN_HOSTED = frozenset(
 )
 
 
+class InvalidMake(InvalidRequest, gymnasium.error.Error):
+    """A refusal that other tools catch as Gymnasium's, as RLlib does when it first tries an id."""
+
+
 def translate(env_id: Any, keywords: Options, catalogue: Catalogue) -> tuple[Any, Options]:
-    """The id, or list of ids, and the options, as the server knows them."""
+    """The id, or list of ids, and the options, as the engine knows them."""
     keywords = dict(keywords)
+    repeated_limit = keywords.pop(STEPS_IN_TICK_LIMIT, None)
     if not _OURS_WHEN_HOSTED.issuperset(keywords) and _is_hosted(env_id, keywords, catalogue):
         keywords = _with_constructor_keywords(keywords)
     game = keywords.pop("game", None) or keywords.pop("task", None)
@@ -101,7 +108,9 @@ def translate(env_id: Any, keywords: Options, catalogue: Catalogue) -> tuple[Any
     options = implied | _translate_keywords(keywords, "preset" in implied)
     if not options.get("continuous"):  # ale-py ignores the threshold then
         options.pop("continuous_action_threshold", None)
-    _settle_step_limit(own_id, options, catalogue)
+    steps = options.pop("max_episode_steps", None)
+    if steps is not None and not np.array_equal(steps, repeated_limit):
+        options["max_episode_steps"] = NO_LIMIT if np.array_equal(steps, -1) else steps
     return own_id, options
 
 
@@ -115,23 +124,14 @@ def from_spec(env_id: Any, keywords: Options) -> tuple[Any, Options]:
     if env_id.additional_wrappers:
         names = ", ".join(wrapper.name for wrapper in env_id.additional_wrappers)
         raise InvalidRequest(f"the spec has wrappers ({names}); pass env.unwrapped.spec instead")
-    keywords = {"max_episode_steps": env_id.max_episode_steps} | env_id.kwargs | keywords
-    return (keywords.pop("env_id", None) if env_id.id == GYMNASIUM_ID else env_id.id), keywords
-
-
-def steps_in(ticks: int, options: Options) -> int | None:
-    """How many steps reach that tick, if every episode takes the same number."""
-    period = options.get("decision_period", 1)
-    if (
-        not isinstance(period, int | np.integer)
-        or period < 1
-        or options.get("clock") == "academy"
-        or options.get("decision_period_max")
-        or np.any(options.get("decision_step"))
-        or options.get("decide_on")
-    ):
-        return None
-    return -(-int(ticks) // int(period))
+    own = dict(env_id.kwargs)
+    if keywords.get("max_episode_steps") is not None:
+        own.pop(STEPS_IN_TICK_LIMIT, None)
+    if env_id.max_episode_steps != own.get(STEPS_IN_TICK_LIMIT) and env_id.max_episode_steps:
+        own["max_episode_steps"] = env_id.max_episode_steps
+    keywords = own | keywords
+    game = keywords.pop("env_id", None) if env_id.entry_point == ENTRY_POINT else env_id.id
+    return game, keywords
 
 
 def whole_actions(actions: Any, choices: int, *, from_the_end: bool) -> np.ndarray | None:
@@ -236,20 +236,13 @@ def _translate_keywords(keywords: Options, has_preset: bool) -> Options:
             honoured, way_out = _FIXED[name]
             if value not in honoured:
                 raise InvalidRequest(f"{name}={value!r} is not offered: {way_out}")
-        elif name in _THREAD_DEFAULTS:
-            if value != _THREAD_DEFAULTS[name]:
-                warnings.warn(
-                    f"{name}={value!r} has no effect: the server chooses its workers. "
-                    "Use LocalServer(workers=...) or `tickwire serve --workers`.",
-                    stacklevel=8,
-                )
         elif name == "frameskip":
             # 1 only turns off the id's own skip, ahead of a wrapper's. TorchRL always passes it.
             skips_elsewhere = has_preset or any(
                 keywords.get(other) is not None
                 for other in ("decision_period", "frame_skip", "preset")
             )
-            if not (skips_elsewhere and np.array_equal(value, 1)):
+            if value is not None and not (skips_elsewhere and np.array_equal(value, 1)):
                 for option, period in _periods(value).items():
                     put(option, period, name)
         elif name in ("img_width", "img_height"):
@@ -261,14 +254,16 @@ def _translate_keywords(keywords: Options, has_preset: bool) -> Options:
 
 
 def _periods(frameskip: Any) -> Options:
-    if not isinstance(frameskip, list | tuple):
-        return {"decision_period": frameskip}
-    if len(frameskip) != 2 or not all(isinstance(each, int | np.integer) for each in frameskip):
-        raise InvalidRequest(f"frameskip={frameskip!r} must be a whole number, or a pair of them")
-    low, high = frameskip
-    if low >= high:
-        raise InvalidRequest(f"frameskip={frameskip!r} is empty: it stops short of its upper end")
-    return {"decision_period": low, "decision_period_max": high - 1}
+    each = frameskip if isinstance(frameskip, list | tuple) else [frameskip]
+    if len(each) == 1 + (each is frameskip) and all(isinstance(n, int | np.integer) for n in each):
+        if len(each) == 1 and frameskip > 0:
+            return {"decision_period": frameskip}
+        if 0 < each[0] < each[-1]:
+            return {"decision_period": each[0], "decision_period_max": each[1] - 1}
+    raise InvalidMake(
+        f"frameskip={frameskip!r} must be a whole number above 0, or a pair such as (2, 5) for "
+        "skips of 2 to 4"
+    )
 
 
 def _translate_value(name: str, value: Any) -> Any:
@@ -284,21 +279,3 @@ def _translate_value(name: str, value: Any) -> Any:
     if name in ("mode", "difficulty") and np.array_equal(value, -1):
         return None
     return bool(value) if is_flag and RENAMED.get(name, name) in _FLAGS else value
-
-
-def _settle_step_limit(env_id: Any, options: Options, catalogue: Catalogue) -> None:
-    """Gymnasium's -1 means no limit, and a spec's limit repeats the one that there is already."""
-    steps = options.pop("max_episode_steps", None)
-    if steps is None:
-        return
-    is_whole = isinstance(steps, int | np.integer)
-    defaults = catalogue(env_id).get(env_id, {}) if isinstance(env_id, str) and is_whole else {}
-    # An Atari game's limit on ticks is the emulator's, and stays beside any limit on steps.
-    has_time_limit = bool(defaults) and "observation" not in defaults
-    if is_whole and steps == -1:
-        if has_time_limit and options.get("max_episode_ticks") is None:
-            options["max_episode_ticks"] = NO_LIMIT
-        return
-    ticks = options.get("max_episode_ticks") or defaults.get("max_episode_ticks", NO_LIMIT)
-    if not (has_time_limit and isinstance(ticks, int) and steps == steps_in(ticks, options)):
-        options["max_episode_steps"] = steps

@@ -1,116 +1,108 @@
 """An environment's `spec`: true to it, fit for JSON, and free of secrets."""
 
 import dataclasses
+import gc
 import os
-import ssl
 from enum import Enum
-from types import FrameType
-from typing import Any, Self
+from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import ENV_ID_RE, EnvSpec
+from gymnasium.wrappers import TimeLimit
 
 from tickwire import GYMNASIUM_ID
+from tickwire._batch import credentials
 from tickwire._compat import names
-from tickwire._remote.connection import AddressWithToken
-
-
-class AddressWithSecrets(str):
-    """An address in a spec. Within its process it brings along the token and the TLS context.
-
-    A copy keeps them. Whatever leaves the process, as text or as a pickle, has only the address.
-    """
-
-    token: str
-    tls: ssl.SSLContext
-
-    def __reduce__(self) -> tuple[type[str], tuple[str]]:
-        return str, (str(self),)
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self
+from tickwire_engine.errors import InvalidRequest
 
 
 def storable(arguments: dict[str, Any]) -> dict[str, Any]:
     """Arguments of `make` that make the same environment, and may be logged or stored."""
     # A second session of the same name would replace the first.
-    kept = {name: value for name, value in arguments.items() if name not in ("token", "name")}
-    secrets = {"token": arguments["token"]} if arguments.get("token") else {}
-    if isinstance(kept.get("tls"), ssl.SSLContext):
-        secrets["tls"], kept["tls"] = kept["tls"], True
-    kept = {name: _plain(value) for name, value in kept.items()}
-    if address := kept.get("address"):
-        is_list = isinstance(address, list | tuple)
-        each = [_with_secrets(one, secrets) for one in (address if is_list else [address])]
-        kept["address"] = each if is_list else each[0]
-    return kept
-
-
-def tls_of(address: Any, tls: Any) -> Any:
-    """The TLS context that an address from `storable` brings, or else `tls`."""
-    first = address[0] if isinstance(address, list | tuple) and address else address
-    return getattr(first, "tls", tls) if tls is True else tls
+    return {k: _plain(v) for k, v in credentials.hide(arguments).items() if k != "name"}
 
 
 def new_spec(arguments: dict[str, Any], reward_threshold: float | None = None) -> EnvSpec:
     return EnvSpec(
         GYMNASIUM_ID,
-        "tickwire:Env",
+        names.ENTRY_POINT,
         reward_threshold,
         kwargs=arguments,
         vector_entry_point="tickwire:make_vec",
     )
 
 
-def completed(spec: EnvSpec, env_id: Any, options: dict[str, Any]) -> EnvSpec:
-    """With the threshold and the limit of the game, which Tickwire's one id cannot declare."""
-    limits = [options.get("max_episode_steps")]
-    ticks = options.get("max_episode_ticks", names.NO_LIMIT)
-    if "observation" not in options and ticks < names.NO_LIMIT:  # ale-py's specs omit its limit
-        limits.append(names.steps_in(ticks, options))
-    known = gymnasium.registry.get(env_id.rpartition(":")[2]) if isinstance(env_id, str) else None
-    threshold, steps = spec.reward_threshold, min(filter(None, limits), default=None)
-    is_unlimited = "observation" not in options and ticks == names.NO_LIMIT and steps is None
+def completed(spec: EnvSpec, env_id: Any, family: str, options: dict[str, Any]) -> EnvSpec:
+    """With the id, threshold and limit of the game, which Tickwire's one id cannot declare."""
+    kwargs = {k: v for k, v in storable(spec.kwargs).items() if k != names.STEPS_IN_TICK_LIMIT}
+    steps, ticks = options.get("max_episode_steps"), time_limit_in_ticks(family, options)
+    if ticks and (to_limit := _steps_in(ticks, options)) and not (steps and steps <= to_limit):
+        steps = kwargs[names.STEPS_IN_TICK_LIMIT] = to_limit
+    game = env_id.rpartition(":")[2] if isinstance(env_id, str) else ""
+    known, threshold = gymnasium.registry.get(game), spec.reward_threshold
     return dataclasses.replace(
         spec,
-        kwargs=storable(spec.kwargs) | ({"max_episode_steps": -1} if is_unlimited else {}),
+        id=game if ENV_ID_RE.fullmatch(game) and spec.id == GYMNASIUM_ID else spec.id,
+        kwargs=kwargs,
         max_episode_steps=steps,
         reward_threshold=known.reward_threshold if known and threshold is None else threshold,
     )
 
 
-def kept_by_gymnasium(caller: FrameType, keywords: dict[str, Any]) -> dict[str, Any]:
-    """The `max_episode_steps` of a call of `gymnasium.make`, if that is the caller.
+def unlimited(spec: EnvSpec, family: str) -> EnvSpec:
+    """The spec of `env.unwrapped`."""
+    dropped = (names.STEPS_IN_TICK_LIMIT, *(() if family == "atari" else ("max_episode_ticks",)))
+    kwargs = {name: value for name, value in spec.kwargs.items() if name not in dropped}
+    kwargs["max_episode_steps"] = -1
+    return dataclasses.replace(spec, max_episode_steps=None, kwargs=kwargs)
 
-    Gymnasium passes it only to its own `TimeLimit`, beneath which the id's limit would still end
-    the episode. Its frame is the one place where an environment can learn of it.
+
+def time_limit_in_ticks(family: str, options: dict[str, Any]) -> int | None:
+    """The limit that stands for Gymnasium's `TimeLimit`. Atari's is the emulator's own instead."""
+    ticks: int = options["max_episode_ticks"]
+    return None if family == "atari" or ticks == names.NO_LIMIT else ticks
+
+
+def time_limit_around(unwrapped: gymnasium.Env[Any, Any]) -> int | None:
+    """The limit of the `TimeLimit` that `gymnasium.make` has put around this environment, if any.
+
+    Gymnasium tells an environment nothing of that wrapper, so the garbage collector is asked for
+    the wrappers of that class. This takes milliseconds.
     """
-    if caller.f_code is not getattr(gymnasium.make, "__code__", None):
-        return {}
-    _hide_token_from_batch_spec(caller.f_back)
-    steps = caller.f_locals.get("max_episode_steps")
-    if steps is None and "max_episode_steps" not in keywords:
-        steps = getattr(caller.f_locals.get("env_spec"), "max_episode_steps", None)
-    return {} if steps is None else {"max_episode_steps": steps}
+    for each in gc.get_referrers(TimeLimit):
+        if type(each) is TimeLimit and getattr(each, "unwrapped", None) is unwrapped and each.spec:
+            return each.spec.max_episode_steps
+    return None
 
 
-def _hide_token_from_batch_spec(caller: FrameType | None) -> None:
-    """`gymnasium.make_vec` copies these keywords to the spec of its own batch of single envs."""
-    if caller is None or caller.f_globals is not gymnasium.make_vec.__globals__:
-        return
-    keywords = caller.f_locals.get("env_spec_kwargs", {})
-    if keywords.get("token") and isinstance(keywords.get("address"), str):
-        keywords["address"] = AddressWithToken(keywords["address"], keywords.pop("token").strip())
+def check_keeps_token(spec: EnvSpec) -> None:
+    """For a spec from `gymnasium.make`.
+
+    Gymnasium's "sync" and "async" batches copy their keywords into their own spec and makers, where
+    Tickwire cannot hide a token. They alone leave out the keyword that our id is registered with.
+    """
+    token = spec.kwargs.get("token")
+    is_in_batch = spec.id == GYMNASIUM_ID and "disable_env_checker" not in spec.kwargs
+    if is_in_batch and token and not credentials.is_reference(token):
+        raise InvalidRequest(
+            "Gymnasium would keep token=... in this batch's spec and pickles; set TICKWIRE_TOKEN "
+            "instead, or use tickwire.make_vec, which takes the same arguments"
+        )
 
 
-def _with_secrets(address: Any, secrets: dict[str, Any]) -> Any:
-    secrets = getattr(address, "__dict__", {}) | secrets
-    if not (secrets and isinstance(address, str)):
-        return address
-    sealed = AddressWithSecrets(address)
-    vars(sealed).update(secrets)
-    return sealed
+def _steps_in(ticks: int, options: dict[str, Any]) -> int | None:
+    """How many steps reach that tick, if every episode takes the same number."""
+    period = options["decision_period"]
+    if (
+        not isinstance(period, int)
+        or options.get("clock") == "academy"
+        or options.get("decision_period_max")
+        or np.any(options.get("decision_step"))
+        or options.get("decide_on")
+    ):
+        return None
+    return -(-ticks // period)
 
 
 def _plain(value: Any) -> Any:

@@ -44,6 +44,7 @@ class RemoteSession(Session):
     ) -> None:
         self.stream, self.timeout = stream, stream.endpoint.timeout
         self.env_id, self.agents = wanted.env_id, np.asarray(wanted.agents)
+        self.family = created.family
         self.options = option_codec.from_message(created.options)
         self.observation_space = spaces.from_message(created.observation_space)
         self.action_space = spaces.from_message(created.action_space)

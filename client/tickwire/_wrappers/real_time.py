@@ -16,14 +16,15 @@ from tickwire_engine.errors import InvalidRequest
 class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Runs one agent's game by the wall clock, at `speed` times the game's own rate.
 
-    The ticks that pass between an observation and the answer become that step's delay, which
-    `info["late_ticks"]` reports. An answer that missed decisions lengthens the step to the next
-    multiple of the period. `step` returns once the wall clock has caught up with the game.
+    The ticks that pass while the agent thinks, and while its step travels to a server and back,
+    become the step's delay, which `info["late_ticks"]` reports. An answer that missed decisions
+    lengthens the step to the next multiple of the period. `step` returns once the wall clock has
+    caught up with the game.
 
-    It lives in the client, so the server needs no clock, and a recording replays exactly.
+    The engine knows only of periods and delays, so a recording replays exactly.
     """
 
-    # These outlast a Ctrl-C, so that repeating the step asks the same, and gets its result.
+    # These two are kept through a Ctrl-C, so that repeating the step gets its result.
     _late: int | None
     _held: tuple[Any, tuple[Any, ...]] | None  # the action, and what it gave
 
@@ -35,6 +36,7 @@ class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         gymnasium.utils.RecordConstructorArgs.__init__(self, speed=speed)
         gymnasium.Wrapper.__init__(self, env)
         self._ticks_per_second = self._game.metadata["ticks_per_second"] * float(speed)
+        self._round_trip = 0.0
         self._start_the_clock()
 
     def reset(
@@ -47,19 +49,31 @@ class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def step(self, action: Any, period: int | None = None) -> Any:
         """`period` stands in for the decision period, for this one step."""
         if self._held is None or not np.array_equal(self._held[0], action):
+            began = time.monotonic()
             if self._late is None:
-                self._late = int((time.monotonic() - self._observed_at) * self._ticks_per_second)
+                # The last step's round trip stands in for this one's, which is not yet known.
+                since = min(self._game_time, self._observed_at - self._round_trip)
+                self._late = int((began - since) * self._ticks_per_second)
             length, delay = self._length_and_delay(period, self._late)
             *result, info = self.env.step(action, period=length, delay=delay)  # type: ignore[call-arg]
+            self._round_trip = time.monotonic() - began
             self._held = action, (*result, info | {"late_ticks": delay})
         transition = self._held[1]
-        due = self._observed_at + transition[4]["ticks"] / self._ticks_per_second
+        info = transition[4]
+        skipped = (self._late or 0) - info["late_ticks"]  # of a pause longer than any step
+        due = self._game_time + (skipped + info["ticks"]) / self._ticks_per_second
         time.sleep(max(0.0, due - time.monotonic()))
-        self._start_the_clock()
+        self._game_time, self._observed_at, self._late, self._held = (
+            due,
+            time.monotonic(),
+            None,
+            None,
+        )
         return transition
 
     def _start_the_clock(self) -> None:
-        self._observed_at = time.monotonic()
+        # `_game_time` is when, by the wall clock, the game's present tick was due.
+        self._game_time = self._observed_at = time.monotonic()
         self._late = self._held = None
 
     def _length_and_delay(self, period: int | None, late: int) -> tuple[int | None, int]:
@@ -77,7 +91,7 @@ def _checked_game(env: Any) -> Env:
     if "delay" not in inspect.signature(env.step).parameters:
         raise InvalidRequest(
             f"{type(env).__name__} cannot pass a delay on; put RealTime inside the other wrappers, "
-            "as in RealTime(env.unwrapped)"
+            "as in RealTime(tickwire.make(...))"
         )
     if game.options["clock"] == "academy":
         raise InvalidRequest(

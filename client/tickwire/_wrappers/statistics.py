@@ -16,7 +16,7 @@ def record_game_statistics(env: Any) -> Any:
     When a game ends, `info["episode"]` has its unclipped score over all lives, `r`, its ticks,
     `l`, and its seconds, `t`. A batch marks those agents in `info["_episode"]`.
     """
-    if "episodic_life" not in getattr(env.unwrapped, "options", ()):
+    if getattr(env.unwrapped, "family", None) != "atari":
         raise InvalidRequest(
             "record_game_statistics is for Tickwire's Atari games; "
             "elsewhere, Gymnasium's RecordEpisodeStatistics gives the true score"
@@ -25,7 +25,7 @@ def record_game_statistics(env: Any) -> Any:
 
 
 class GameStatistics(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    """`record_game_statistics` over one environment. The caller owns it, in its own process."""
+    """`record_game_statistics` over one environment."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
@@ -44,7 +44,7 @@ class GameStatistics(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
 
 class BatchGameStatistics(VectorWrapper):
-    """`record_game_statistics` over a batch. The caller owns it, in its own process."""
+    """`record_game_statistics` over a batch."""
 
     def __init__(self, envs: VectorEnv) -> None:
         super().__init__(envs)

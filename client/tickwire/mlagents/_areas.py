@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 class TrainingAreas:
-    """A batch of agents as Unity's training areas. `serve_trainer` has one for each bridge.
+    """A batch of agents as Unity's training areas.
 
     `envs` must reset in the same step, so that every report has each agent at a decision.
     """
@@ -27,7 +27,7 @@ class TrainingAreas:
         self._seed = trainer_seed % 2**32 * envs.num_envs
         self._started = False
         self._period_sampler: side_channels.Sampler | None = None
-        self._random = np.random.default_rng([self._seed, 1])  # apart from the first agent's
+        self._random = np.random.default_rng([self._seed, 1])  # not the first agent's stream
 
     def carry_out(self, order: protocol.Order) -> protocol.ToTrainer:
         for name, value in side_channels.read_parameters(order.side_channels).items():
@@ -40,7 +40,9 @@ class TrainingAreas:
         return answer
 
     def _reset(self, answer: protocol.ToTrainer) -> None:
-        observations, _ = self._envs.reset(seed=None if self._started else self._seed)
+        # Only a reset with a seed is a full one, with new games and an academy count of 0.
+        seed = int(self._random.integers(2**52)) if self._started else self._seed
+        observations, _ = self._envs.reset(seed=seed)
         answer.report.steps[self._behavior.name].agents.extend(
             self._behavior.agent_step(agent, observation)
             for agent, observation in enumerate(observations)

@@ -76,7 +76,7 @@ class CreateSessionRequest(_message.Message):
     def __init__(self, env_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., tensors: bool = ..., plain_observations: bool = ..., name: _Optional[str] = ..., may_split: bool = ..., world: _Optional[str] = ..., player: _Optional[str] = ..., patience: _Optional[float] = ...) -> None: ...
 
 class CreateSessionResponse(_message.Message):
-    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second", "shortcut", "split_into", "seat", "players")
+    __slots__ = ("session_id", "num_agents", "options", "observation_space", "action_space", "action_names", "ticks_per_second", "family", "shortcut", "split_into", "seat", "players")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     NUM_AGENTS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +84,7 @@ class CreateSessionResponse(_message.Message):
     ACTION_SPACE_FIELD_NUMBER: _ClassVar[int]
     ACTION_NAMES_FIELD_NUMBER: _ClassVar[int]
     TICKS_PER_SECOND_FIELD_NUMBER: _ClassVar[int]
+    FAMILY_FIELD_NUMBER: _ClassVar[int]
     SHORTCUT_FIELD_NUMBER: _ClassVar[int]
     SPLIT_INTO_FIELD_NUMBER: _ClassVar[int]
     SEAT_FIELD_NUMBER: _ClassVar[int]
@@ -95,11 +96,12 @@ class CreateSessionResponse(_message.Message):
     action_space: _tensor_pb2.Space
     action_names: _containers.RepeatedScalarFieldContainer[str]
     ticks_per_second: float
+    family: str
     shortcut: Shortcut
     split_into: int
     seat: Seat
     players: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ..., split_into: _Optional[int] = ..., seat: _Optional[_Union[Seat, _Mapping]] = ..., players: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, session_id: _Optional[str] = ..., num_agents: _Optional[int] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., observation_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_space: _Optional[_Union[_tensor_pb2.Space, _Mapping]] = ..., action_names: _Optional[_Iterable[str]] = ..., ticks_per_second: _Optional[float] = ..., family: _Optional[str] = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ..., split_into: _Optional[int] = ..., seat: _Optional[_Union[Seat, _Mapping]] = ..., players: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Shortcut(_message.Message):
     __slots__ = ("peer", "port", "path_suffix")

@@ -5,11 +5,12 @@
 
 #include "stacks.h"
 
-static const double GRAVITY = 9.8;
-static const double POLE_MASS = 0.1;
-static const double CART_MASS = 1.0;
-static const double HALF_POLE = 0.5;
-static const double FORCES[] = {0.0, -10.0, 10.0}; // idle, left, right
+// The attributes of Gymnasium's CartPoleEnv, under its names. As there, setting one changes no other.
+typedef struct {
+    double gravity, masscart, masspole, total_mass, length, polemass_length, force_mag, tau;
+    double theta_threshold_radians, x_threshold;
+    double is_semi_implicit; // 0 for the kinematics_integrator "euler"
+} Constants;
 
 typedef struct {
     double x;     // metres from the middle of the track
@@ -22,27 +23,29 @@ typedef struct {
 typedef struct {
     // By agent:
     Cart *carts;
+    const Constants *constants;
+    const int32_t *tick_limits;
     int32_t *episode_ticks;
     bool *terminated, *truncated, *ended;
     int32_t *ticks_run; // in the last advance
     double *rewards;    // likewise
 
-    double tick_seconds, track_end, fallen_angle;
-    int32_t max_ticks;
     bool only_falls_count; // the reward of Sutton and Barto
 } Batch;
 
-static void euler_step(Cart *cart, double force, double cos, double sin, double seconds) {
-    const double total_mass = POLE_MASS + CART_MASS;
-    const double pole_moment = POLE_MASS * HALF_POLE;
-    double push = (force + pole_moment * (cart->spin * cart->spin) * sin) / total_mass;
-    double inertia = HALF_POLE * (4.0 / 3.0 - POLE_MASS * (cos * cos) / total_mass);
-    double spin_change = (GRAVITY * sin - cos * push) / inertia;
-    double speed_change = push - pole_moment * spin_change * cos / total_mass;
-    cart->x += seconds * cart->speed;
-    cart->speed += seconds * speed_change;
-    cart->angle += seconds * cart->spin;
-    cart->spin += seconds * spin_change;
+// An action is 0 for left, 1 for right, or -1 for idle.
+static void move_cart(Cart *cart, const Constants *c, int action, double cos, double sin) {
+    double force = action < 0 ? 0.0 : (2 * action - 1) * c->force_mag;
+    double push = (force + c->polemass_length * (cart->spin * cart->spin) * sin) / c->total_mass;
+    double inertia = c->length * (4.0 / 3.0 - c->masspole * (cos * cos) / c->total_mass);
+    double spin_change = (c->gravity * sin - cos * push) / inertia;
+    double speed_change = push - c->polemass_length * spin_change * cos / c->total_mass;
+    double speed = cart->speed + c->tau * speed_change;
+    double spin = cart->spin + c->tau * spin_change;
+    cart->x += c->tau * (c->is_semi_implicit ? speed : cart->speed);
+    cart->angle += c->tau * (c->is_semi_implicit ? spin : cart->spin);
+    cart->speed = speed;
+    cart->spin = spin;
 }
 
 static void write_cart(const Cart *cart, float *observation) {
@@ -60,9 +63,9 @@ EXPORTED void tw_write_carts(const Batch *batch, const intptr_t *agents, int cou
     }
 }
 
-// Plays tick number `tick` of an advance, and returns whether any cart has more to play. An action
-// is 0, 1, or -1 for idle. With `stacks`, the last tick also pushes each cart's frame, and copies
-// its stack to its position in `out`.
+// Plays tick number `tick` of an advance, and returns whether any cart has more to play. With
+// `stacks`, the last tick also pushes each cart's frame, and copies its stack to its position in
+// `out`.
 EXPORTED bool tw_tick_carts(const Batch *batch, const intptr_t *agents, int count, int tick,
                             const int32_t *actions, const int32_t *ticks, const double *cos,
                             const double *sin, const Stacks *stacks, uint8_t *out,
@@ -79,10 +82,12 @@ EXPORTED bool tw_tick_carts(const Batch *batch, const intptr_t *agents, int coun
             continue;
         }
         Cart *cart = &b.carts[agent];
-        euler_step(cart, FORCES[actions[i] + 1], cos[i], sin[i], b.tick_seconds);
-        bool off_track = __builtin_fabs(cart->x) > b.track_end;
-        bool terminated = off_track | (__builtin_fabs(cart->angle) > b.fallen_angle);
-        bool truncated = ++b.episode_ticks[agent] >= b.max_ticks;
+        const Constants *constants = &b.constants[agent];
+        move_cart(cart, constants, actions[i], cos[i], sin[i]);
+        bool off_track = __builtin_fabs(cart->x) > constants->x_threshold;
+        bool has_fallen = __builtin_fabs(cart->angle) > constants->theta_threshold_radians;
+        bool terminated = off_track | has_fallen;
+        bool truncated = ++b.episode_ticks[agent] >= b.tick_limits[agent];
         b.terminated[agent] = terminated;
         b.truncated[agent] = truncated;
         b.ended[agent] = terminated | truncated;

@@ -57,7 +57,9 @@ class Opening:
 
     def out_of_steps(self, agents: np.ndarray) -> np.ndarray | bool:
         limit = self._options.max_episode_steps
-        return False if limit is None else self.steps[agents] >= limit
+        if limit is None:
+            return False
+        return (self.steps[agents] >= limit) & ~self._simulation.unlimited[agents]
 
     def _next_life_or_game(
         self, agents: np.ndarray, seeds: list[int] | None, options: ResetOptions

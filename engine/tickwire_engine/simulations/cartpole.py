@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections.abc import Mapping
-from ctypes import c_bool, c_double, c_int, c_int32, c_void_p
+from ctypes import c_bool, c_int, c_void_p
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from gymnasium.spaces import Discrete
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.library import declare, writable
 from tickwire_engine.options import EffectiveOptions
+from tickwire_engine.simulations.cartpole_picture import PICTURE_SHAPE, draw_cart
 from tickwire_engine.simulations.generators import Generators
 from tickwire_engine.simulations.simulation import (
     Bounds,
@@ -25,14 +26,26 @@ from tickwire_engine.simulations.simulation import (
 )
 from tickwire_engine.threads import Slices, Threads
 
-TICK_SECONDS = 0.02
-TRACK_END = 2.4
-FALLEN_ANGLE = 12 * 2 * math.pi / 360
+# The attributes of Gymnasium's CartPoleEnv, in the order of `Constants` in cartpole.c.
+CONSTANTS = {
+    "gravity": 9.8,
+    "masscart": 1.0,
+    "masspole": 0.1,
+    "total_mass": 0.1 + 1.0,
+    "length": 0.5,
+    "polemass_length": 0.1 * 0.5,
+    "force_mag": 10.0,
+    "tau": 0.02,
+    "theta_threshold_radians": 12 * 2 * math.pi / 360,
+    "x_threshold": 2.4,
+    "is_semi_implicit": 0.0,
+}
+_COLUMNS = {name: column for column, name in enumerate(CONSTANTS)}
+_DIVISORS = [_COLUMNS[name] for name in ("total_mass", "length", "x_threshold")]
 START_SPREAD = 0.05
-PICTURE_SHAPE = (400, 600, 3)
-_POLE_LENGTH = 1.0
 _TICKS_PER_SLICE = 131_072  # over all agents
-_ARRAYS = ("_carts", "episode_ticks", "terminated", "truncated", "ended", "ticks_run", "rewards")
+_ARRAYS: tuple[str, ...] = ("_carts", "_constants", "tick_limits", "episode_ticks")
+_ARRAYS += ("terminated", "truncated", "ended", "ticks_run", "rewards")
 _SOME = (c_void_p, c_void_p, c_int)  # a batch, which of its carts, and how many
 _FUNCTIONS = {
     "tw_tick_carts": (c_bool, *_SOME, c_int, *[c_void_p] * 7),
@@ -43,12 +56,7 @@ _FUNCTIONS = {
 class _Batch(ctypes.Structure):
     """`Batch` in cartpole.c."""
 
-    _fields_ = (
-        *((name, c_void_p) for name in _ARRAYS),
-        *((name, c_double) for name in ("tick_seconds", "track_end", "fallen_angle")),
-        ("max_ticks", c_int32),
-        ("only_falls_count", c_bool),
-    )
+    _fields_ = (*((name, c_void_p) for name in _ARRAYS), ("only_falls_count", c_bool))
 
 
 def _start_range(options: Mapping[str, Any] | None) -> tuple[float, float]:
@@ -72,9 +80,11 @@ class CartPole(Simulation):
         max_agents=262_144,
         options=("sutton_barto_reward",),
         events=("reward",),
-        attributes={"state": "physics", "generator": "start_generator"},
-        bytes_per_agent=400,
-        snapshot_bytes=700,
+        attributes={"state": "physics", "generator": "start_generator"}
+        | dict.fromkeys(CONSTANTS, "constants"),
+        known_before_reset=tuple(CONSTANTS),
+        bytes_per_agent=500,
+        snapshot_bytes=1000,
     )
     can_look = True
     resets_per_slice = 1024
@@ -84,14 +94,14 @@ class CartPole(Simulation):
     ) -> None:
         super().__init__(game, options, agents, threads)
         self._carts = np.zeros((agents, 4))  # x, speed, angle, spin
+        self._constants = self.state_defaults()["constants"].repeat(agents, axis=0)
         self._angles = self._carts[:, 2]
         self._starts = Generators(agents)
         self._periods = Generators(agents)
         self._only_falls_count = options.sutton_barto_reward
         self._library = declare(_FUNCTIONS)
         addresses = [getattr(self, name).ctypes.data for name in _ARRAYS]
-        limits = TICK_SECONDS, TRACK_END, FALLEN_ANGLE, self.max_ticks
-        self._struct = _Batch(*addresses, *limits, self._only_falls_count)
+        self._struct = _Batch(*addresses, self._only_falls_count)
         self._batch = ctypes.addressof(self._struct)
 
     @classmethod
@@ -103,11 +113,12 @@ class CartPole(Simulation):
 
     @classmethod
     def describe(cls, game: Game, options: EffectiveOptions) -> Description:
-        high = np.array([TRACK_END * 2, np.inf, FALLEN_ANGLE * 2, np.inf], np.float32)
+        track_end, fallen_angle = CONSTANTS["x_threshold"], CONSTANTS["theta_threshold_radians"]
+        high = np.array([track_end * 2, np.inf, fallen_angle * 2, np.inf], np.float32)
         return Description(
             Bounds((4,), -high, high),
             Discrete(2),
-            1 / TICK_SECONDS,
+            1 / CONSTANTS["tau"],
             PICTURE_SHAPE,
             ("LEFT", "RIGHT"),
         )
@@ -170,11 +181,17 @@ class CartPole(Simulation):
         return ()
 
     def pictures(self, agents: np.ndarray) -> np.ndarray:
-        return np.stack([_picture(x, angle) for x, _, angle, _ in self._carts[agents]])
+        sizes = self._constants[agents][:, [_COLUMNS["x_threshold"], _COLUMNS["length"]]]
+        each = zip(self._carts[agents].tolist(), sizes.tolist(), strict=True)
+        return np.stack([draw_cart(x, angle, *size) for (x, _, angle, _), size in each])
+
+    def state_defaults(self) -> State:
+        return super().state_defaults() | {"constants": np.array([list(CONSTANTS.values())])}
 
     def save(self, agents: np.ndarray) -> State:
         return super().save(agents) | {
             "physics": self._carts[agents],
+            "constants": self._constants[agents],
             "start_generator": self._starts.words[agents],
             "period_generator": self._periods.words[agents],
         }
@@ -183,36 +200,27 @@ class CartPole(Simulation):
         super().check(state)
         if not np.isfinite(state["physics"]).all():
             raise ValueError("its cart is in an impossible state")
+        if not (np.isfinite(state["constants"]).all() and state["constants"][:, _DIVISORS].all()):
+            raise ValueError(
+                "constants must be finite, and total_mass, length and x_threshold cannot be 0"
+            )
 
     def load(self, agents: np.ndarray, state: State) -> None:
         super().load(agents, state)
         self._carts[agents] = state["physics"]
+        self._constants[agents] = state["constants"]
         self._starts.words[agents] = state["start_generator"]
         self._periods.words[agents] = state["period_generator"]
 
     def read_attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
+        if name in CONSTANTS:
+            return self._constants[agents, _COLUMNS[name]]
         values = super().read_attribute(agents, name)
         # The last two words of a generator hold a spare 32-bit draw, which a cart never makes.
         return np.pad(values, ((0, 0), (0, 2))) if name == "generator" else values
 
     def assign_attribute(self, state: State, name: str, values: np.ndarray) -> None:
-        super().assign_attribute(state, name, values[:, :4])
-
-
-def _picture(x: float, angle: float) -> np.ndarray:
-    height, width, _ = PICTURE_SHAPE
-    scale, track = width / (2 * TRACK_END), 300
-    picture = np.full(PICTURE_SHAPE, 255, np.uint8)
-    picture[track] = 0
-    # Only this band of rows can hold the cart or the pole.
-    top, bottom = track - 140, min(track + 20, height)
-    band = picture[top:bottom]
-    right = np.arange(width, dtype=np.float32) - np.float32(width / 2 + x * scale)
-    up = (track - np.arange(top, bottom, dtype=np.float32))[:, None]
-    band[(abs(right) <= 25) & (abs(up) <= 15)] = (40, 44, 52)
-    up = up - 8
-    along = right * math.sin(angle) + up * math.cos(angle)
-    across = right * math.cos(angle) - up * math.sin(angle)
-    band[(abs(across) <= 5) & (along >= -5) & (along <= _POLE_LENGTH * scale - 5)] = (214, 143, 72)
-    band[right * right + up * up <= 25] = (96, 125, 214)
-    return picture
+        if name in CONSTANTS:
+            state["constants"][:, _COLUMNS[name]] = values
+        else:
+            super().assign_attribute(state, name, values[:, :4])

@@ -11,7 +11,7 @@ from gymnasium.spaces import Space
 
 from tickwire_engine.errors import InvalidRequest, NotReady
 from tickwire_engine.library import writable
-from tickwire_engine.options import EffectiveOptions, resolve
+from tickwire_engine.options import LONGEST_EPISODE, EffectiveOptions, resolve
 from tickwire_engine.sensor.stacks import FrameRings
 from tickwire_engine.threads import Slices, Threads, Work
 
@@ -36,6 +36,7 @@ class Spec:
     events: tuple[str, ...] = ()
     # What a client may read and assign, each with its entry in the saved State.
     attributes: Mapping[str, str] = field(default_factory=dict)
+    known_before_reset: tuple[str, ...] = ()  # those of them that can be read at any time
     # Estimates for the limits on memory, without the stack.
     bytes_per_agent: int = 1024
     snapshot_bytes: int = 1024
@@ -168,6 +169,8 @@ class Simulation(ABC):
         self.players = self.count_players(game, options.mode)
         self.agents = np.arange(agents)
         self.max_ticks = options.max_episode_ticks
+        self.unlimited = np.zeros(agents, bool)  # by the reset option NO_TIME_LIMIT
+        self.tick_limits = np.full(agents, self.max_ticks, np.int32)
         self.episode_ticks = np.zeros(agents, np.int32)
         self.terminated = np.zeros(agents, bool)
         self.truncated = np.zeros(agents, bool)
@@ -277,8 +280,17 @@ class Simulation(ABC):
         """New arrays for the keys that it adds to `info`."""
         return {}
 
+    def set_unlimited(self, agents: np.ndarray, unlimited: np.ndarray | bool) -> None:
+        self.unlimited[agents] = unlimited
+        self.tick_limits[agents] = self._tick_limits_for(unlimited)
+
+    def state_defaults(self) -> State:
+        """One agent's values for the entries that older snapshots lack."""
+        return {"unlimited": np.zeros(1, bool)}
+
     def save(self, agents: np.ndarray) -> State:
         return {
+            "unlimited": self.unlimited[agents],
             "episode_ticks": self.episode_ticks[agents],
             "terminated": self.terminated[agents],
             "truncated": self.truncated[agents],
@@ -286,11 +298,12 @@ class Simulation(ABC):
 
     def check(self, state: State) -> None:
         """Raises ValueError if a state of the right layout still could not be loaded."""
-        ticks = state["episode_ticks"]
-        if (ticks < 0).any() or ((ticks >= self.max_ticks) != state["truncated"]).any():
+        ticks, limits = state["episode_ticks"], self._tick_limits_for(state["unlimited"])
+        if (ticks < 0).any() or ((ticks >= limits) != state["truncated"]).any():
             raise ValueError("its tick count is impossible")
 
     def load(self, agents: np.ndarray, state: State) -> None:
+        self.set_unlimited(agents, state["unlimited"])
         self.episode_ticks[agents] = state["episode_ticks"]
         self.terminated[agents] = state["terminated"]
         self.truncated[agents] = state["truncated"]
@@ -323,11 +336,16 @@ class Simulation(ABC):
     def close(self) -> None:
         return
 
+    def _tick_limits_for(self, unlimited: np.ndarray | bool) -> np.ndarray | int:
+        if "max_episode_ticks" in self.SPEC.options:  # the game's own limit, not a wrapper's
+            return self.max_ticks
+        return np.where(unlimited, LONGEST_EPISODE, self.max_ticks)
+
     def _settle(self, agents: np.ndarray | int, episode_ticks: Any, terminated: Any) -> None:
         """Record where agents stand. This is the one place that applies the tick limit."""
         self.episode_ticks[agents] = episode_ticks
         self.terminated[agents] = terminated
-        self.truncated[agents] = truncated = episode_ticks >= self.max_ticks
+        self.truncated[agents] = truncated = episode_ticks >= self.tick_limits[agents]
         self.ended[agents] = terminated | truncated
 
 

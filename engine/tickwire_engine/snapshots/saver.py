@@ -30,6 +30,8 @@ class Saver:
     ) -> None:
         self._spec, self._first = spec, first
         self._simulation, self._episodes, self._sensor = simulation, episodes, sensor
+        # One agent's values for the entries that an older snapshot or checkpoint may lack.
+        self.defaults = simulation.state_defaults() | episodes.state_defaults()
         self._stacks_per_slice = _STACK_BYTES_PER_SLICE // spec.observation_bytes or 1
 
     def slices(self, count: int, size: int = _SAVES_PER_SLICE) -> Iterator[slice]:
@@ -110,7 +112,7 @@ class Saver:
     @cached_property
     def _format(self) -> SnapshotFormat:
         example = self.save(self._simulation.agents[:1])
-        return SnapshotFormat(self._spec, example, Episodes.state_defaults(), self._simulation)
+        return SnapshotFormat(self._spec, example, self.defaults, self._simulation)
 
 
 def _check_seats(seats: list[tuple[int, int]], players: int) -> None:

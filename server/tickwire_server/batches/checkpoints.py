@@ -10,7 +10,6 @@ import numpy as np
 from tickwire.v1.stored_pb2 import SavedGroup
 from tickwire.v1.tensor import pack, unpack
 from tickwire_engine.batch import Batch
-from tickwire_engine.decision.episodes import Episodes
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.simulations.simulation import State, blobs
 from tickwire_engine.snapshots.envelope import Envelope
@@ -68,7 +67,7 @@ def _load(batch: Batch, groups: list[bytes]) -> Work[None]:
                 f"has {description.emulator} with {description.rom_hash}"
             )
         agents = batch.agents_in(np.array(group.agents[:]))
-        state: State = {n: v.repeat(len(agents), 0) for n, v in Episodes.state_defaults().items()}
+        state: State = {n: v.repeat(len(agents), 0) for n, v in batch.saver.defaults.items()}
         state |= {name: unpack(tensor) for name, tensor in group.tensors.items()}
         state |= {name: blobs(each.values[:]) for name, each in group.blobs.items()}
         batch.saver.check(state, "its checkpoint is malformed")

@@ -22,6 +22,7 @@ def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionRespo
         action_space=spaces.to_message(description.action_space),
         action_names=description.action_names,
         ticks_per_second=description.ticks_per_second,
+        family=spec.game.spec.family,
         players=player_names(description.players),
     )
 

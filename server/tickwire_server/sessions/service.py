@@ -296,7 +296,8 @@ class Service:
     async def _restore(self, request: pb.RestoreRequest, _: Caller) -> Answer:
         session, flags = self.registry.find(request.session_id), self.plan.flags
         is_allowed = flags.allow_ale_snapshots or flags.private
-        if session.spec.options.emulator == "ale" and request.snapshots and not is_allowed:
+        has_state = request.snapshots or any(name.startswith("clone") for name in request.assign)
+        if session.spec.options.emulator == "ale" and has_state and not is_allowed:
             raise Refusal(
                 Code.PERMISSION_DENIED,
                 "this server gives no client's snapshot to ale-py, whose reader trusts its input; "

@@ -1,13 +1,16 @@
 """What scripts read from, and assign to, `env.unwrapped`."""
 
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.wrappers import RecordEpisodeStatistics
+from numpy.random import default_rng
 
 import tickwire
 from tests.client.compat.alike import assert_go_on_alike
-from tests.reference import assert_same
+from tests.reference import assert_same, play
 
 pytestmark = pytest.mark.both_ways
 
@@ -33,7 +36,7 @@ def draw(env):
 
 
 def replace_the_generator(env):
-    env.np_random = np.random.default_rng(8)
+    env.np_random = default_rng(8)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +50,59 @@ def test_a_change_to_cartpole_has_gymnasiums_effect(pair, change):
         assert_same(ours.state, np.asarray(theirs.unwrapped.state, float))
         assert_go_on_alike(ours, theirs)
         assert ours.np_random_seed == theirs.np_random_seed
+
+
+CONSTANTS = """gravity masscart masspole total_mass length polemass_length force_mag tau
+    theta_threshold_radians x_threshold""".split()  # noqa: SIM905
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cartpoles_constants_have_gymnasiums_effect(make, seed):
+    """They are set before the first reset, and again in mid-episode."""
+    ours, theirs, random = make("CartPole-v1"), gymnasium.make("CartPole-v1"), default_rng(seed)
+    for is_first in (True, False):
+        factors = dict(zip(CONSTANTS, random.uniform(0.5, 1.5, len(CONSTANTS)), strict=True))
+        for env in (ours.unwrapped, theirs.unwrapped):
+            for name, factor in factors.items():
+                setattr(env, name, getattr(env, name) * factor)
+            env.kinematics_integrator = ["euler", "semi-implicit euler"][(seed + is_first) % 2]
+        if is_first:
+            assert_same(ours.reset(seed=seed)[0], theirs.reset(seed=seed)[0])
+        assert_go_on_alike(ours, theirs, 40)
+        assert_same(ours.state, theirs.unwrapped.state)
+        for name in (*CONSTANTS, "kinematics_integrator"):
+            assert getattr(ours, name) == getattr(theirs.unwrapped, name)
+
+
+def test_constants_are_kept_in_snapshots_and_copies(make, closing):
+    env, other = make("CartPole-v1", seed=4), make("CartPole-v1")
+    env.gravity = 1.6
+    early = closing(copy.deepcopy(env))
+    assert_same(env.reset()[0], gymnasium.make("CartPole-v1").reset(seed=4)[0])
+    early.reset()
+    other.restore(env.snapshot())
+    assert early.gravity == other.gravity == 1.6
+    assert play(early, 9) == play(other, 9) == play(env, 9)
+
+
+@pytest.mark.parametrize(
+    ("state", "length"),
+    [
+        ((0, 0, 0, 0), 0.5),
+        ((1.3, 0, -0.17, 0), 0.5),
+        ((-2.39, 0, 0.2, 0), 0.9),
+        ((9, 0, 2, 0), 0.5),
+    ],
+)
+def test_cartpoles_picture_has_gymnasiums_colours_and_places(pair, state, length):
+    envs = pair("CartPole-v1", render_mode="rgb_array")
+    for env in envs:
+        env.unwrapped.state, env.unwrapped.length = np.array(state, float), length
+    ours, theirs = (env.render() for env in envs)
+    colours = [(255, 255, 255), (0, 0, 0), (202, 152, 101), (129, 132, 203)]
+    is_smoothed = ~(theirs[:, :, None] == colours).all(axis=3).any(axis=2)
+    differs = (ours != theirs).any(axis=2)
+    assert (differs & ~is_smoothed).sum() <= 0.01 * (theirs != 255).any(axis=2).sum()
 
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "Pong-v4"])
@@ -98,14 +154,21 @@ def test_each_attribute_of_gymnasiums_is_equal_or_refused_with_a_way_out(pair, e
         else:
             if not callable(value) and name != "ale":
                 assert np.array_equal(value, getattr(theirs, name)), name
-        if not name.endswith("_space"):
+        if not name.endswith(("_space", "_integrator")):
             with pytest.raises(tickwire.InvalidRequest, match=name):
                 setattr(ours, name, "another value")
 
 
+def test_a_draw_between_steps_of_a_fixed_period_reaches_the_next_reset(pair):
+    ours, theirs = pair("CartPole-v1")
+    for env in (ours, theirs):
+        env.np_random.random(), env.step(0), env.np_random.random()
+    assert_same(ours.reset()[0], theirs.reset()[0])
+
+
 def test_an_assignment_that_changes_nothing_is_taken(make):
     env = make("CartPole-v1")
-    env.gravity, env.note, env.render_mode = 9.8, "mine", "rgb_array"
+    env.screen_width, env.note, env.render_mode = 600, "mine", "rgb_array"
     env.reset()
     assert (env.note, env.render().shape) == ("mine", (400, 600, 3))
 
@@ -113,7 +176,9 @@ def test_an_assignment_that_changes_nothing_is_taken(make):
 @pytest.mark.parametrize(
     ("name", "value", "words"),
     [
-        ("length", 1.0, "length cannot be set: .*--allow"),
+        ("length", 0, "length .*cannot be 0"),
+        ("gravity", float("inf"), "gravity=inf must be a finite number"),
+        ("screen_width", 100, "screen_width cannot be set"),
         ("_max_episode_steps", 900, "pass max_episode_steps"),
         ("render_mode", "human", "tickwire.make"),
         ("np_random", np.random.Generator(np.random.MT19937(0)), "default_rng"),

@@ -1,5 +1,9 @@
 """A batch against Gymnasium's `SyncVectorEnv`."""
 
+import ast
+import copy
+import re
+
 import gymnasium
 import numpy as np
 import pytest
@@ -93,13 +97,53 @@ def test_an_attribute_is_set_for_all_or_for_each(pair, values):
     assert_go_on_alike(ours, theirs)
 
 
+def test_each_agent_has_its_own_constants(pair):
+    ours, theirs = pair()
+    for envs in (ours, theirs):
+        envs.set_attr("gravity", [1.6, 3.7, 24.8])
+        envs.envs[1].unwrapped.force_mag = 5
+    assert ours.get_attr("force_mag") == theirs.get_attr("force_mag")
+    assert_go_on_alike(ours, theirs)
+
+
+@pytest.mark.parametrize("copier", [lambda envs: envs, copy.deepcopy])
+def test_one_agents_period_leaves_the_others_drawing_theirs(make_vec, closing, copier):
+    ours = make_vec("Pong-v4", 3, obs_type="ram")
+    theirs = gymnasium.make_vec("Pong-v4", 3, "sync", obs_type="ram")
+    ours.envs[0].decision_period = theirs.envs[0].unwrapped._frameskip = 8
+    ours = closing(copier(ours))
+    assert_same(ours.reset(seed=0)[0], theirs.reset(seed=0)[0])
+    assert_go_on_alike(ours, theirs)
+
+
+def test_the_recipe_for_ale_pys_batch_pads_as_it_does_and_names_what_differs(make_vec):
+    with pytest.raises(tickwire.InvalidRequest, match="one frame of FIRE") as refusal:
+        make_vec("ALE/Breakout-v5", 1, vectorization_mode="vector_entry_point")
+    named = re.findall(r"(\w+)=('\w+'|True)", str(refusal.value).partition("nearest")[2])
+    recipe = {name: ast.literal_eval(value) for name, value in named} | {"noop_max": 0}
+    ours = make_vec("ALE/Breakout-v5", 1, **recipe)
+    theirs = gymnasium.make_vec("ALE/Breakout-v5", 1, noop_max=0)
+    (seen, info), (shown, expected) = ours.reset(seed=0), theirs.reset(seed=0)
+    assert ours.observation_space == theirs.observation_space
+    assert_same(seen[:, :3], shown[:, :3])
+    assert (info["episode_frame_number"], expected["episode_frame_number"]) == (8, 1)
+
+
+def test_an_absurd_count_of_several_games_is_refused_at_once(make_vec):
+    for count in (10**9, 10**7):
+        with pytest.raises(tickwire.InvalidRequest, match=r"num_envs|agent"):
+            make_vec(["ALE/Pong-v5", "ALE/Qbert-v5"], count)
+
+
 def test_a_refused_value_changes_no_agent(pair):
     ours, theirs = pair()
     for values, words in ([np.zeros(4)] * 2, "2 values"), ([np.zeros(4)] * 2 + ["up"], "state"):
         with pytest.raises(tickwire.InvalidRequest, match=words):
             ours.set_attr("state", values)
     with pytest.raises(tickwire.InvalidRequest, match="gravity"):
-        ours.set_attr("gravity", 1.6)
+        ours.set_attr("gravity", [1.6, 3.7, None])
+    with pytest.raises(tickwire.InvalidRequest, match="length"):
+        ours.set_attr("length", [1, 1, 0])
     with pytest.raises(tickwire.InvalidRequest, match=r"state.*set_attr"):
         ours.unwrapped.state = np.zeros((4, 3))
     assert_go_on_alike(ours, theirs)

@@ -45,35 +45,6 @@ def test_gymnasiums_arguments_are_taken_by_position_and_by_name(make, make_vec):
     assert make_vec("CartPole-v1", 2, "async").num_envs == 2
 
 
-def balance(env, most):
-    observation, _ = env.reset(seed=0)
-    for steps in range(1, most + 1):
-        observation, _, terminated, truncated, _ = env.step(observation @ [0.1, 0.3, 3, 1] > 0)
-        if terminated or truncated:
-            return steps
-    return None
-
-
-@pytest.mark.parametrize(("limit", "steps"), [(None, 200), (230, 230), (30, 30), (-1, None)])
-@pytest.mark.parametrize("through_gymnasium", [False, True])
-def test_max_episode_steps_replaces_the_ids_limit(address, limit, steps, through_gymnasium):
-    named = {"env_id": "CartPole-v0", "max_episode_steps": limit, "address": address}
-    env = (
-        gymnasium.make("Tickwire/Env-v0", **named) if through_gymnasium else tickwire.make(**named)
-    )
-    with env:
-        assert balance(env, 240) == env.spec.max_episode_steps == steps
-
-
-def test_an_id_registered_with_a_limit_of_its_own_keeps_it(address, monkeypatch):
-    named = {"env_id": "CartPole-v0", "address": address}
-    spec = gymnasium.envs.registration.EnvSpec("Long-v0", "tickwire:Env", kwargs=named)
-    spec.max_episode_steps = 220
-    monkeypatch.setitem(gymnasium.registry, "Long-v0", spec)
-    with gymnasium.make("Long-v0") as env:
-        assert balance(env, 240) == 220
-
-
 @pytest.mark.parametrize(
     ("theirs", "ours"),
     [
@@ -130,11 +101,6 @@ def test_every_keyword_of_the_installed_environments_is_taken(make, make_vec):
 def test_what_cannot_be_honoured_is_refused_by_name(make, keywords, words):
     with pytest.raises(tickwire.InvalidRequest, match=words):
         make("ALE/Pong-v5", **keywords)
-
-
-def test_a_count_of_threads_gets_a_warning_that_names_workers(make_vec):
-    with pytest.warns(UserWarning, match="num_threads=4 has no effect.*workers"):
-        make_vec("CartPole-v1", 2, num_threads=4)
 
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "ALE/Pong-v5"])

@@ -2,6 +2,7 @@ import copy
 import pickle
 import ssl
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 import tickwire
 from tests.reference import play, play_batch
 from tests.servers import Server
+from tickwire._batch import credentials
 
 pytestmark = pytest.mark.both_ways
 
@@ -18,8 +20,8 @@ ID = "tickwire:Tickwire/Env-v0"
 TOKEN = "a-secret-of-more-than-sixteen-letters"
 
 
-@pytest.mark.parametrize("env_id", ["CartPole-v0", "CartPole-v1", "ALE/Pong-v5"])
-def test_the_spec_has_gymnasiums_threshold_and_limit(address, closing, make, make_vec, env_id):
+@pytest.mark.parametrize("env_id", ["CartPole-v0", "CartPole-v1", "PongNoFrameskip-v4"])
+def test_the_spec_has_gymnasiums_id_threshold_and_limit(address, closing, make, make_vec, env_id):
     theirs = gymnasium.spec(env_id)
     for env in (
         make(env_id),
@@ -27,6 +29,7 @@ def test_the_spec_has_gymnasiums_threshold_and_limit(address, closing, make, mak
         closing(gymnasium.make(ID, env_id=env_id, address=address)),
         closing(gymnasium.make_vec(ID, 2, env_id=env_id, address=address)),
     ):
+        assert env.spec.id == theirs.id
         assert env.spec.reward_threshold == theirs.reward_threshold
         assert env.spec.max_episode_steps == theirs.max_episode_steps
 
@@ -103,16 +106,28 @@ def secured(tmp_path_factory):
         tickwire.make_vec,
         lambda **named: gymnasium.make(ID, **named),
         lambda **named: gymnasium.make_vec(ID, **named),
-        lambda **named: gymnasium.make_vec(ID, vectorization_mode="sync", **named),
+        lambda **named: tickwire.make_vec(
+            **named, wrappers=[gymnasium.wrappers.TimeAwareObservation]
+        ),
+        lambda address, **named: gymnasium.make_vec(ID, address=[address], **named),
     ],
-    ids=["make", "make_vec", "gymnasium.make", "gymnasium.make_vec", "SyncVectorEnv"],
+    ids=["make", "make_vec", "gymnasium.make", "gymnasium.make_vec", "wrappers", "addresses"],
 )
 def test_the_token_reaches_no_spec_repr_or_pickle(secured, closing, maker):
     env = closing(maker(**secured, token=TOKEN))
     env.reset(seed=0)
-    assert TOKEN not in f"{env!r} {env} {env.spec} {env.unwrapped.spec}"
-    if not isinstance(env, gymnasium.vector.SyncVectorEnv):  # whose makers must carry it
-        assert TOKEN.encode() not in pickle.dumps(env) + env.spec.to_json().encode()
+    assert TOKEN not in f"{env!r} {env} {env.spec} {env.unwrapped.spec} {vars(env.unwrapped)}"
+    assert TOKEN.encode() not in cloudpickle.dumps(env)
+    assert env.spec is None or TOKEN not in env.spec.to_json()
+
+
+def test_gymnasiums_own_batch_is_refused_a_token_that_it_would_keep(secured, closing, monkeypatch):
+    named = secured | {"address": [secured["address"]], "vectorization_mode": "sync"}
+    with pytest.raises(tickwire.InvalidRequest, match="TICKWIRE_TOKEN") as refusal:
+        gymnasium.make_vec(ID, **named, token=TOKEN)
+    assert TOKEN not in str(refusal.value)
+    monkeypatch.setenv("TICKWIRE_TOKEN", TOKEN)
+    assert TOKEN.encode() not in cloudpickle.dumps(closing(gymnasium.make_vec(ID, **named)))
 
 
 @pytest.mark.parametrize("as_context", [False, True])
@@ -124,9 +139,12 @@ def test_specs_and_copies_connect_as_the_original_did(secured, closing, as_conte
         assert (closing(again).reset(seed=0)[0] == start).all()
 
 
-def test_a_pickle_takes_its_token_from_the_environment(secured, closing, monkeypatch):
+def test_in_another_process_a_pickle_takes_its_token_from_the_environment(
+    secured, closing, monkeypatch
+):
     env = closing(tickwire.make(**secured, token=TOKEN))
     env.reset(seed=0)
+    monkeypatch.setattr(credentials, "_kept", {})
     with pytest.raises(tickwire.TickwireError, match="token"):
         pickle.loads(pickle.dumps(env))
     monkeypatch.setenv("TICKWIRE_TOKEN", TOKEN)

@@ -228,3 +228,20 @@ def test_a_launched_bridge_leaves_its_errors_in_the_trainers_log(tmp_path, share
     command = [*ISOLATED, TICKWIRE, "--mlagents-port", "5005", "-logFile", log, *flags, *shared]
     assert subprocess.run(command, timeout=50).returncode
     assert message in log.read_text().splitlines()[-1]
+
+
+def test_a_second_reset_starts_a_new_game_even_under_episodic_life(unity, shared):
+    unity.attach("Breakout-ram-v4", "--episodic-life", "--decision-period", "4", *shared)
+    lives = [round(unity.reset()[0][0][0][57] * 255)]
+    while not unity.step([1])[1]:
+        pass
+    lives += [round(each[0][0][0][57] * 255) for each in (unity.step([0]), unity.reset())]
+    assert lives == [5, 4, 5]
+
+
+def test_a_second_reset_starts_the_academy_count_again(unity, shared):
+    timing = "--clock", "academy", "--decision-period", "4", "--decision-step", "3"
+    unity.attach("CartPole-v1", *timing, *shared)
+    for _ in range(2):
+        unity.reset()
+        assert unity.step([0])[0][0][1] == 3 + 4  # a reward for each tick since the count was 0

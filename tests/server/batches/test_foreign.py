@@ -82,6 +82,8 @@ def test_a_clients_snapshot_reaches_ale_py_only_if_the_operator_allows_it(start_
         snapshot = env.snapshot()
         with pytest.raises(tickwire.InvalidRequest, match="--allow-ale-snapshots"):
             env.restore(snapshot)
+        with pytest.raises(tickwire.InvalidRequest, match="--allow-ale-snapshots"):
+            env.restore_state(env.clone_state())
         expected = play(env, 5)
     with tickwire.make("Pong-ram-v4", address=address, emulator="ale") as env:
         env.restore(snapshot)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tickwire_engine.errors import InvalidRequest
-from tickwire_engine.simulations.atari import ale_replay
+from tickwire_engine.simulations.atari import ale_replay, clones
 from tickwire_engine.simulations.atari.ale_console import AleConsole
 from tickwire_engine.simulations.atari.ale_state import SerializedState
 from tickwire_engine.simulations.atari.emulator import Emulator, Status
@@ -127,6 +127,20 @@ class AleEmulator(Emulator):
         raise InvalidRequest(
             "emulator='ale' could not save a console whose RAM was set; leave it out"
         )
+
+    def clone(self, console: int, with_rng: bool) -> bytes:
+        return bytes(self._consoles[console].ale.cloneState(include_rng=with_rng).serialize())
+
+    def assign_clone(self, state: State, row: int, clone: bytes) -> None:
+        if clones.is_from_core(clone):
+            raise ValueError("it is from the emulator 'fast', whose state ale-py cannot take")
+        save = ale_replay.from_state(state)[row]
+        held = save.replay.held_action_at_end(self.settings.stickiness)
+        generator = SerializedState.parse(save.end).generator
+        whole = clones.completed_ale_state(self.game_info, clone, generator)
+        restored = ale_replay.AleSave(ale_replay.Replay(whole, held, False), whole)
+        for name, column in ale_replay.to_state([restored]).items():
+            state[name][row] = column[0]
 
     def _note_status(self, index: int) -> None:
         ale, status = self._consoles[index].ale, self.status

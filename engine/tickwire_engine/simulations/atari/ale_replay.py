@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tickwire_engine.simulations.atari.ale_sticky import StickyAction
 from tickwire_engine.simulations.atari.emulator import Settings, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
 from tickwire_engine.simulations.atari.game_info import ACTION_NAMES, GameInfo
@@ -33,6 +34,10 @@ class Replay:
     held_action: int
     opens_with_reset: bool
     actions: bytearray = field(default_factory=bytearray)
+
+    def held_action_at_end(self, stickiness: float) -> int:
+        probability = float(np.float32(stickiness))
+        return StickyAction(probability, self.held_action, self.start).follow(self.actions)
 
     def slices(self, size: int) -> Iterator[list[tuple[int, int]]]:
         """The ticks in groups of `size`, as actions with the ticks for which each is held."""

@@ -126,3 +126,11 @@ class Emulator(ABC):
     @abstractmethod
     def assign_ram(self, state: State, ram: np.ndarray) -> None:
         """Change saved consoles."""
+
+    @abstractmethod
+    def clone(self, console: int, with_rng: bool) -> bytes:
+        """As ale-py's `cloneState`. `clones.py` has the format."""
+
+    @abstractmethod
+    def assign_clone(self, state: State, row: int, clone: bytes) -> None:
+        """As ale-py's `restoreState`, on a saved console. Raises ValueError."""

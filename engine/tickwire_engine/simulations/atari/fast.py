@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from tickwire_engine.library import writable
-from tickwire_engine.simulations.atari.emulator import Emulator
+from tickwire_engine.simulations.atari import clones
+from tickwire_engine.simulations.atari.emulator import Emulator, Status
 from tickwire_engine.simulations.atari.library import RAM_BYTES, SCREEN_WIDTH, STOP_ON, Batch
 from tickwire_engine.simulations.simulation import Look, State
 from tickwire_engine.threads import Slices
@@ -106,6 +107,21 @@ class FastEmulator(Emulator):
 
     def assign_ram(self, state: State, ram: np.ndarray) -> None:
         state["console"][:, self._ram_columns] = ram
+
+    def clone(self, console: int, with_rng: bool) -> bytes:
+        score = self.status.scores[console]
+        return clones.from_core(self.game_info, self._states[console], score, with_rng)
+
+    def assign_clone(self, state: State, row: int, clone: bytes) -> None:
+        game_info, console = self.game_info, state["console"][row]
+        if clones.is_from_core(clone):
+            state["game_score"][row] = clones.into_core(game_info, clone, console)
+            return
+        scratch = FastEmulator(game_info, self.settings, Status.blank(1))
+        scratch._states[0] = console
+        generator = clones.generator_text(game_info, console)
+        scratch.read_ale_state(0, clones.completed_ale_state(game_info, clone, generator))
+        console[:] = scratch._states[0]
 
     def read_ale_state(self, console: int, serialized: bytes, held_action: int = -1) -> None:
         """Take whatever a state of ale-py holds, and keep the rest. Raises ValueError."""

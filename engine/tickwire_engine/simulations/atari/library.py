@@ -7,6 +7,7 @@ from tickwire_engine.library import Signatures
 
 SCREEN_WIDTH, RAM_BYTES = 160, 128
 STOP_ON = {"reward": 1, "life": 2, "departure": 4}
+_STATE_FIELDS = ("action_generator", "progress", "frame_number", "held_action")
 STATUS = (
     "episode_ticks",
     "frame_numbers",
@@ -25,7 +26,9 @@ class Facts(ctypes.Structure):
     """What the core says about a game. Its `GameInfo` keeps it."""
 
     _fields_ = (
-        *((name, c_int32) for name in ("console_bytes", "state_bytes", "ram_offset", "height")),
+        *((name, c_int32) for name in ("console_bytes", "state_bytes", "ram_offset")),
+        *((f"{field}_offset", c_int32) for field in _STATE_FIELDS),
+        ("height", c_int32),
         ("is_pal", c_int32),
         *((name, c_uint32) for name in ("actions", "legal_actions", "difficulties")),
         ("rgb", c_uint8 * 3 * 256),

@@ -7,7 +7,7 @@ from gymnasium.spaces import Discrete
 
 from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.options import EffectiveOptions
-from tickwire_engine.simulations.atari import ale_replay, continuous
+from tickwire_engine.simulations.atari import ale_replay, clones, continuous
 from tickwire_engine.simulations.atari.emulator import Emulator, Settings, Status
 from tickwire_engine.simulations.atari.fast import FastEmulator
 from tickwire_engine.simulations.atari.game_info import ACTION_NAMES, NOOP, GameInfo, game_info_of
@@ -30,6 +30,9 @@ from tickwire_engine.threads import Slices, Threads, Work
 # Their reset works a menu with the joystick, and never gets through if the joystick stays stuck.
 _MENU_GAMES = {"double_dunk", "video_cube"}
 _STICKIEST_MENU = 0.9
+_ATTRIBUTES = ("generator", "ram", "screen", "grayscale", "rgb", "status")
+_CLONES = ("clone", "clone_with_rng")
+_FACTS = ("modes", "difficulties", "minimal_actions", "legal_actions", "screen_shape")
 _ENVPOOL_ROWS = 210  # it shows no more of a taller screen
 
 
@@ -72,7 +75,8 @@ class Atari(Simulation):
         ),
         events=("reward", "life"),
         keeps_score=True,
-        attributes={name: name for name in ("generator", "ram", "screen", "grayscale")},
+        attributes={name: name for name in (*_ATTRIBUTES, *_CLONES, *_FACTS)},
+        known_before_reset=_FACTS,
         bytes_per_agent=512 * 1024,
         snapshot_bytes=90_000,
     )
@@ -226,22 +230,57 @@ class Atari(Simulation):
         return info
 
     def read_attribute(self, agents: np.ndarray, name: str) -> np.ndarray:
-        if name == "generator":
-            words = [to_words(self._generators[agent].bit_generator) for agent in agents]
-            return np.array(words, np.uint64)
-        if name == "ram":
-            return self._emulator.ram(agents)
-        if name == "grayscale":
-            return self._emulator.coloured_screens(agents, self._game_info.gray)
-        return np.stack([self._emulator.screen(agent) for agent in agents.tolist()])
+        emulator, game_info, status = self._emulator, self._game_info, self._status
+        match name:
+            case "grayscale":
+                return emulator.coloured_screens(agents, game_info.gray)
+            case "rgb":
+                return self.pictures(agents)
+            case "ram":
+                return emulator.ram(agents)
+            case "screen":
+                return np.stack([emulator.screen(agent) for agent in agents.tolist()])
+            case "status":
+                counts = status.lives, status.frame_numbers, status.episode_ticks
+                flags = status.terminated, status.truncated
+                return np.array([each[agents] for each in (*counts, *flags)], np.int32).T
+            case "generator":
+                words = [to_words(self._generators[agent].bit_generator) for agent in agents]
+                return np.array(words, np.uint64)
+            case "clone" | "clone_with_rng":
+                return clones.padded([emulator.clone(each, name != "clone") for each in agents])
+        facts = {
+            "modes": game_info.modes,
+            "difficulties": game_info.difficulties,
+            "minimal_actions": game_info.actions(False),
+            "legal_actions": game_info.actions(True),
+            "screen_shape": [game_info.facts.height, SCREEN_WIDTH],
+        }
+        return np.array([facts[name]] * len(agents), np.int32)
 
     def assign_attribute(self, state: State, name: str, values: np.ndarray) -> None:
         if name == "ram":
             self._emulator.assign_ram(state, values)
         elif name == "generator":
             super().assign_attribute(state, name, values)
+        elif name in _CLONES:
+            for row, clone in enumerate(map(clones.unpadded, values)):
+                self._assign_clone(state, row, clone)
         else:
-            raise InvalidRequest(f"{name} can only be read; the game draws it")
+            raise InvalidRequest(f"{name} can only be read")
+
+    def _assign_clone(self, state: State, row: int, clone: bytes) -> None:
+        ticks, mode = clones.episode_ticks_and_mode(clone)
+        own_mode = self._emulator.settings.mode
+        try:
+            self._emulator.assign_clone(state, row, clone)
+            if mode != (self._game_info.modes[0] if own_mode is None else own_mode):
+                raise ValueError(f"it needs an environment made with mode={mode}")
+        except ValueError as error:
+            raise InvalidRequest(f"the cloned state cannot be restored: {error}") from error
+        state["episode_ticks"][row], state["truncated"][row] = ticks, ticks >= self.max_ticks
+        # Whether the game is over is read from the console, once that has been loaded.
+        state["terminated"][row] = state["episode_terminated"][row] = False
 
     def save(self, agents: np.ndarray) -> State:
         return {

@@ -30,7 +30,11 @@ _ONLY_FOR_ONE_PLAYER = (
 class AtariWorlds(Atari):
     """Each agent is a player. Its snapshot holds its own state, and a copy of its console's."""
 
-    SPEC = dataclasses.replace(Atari.SPEC, snapshot_bytes=130_000)
+    SPEC = dataclasses.replace(
+        Atari.SPEC,
+        snapshot_bytes=130_000,
+        attributes={name: name for name in Atari.SPEC.attributes if not name.startswith("clone")},
+    )
 
     def __init__(
         self, game: Game, options: EffectiveOptions, agents: int, threads: Threads

@@ -190,7 +190,8 @@ class Hosted(Simulation):
             if type(action) is int and action < 0:  # IDLE, since any other action is an array
                 action = self._idle_action
             step, before = self.envs[agent].step, self.episode_ticks.item(agent)
-            most = 0 if self.ended[agent] else min(most, self.max_ticks - before)
+            limit = int(self.tick_limits[agent])
+            most = 0 if self.ended[agent] else min(most, limit - before)
             total, run, had_event = 0.0, 0, False
             while run < most:
                 result = step(as_action(action))

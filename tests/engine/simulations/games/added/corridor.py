@@ -37,7 +37,8 @@ class Corridor(Simulation):
         return ()
 
     def advance(self, agents, actions, ticks, stop_on, look):
-        ticks = np.minimum(ticks, self.max_ticks - self.episode_ticks[agents]) * ~self.ended[agents]
+        left = (self.tick_limits - self.episode_ticks)[agents]
+        ticks = np.minimum(ticks, left) * ~self.ended[agents]
         paces = np.minimum(ticks, LENGTH - self.place[agents]) * (actions == 1)
         self.place[agents] += paces
         ran = np.where(actions == 1, paces, ticks)
