@@ -131,6 +131,20 @@ class JournalFile:
         sync_folder(self.path.parent)
         self.close()
 
+    def sync_if_abandoned(self) -> None:
+        """Syncs a journal whose process was killed. Raises ValueError as `read` does."""
+        if not self.path.exists():
+            self._next_path.rename(self.path)
+        with self.path.open("rb") as file:
+            if file.read(_FIELDS.size).endswith(_SYNCED):
+                return
+        self.size, self._checksum = _HEADER_BYTES, 0
+        for record in self.read():
+            self.size += _NUMBER.size + len(record)
+            self._checksum = zlib.crc32(_NUMBER.pack(len(record)) + record, self._checksum)
+        self._descriptor = os.open(self.path, os.O_WRONLY)
+        self.sync_and_close()
+
     def close(self) -> None:
         if self._descriptor is not None:
             descriptor, self._descriptor = self._descriptor, None
@@ -160,6 +174,12 @@ class JournalFile:
         written = os.pwrite(self._descriptor, data, offset)
         while written < len(data):  # on a full disk, it is the next write that says why
             written += os.pwrite(self._descriptor, memoryview(data)[written:], offset + written)
+
+
+def journals_in(folder: Path) -> list[Path]:
+    """Each by its usual name, even if a kill has left it as NAME.next."""
+    found = (path for suffix in (SUFFIX, NEXT_SUFFIX) for path in folder.glob(f"*{suffix}"))
+    return sorted({path.with_suffix(SUFFIX) for path in found})
 
 
 def sync_folder(path: Path) -> None:

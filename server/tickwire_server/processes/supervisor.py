@@ -19,6 +19,7 @@ from typing import Any
 
 from tickwire_server.flags import access_from, limits_from
 from tickwire_server.journal.directory import StateDirectory
+from tickwire_server.journal.file import JournalFile, journals_in
 from tickwire_server.processes.addresses import (
     CannotStart,
     grpc_addresses,
@@ -150,7 +151,19 @@ class Supervisor:
             for slot in self._slots.values():
                 slot.child.process.kill()
                 slot.child.end()
+        self._sync_abandoned_journals()
         return self._status
+
+    def _sync_abandoned_journals(self) -> None:
+        """A process that was killed just before the stop, or during it, has not synced its own."""
+        if self._state is None or (self._plan.flags.attached and not self._plan.flags.state_dir):
+            return
+        for path in journals_in(self._state.path):
+            try:
+                JournalFile(path).sync_if_abandoned()
+            except (OSError, ValueError) as error:
+                log.error("the journal %s could not be synced: %s", path, error)
+                self._status = 1
 
     def _start_those_due(self) -> None:
         # A process that outlives a killed supervisor by a moment keeps the next server out.
@@ -191,7 +204,10 @@ class Supervisor:
         del self._slots[slot.number]
         ending, status = slot.child.end(), slot.child.process.returncode
         if self._is_stopping:
-            self._status |= slot.is_ready and status != 0
+            if status < 0:
+                log.warning("server process %d %s during the stop", slot.number, ending)
+            # Its journals are whole even if it was killed. Status 1 says that it lost a session.
+            self._status |= slot.is_ready and status > 0
             return
         has_run = self._ledger.get(HEARTBEATS, slot.number) > slot.heartbeats_at_start
         was_killed = status == -signal.SIGKILL and slot.cause is None

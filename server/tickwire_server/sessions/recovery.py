@@ -16,7 +16,7 @@ from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.stored_pb2 import SavedSession
 from tickwire_engine.snapshots.envelope import Envelope
 from tickwire_server.batches.foreign import WorkerDied
-from tickwire_server.journal.file import NEXT_SUFFIX, SUFFIX, JournalFile, sync_folder
+from tickwire_server.journal.file import SUFFIX, JournalFile, journals_in, sync_folder
 from tickwire_server.processes.plan import watch_id_of
 from tickwire_server.refusal import as_refusal
 from tickwire_server.sessions.saving import SHORT_ID, label
@@ -42,11 +42,10 @@ async def recover_sessions(service: Service, folder: Path) -> tuple[int, int]:
     It takes one at a time and no requests meanwhile, so that it knows which one kills the process.
     """
     _convert_old_files(service, folder)
-    names = {path.stem for suffix in (SUFFIX, NEXT_SUFFIX) for path in folder.glob(f"*{suffix}")}
-    own = sorted(name for name in names if service.plan.owner_of(name) == service.number)
+    own = [p for p in journals_in(folder) if service.plan.owner_of(p.stem) == service.number]
     recovered = 0
-    for watch_id in own:
-        path = folder / f"{watch_id}{SUFFIX}"
+    for path in own:
+        watch_id = path.stem
         try:
             await _recover(service, path)
             recovered += 1

@@ -56,11 +56,11 @@ def test_each_limit_is_refused_without_the_allocation(start_server):
 
 @pytest.mark.slow
 def test_sessions_past_the_limit_on_memory_are_refused_before_the_allocation(start_server):
-    server = start_server("--max-memory-mib", 2000)
+    server = start_server("--max-memory-mib", 1500)  # each batch counts as about 960 MiB
     large = {"address": server.address, "screen_size": 512, "stack": 64}
     with tickwire.make_vec("ALE/Pong-v5", 5, **large):
         before = memory_of(server)
-        with pytest.raises(tickwire.ServerFull, match=r"limit is 2,000 MiB.*--max-memory-mib"):
+        with pytest.raises(tickwire.ServerFull, match=r"limit is 1,500 MiB.*--max-memory-mib"):
             tickwire.make_vec("ALE/Pong-v5", 5, **large)
         assert memory_of(server) - before < 20 * MIB
     tickwire.make_vec("ALE/Pong-v5", 5, **large).close()

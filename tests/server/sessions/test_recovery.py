@@ -19,6 +19,7 @@ from tests.stubs import connect, create, refused
 from tickwire.v1 import outcome_pb2
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1.options import to_message
+from tickwire_server.journal import file
 from tickwire_server.journal.file import JournalFile
 from tickwire_server.processes.plan import watch_id_of
 
@@ -206,6 +207,23 @@ def test_a_request_that_outlasts_the_stop_is_finished_by_the_next_server(start_s
         assert (server.end(), stuck.exception() is None) == (0, False)
     with connect(start_server("--state-dir", tmp_path).address) as stub:
         assert stub.Step(step).outcome.info.episode_ticks == [1]
+
+
+def test_a_stop_syncs_the_journals_of_a_process_that_was_killed(
+    start_server, tmp_path, monkeypatch
+):
+    server = start_server("--state-dir", tmp_path)
+    with connect(server.address) as stub:
+        stub.Step(pb.StepRequest(session_id=create(stub), actions=[0]))
+    (process,) = server.processes()
+    process.suspend()
+    server.process.terminate()
+    eventually(lambda: "stopping" in server.log())
+    process.kill()
+    assert server.process.wait(60) == 0
+    monkeypatch.setattr(file, "_boot_id", lambda: b"the next boot id")
+    (path,) = tmp_path.glob("*.journal")
+    assert len(JournalFile(path).read()) == 3  # the checkpoint, the reset and the step
 
 
 def test_a_deleted_state_directory_is_reported_with_what_it_lost(start_server, tmp_path):
