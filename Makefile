@@ -29,7 +29,7 @@ lint: .venv/.dev
 	scripts/lint_clients.sh
 
 bench: .venv/.core
-	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/pip install --quiet --editable ".[bench,jax]"
 	$(BIN)/tickwire bench all
 
 browser: .venv/.core
@@ -65,5 +65,5 @@ $(BIN)/python:
 	@touch $@ .venv/.core
 
 .venv/.dev: .venv/.test
-	$(BIN)/pip install --quiet --no-compile --editable ".[bench,minari,ray,sb3]" --group dev
+	$(BIN)/pip install --quiet --no-compile --editable ".[bench,dm-env,jax,minari,ray,sb3]" --group dev
 	@touch $@
