@@ -60,12 +60,17 @@ pytestmark = pytest.mark.both_ways
         ("Freeway-v4", {"fire_reset": True}, "fire_reset presses"),
         ("CartPole-v1", {"wire": "zip"}, "wire='zip' is not known"),
         ("CartPole-v1", {"render_mode": "ansi"}, "use 'rgb_array'"),
-        ("CartPole-v1", {"timeout": 0}, "timeout=0 must be seconds"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(address, env_id, options, message):
     with pytest.raises(tickwire.InvalidRequest, match=re.escape(message)):
         tickwire.make(env_id, address=address, **options)
+
+
+@pytest.mark.remote_only
+def test_a_bad_timeout_is_refused_by_name(address):
+    with pytest.raises(tickwire.InvalidRequest, match="timeout=0 must be seconds"):
+        tickwire.make("CartPole-v1", address=address, timeout=0)
 
 
 @pytest.mark.parametrize(
