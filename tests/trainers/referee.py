@@ -1,9 +1,10 @@
-"""The true scores of the games that a trainer played, from playing them again on ale-py."""
+"""The true scores of the games that a trainer played, from playing them again on the originals."""
 
 import gymnasium
 from stable_baselines3.common import atari_wrappers
 
 import tests.reference  # noqa: F401  (registers ale-py's ids)
+from tests.client.worlds.referee import referee as pettingzoo_env
 from tickwire_engine.batch import Batch
 from tickwire_engine.commands import Reset, Step
 
@@ -41,3 +42,21 @@ def scores(env_id, commands, *, episodic_life):
                     continue
             has_ended = any(env.step(command.actions[0])[2:4])
     return list(statistics.return_queue)
+
+
+def world_scores(env_id, commands):
+    """Each player's score in each finished game of one world, at period 4 with same-step resets."""
+    env, games = pettingzoo_env(env_id, obs_type="ram"), []
+    (_, opening), *steps = commands
+    env.reset(seed=opening.seeds[0])
+    score = dict.fromkeys(env.agents, 0)
+    for _, step in steps:
+        for _ in range(4):
+            rewards = env.step(dict(zip(score, step.actions, strict=True)))[1]
+            score = {player: score[player] + rewards[player] for player in score}
+            if not env.agents:
+                games.append(list(score.values()))
+                env.reset()
+                score = dict.fromkeys(env.agents, 0)
+                break
+    return games

@@ -1,4 +1,4 @@
-"""CleanRL's real scripts, changed as docs/cleanrl.md says, log the returns that ale-py gives.
+"""CleanRL's real scripts, changed as docs/cleanrl.md says, log the games' true returns.
 
 To check the scripts on GitHub too, set CLEANRL_CLONE to the folder of a clone, and install tyro.
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -22,10 +23,10 @@ STEPS = 400  # random play finishes a game of Asterix, whose three lives score i
 DQN = f"--env-id AsterixNoFrameskip-v4 --buffer-size {STEPS} --learning-starts {STEPS - 10}"
 PPO = f"--num-steps {STEPS} --update-epochs 1 --env-id Asterix"
 FLAGS = {
-    "dqn_atari.py": f"{DQN} --end-e 1",
+    "dqn_atari.py": f"{DQN} --end-e 1 --save-model",
     "ppo_atari.py": f"{PPO}NoFrameskip-v4",
     "ppo_atari_envpool.py": f"{PPO}-v5",
-    "ppo_atari_envpool_xla_jax_scan.py": f"{PPO}-v5",
+    "ppo_atari_envpool_xla_jax_scan.py": f"{PPO}-v5 --save-model",
 }
 
 
@@ -51,28 +52,48 @@ def changed(text, diff):
     return text
 
 
-@pytest.mark.parametrize("script", FLAGS)
-def test_a_changed_script_trains_and_logs_true_returns(
-    source, script, tmp_path, monkeypatch, capsys
-):
+@pytest.fixture
+def run(source, tmp_path, monkeypatch, capsys):
+    """Changes a script and runs it. Gives its variables, its output and its batches' commands."""
     origin, folder = source
     page = (ROOT / "docs/cleanrl.md").read_text()
     diffs = dict(re.findall(r"^#+ ([^\n]*)\n\n```diff\n(.*?)^```", page, re.M | re.S))
-    diff = diffs.get(f"{script} on {origin}", diffs[script])
-    (tmp_path / script).write_text(changed((folder / "cleanrl" / script).read_text(), diff))
-    flags = f"--num-envs 1 --total-timesteps {STEPS} {FLAGS[script]}"
-    monkeypatch.setattr(sys, "argv", [script, *flags.split()])
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(folder)
     torch.set_num_threads(1)  # more would only spin while other tests use the cores
-    played = referee.note_commands(monkeypatch)
 
-    names = runpy.run_path(script, run_name="__main__")
+    def run(script, flags):
+        diff = diffs.get(f"{script} on {origin}", diffs[script])
+        text = changed((folder / "cleanrl" / script).read_text(), diff)
+        (tmp_path / script).write_text(text.replace("eval_episodes=10", "eval_episodes=1"))
+        monkeypatch.setattr(sys, "argv", [script, *flags.split()])
+        played = referee.note_commands(monkeypatch)
+        names = runpy.run_path(script, run_name="__main__")
+        assert np.isfinite(np.array(names["loss"].tolist())).all()
+        return names, capsys.readouterr().out, list(played.values())
 
-    logged = re.findall(r"episodic_return=(\S+)", capsys.readouterr().out)
-    (commands,) = played.values()
-    scores = referee.scores("AsterixNoFrameskip-v4", commands, episodic_life=True)
-    assert scores[0] >= 50
-    # The JAX script logs only the latest game, once for each update.
-    assert list(map(float, logged)) == (scores[-1:] if "jax" in script else scores)
-    assert "loss" in names
+    return run
+
+
+@pytest.mark.parametrize("script", FLAGS)
+def test_a_changed_script_trains_and_logs_true_returns(run, script):
+    names, output, batches = run(script, f"--num-envs 1 --total-timesteps {STEPS} {FLAGS[script]}")
+
+    logged = [float(each) for each in re.findall(r"episodic_return=(\S+)", output)]
+    games = [referee.scores("AsterixNoFrameskip-v4", each, episodic_life=True) for each in batches]
+    assert games[0][0] >= 50
+    if "jax" in script:  # it logs only the latest game, once for each update
+        del games[0][:-1]
+    evaluated = names["episodic_returns"] if "--save-model" in FLAGS[script] else []
+    assert logged and logged + evaluated == [score for each in games for score in each]
+
+
+def test_the_changed_self_play_script_trains_and_logs_each_players_true_returns(run):
+    game = "entombed_competitive_v3"  # its games are short enough to end within a few updates
+    flags = f"--env-id {game} --num-envs 2 --total-timesteps 768 --update-epochs 1"
+    _, output, (commands,) = run("ppo_pettingzoo_ma_atari.py", flags)
+
+    logged = [re.findall(rf"{player}-episodic_return=(\S+)", output) for player in (0, 1)]
+    games = referee.world_scores(f"atari/{game}", commands)
+    assert np.any(games) and np.array(logged, float).T.tolist() == games
+    assert output.count("SPS:") == 3
