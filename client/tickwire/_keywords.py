@@ -17,7 +17,7 @@ class OtherToolsKeywords(TypedDict, total=False):
 
     frameskip: int | Sequence[int]
     frame_skip: Ticks
-    obs_type: Observation
+    obs_type: Observation | Literal["rgb_image", "grayscale_image"]
     grayscale: bool
     gray_scale: bool
     grayscale_obs: bool
@@ -38,7 +38,29 @@ class OtherToolsKeywords(TypedDict, total=False):
     disable_env_checker: bool | None
 
 
-class EnvKeywords(Options, OtherToolsKeywords, total=False):
+class WorldKeywords(TypedDict, total=False):
+    """Those of a seat in a named world, and then PettingZoo's, with its spelling."""
+
+    world: str | None
+    player: str | None
+    patience: float | None
+
+    max_cycles: int
+    num_players: int
+    game_version: str
+    guided_missile: bool
+    is_invisible: bool
+    billiard_hit: bool
+    has_maze: bool
+    visibilty_level: int
+    moving_shields: bool
+    zigzaging_bombs: bool
+    fast_bomb: bool
+    invisible_invaders: bool
+    alternating_control: bool
+
+
+class EnvKeywords(Options, OtherToolsKeywords, WorldKeywords, total=False):
     """What `Env` and `VectorEnv` take beside their named parameters."""
 
 

@@ -4,6 +4,7 @@ It needs the extra `pettingzoo`.
 """
 
 import copy
+import importlib.util
 from typing import Any, Literal, overload
 
 import gymnasium
@@ -32,6 +33,10 @@ class _World:
     def __init__(self, env_id: str, *, render_mode: str | None = None, **options: Any) -> None:
         if render_mode not in (None, "rgb_array", "human"):
             raise InvalidRequest(f"render_mode={render_mode!r} must be 'rgb_array' or 'human'")
+        if render_mode == "human" and importlib.util.find_spec("pygame") is None:
+            raise InvalidRequest(
+                "render_mode='human' opens a window with pygame; install pygame-ce"
+            )
         for name in ("num_envs", "autoreset_mode", "batch_size"):
             if name in options:
                 raise InvalidRequest(f"{name} is for a batch of worlds; use tickwire.make_vec")

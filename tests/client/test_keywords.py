@@ -12,6 +12,7 @@ from tickwire._compat.names import RENAMED
 from tickwire._keywords import MakeVecKeywords
 from tickwire.v1.options import FIELDS, choices
 from tickwire_engine.options import KINDS
+from tickwire_engine.simulations.atari.world_ids import WORLD_IDS
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = """\
@@ -22,6 +23,7 @@ tickwire.make("Pong-v4", decision_period=3, preset="dqn", stack=None, screen_siz
 tickwire.make("Pong-v4", frameskip=(2, 5), obs_type="ram", address="host:1", fire_reset="auto")
 tickwire.make("Pendulum-v1", 100, env_kwargs={"g": 3.7}, idle_action=0, decide_on=["reward"])
 tickwire.make_vec("Pong-v4", 2, decision_period=np.array([1, 2]), batch_size=1, stack_num=4)
+tickwire.make("atari/pong_v3", world="final", player="first_0", patience=0.5, max_cycles=9)
 tickwire.make("Pong-v4", decision_perod=3)  # wrong
 tickwire.make("Pong-v4", preset="dqm")  # wrong
 tickwire.make("Pong-v4", stack="four")  # wrong
@@ -60,4 +62,5 @@ def test_the_declared_options_are_the_protocols():
 
 
 def test_every_name_that_is_translated_is_declared():
-    assert RENAMED.keys() <= MakeVecKeywords.__annotations__.keys()
+    variants = {name for world in WORLD_IDS.values() for name in world.keywords}
+    assert RENAMED.keys() | variants <= MakeVecKeywords.__annotations__.keys()

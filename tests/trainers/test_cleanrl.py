@@ -14,12 +14,13 @@ import numpy as np
 import pytest
 import torch
 
+from tests.client.worlds.referee import referee as pettingzoo_env
 from tests.trainers import referee
 
 pytestmark = [pytest.mark.system, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 ROOT = Path(__file__).parents[2]
-STEPS = 400  # random play finishes a game of Asterix, whose three lives score in fifties
+STEPS = 512  # enough to finish a game
 DQN = f"--env-id AsterixNoFrameskip-v4 --buffer-size {STEPS} --learning-starts {STEPS - 10}"
 PPO = f"--num-steps {STEPS} --update-epochs 1 --env-id Asterix"
 FLAGS = {
@@ -65,7 +66,10 @@ def run(source, tmp_path, monkeypatch, capsys):
     def run(script, flags):
         diff = diffs.get(f"{script} on {origin}", diffs[script])
         text = changed((folder / "cleanrl" / script).read_text(), diff)
-        (tmp_path / script).write_text(text.replace("eval_episodes=10", "eval_episodes=1"))
+        text = text.replace("eval_episodes=10", "eval_episodes=1")
+        # The referee cannot draw a pool's no-ops, so the pool gets a fixed number of them.
+        text = text.replace("reward_clip=True,", "reward_clip=True, noop_max=1,")
+        (tmp_path / script).write_text(text)
         monkeypatch.setattr(sys, "argv", [script, *flags.split()])
         played = referee.note_commands(monkeypatch)
         names = runpy.run_path(script, run_name="__main__")
@@ -80,7 +84,12 @@ def test_a_changed_script_trains_and_logs_true_returns(run, script):
     names, output, batches = run(script, f"--num-envs 1 --total-timesteps {STEPS} {FLAGS[script]}")
 
     logged = [float(each) for each in re.findall(r"episodic_return=(\S+)", output)]
-    games = [referee.scores("AsterixNoFrameskip-v4", each, episodic_life=True) for each in batches]
+    games = [
+        referee.pool_scores(each, episodic_life=True)
+        if "envpool" in script
+        else referee.scores(each)
+        for each in batches
+    ]
     assert games[0][0] >= 50
     if "jax" in script:  # it logs only the latest game, once for each update
         del games[0][:-1]
@@ -94,6 +103,6 @@ def test_the_changed_self_play_script_trains_and_logs_each_players_true_returns(
     _, output, (commands,) = run("ppo_pettingzoo_ma_atari.py", flags)
 
     logged = [re.findall(rf"{player}-episodic_return=(\S+)", output) for player in (0, 1)]
-    games = referee.world_scores(f"atari/{game}", commands)
+    games = referee.world_scores(pettingzoo_env(f"atari/{game}", obs_type="ram"), commands)
     assert np.any(games) and np.array(logged, float).T.tolist() == games
     assert output.count("SPS:") == 3

@@ -14,14 +14,15 @@ from tianshou.trainer import OffPolicyTrainerParams
 from tests.trainers import referee
 
 PAGE = Path(__file__).parents[2] / "docs/cleanrl.md"
-GAME = "AsterixNoFrameskip-v4"
 
 
 def test_dqn_trains_on_the_recipes_pools_and_reports_true_test_rewards(monkeypatch):
-    exec(re.search(r"^```py\n(.*?)^```", PAGE.read_text(), re.M | re.S)[1], recipe := {})
+    code = re.search(r"^```py\n(.*?)^```", PAGE.read_text(), re.M | re.S)[1]
+    # The referee cannot draw a pool's no-ops, so the pools get a fixed number of them.
+    exec(code.replace("stack_num=", "noop_max=1, stack_num="), recipe := {})
     played = referee.note_commands(monkeypatch)
     torch.set_num_threads(1)
-    env, training, test = recipe["make_atari_env"](GAME, 0, 2, 1, scale=0, frame_stack=4)
+    env, training, test = recipe["make_atari_env"](referee.GAME, 0, 2, 1, scale=0, frame_stack=4)
     network = DQNet(*env.observation_space.shape, action_shape=env.action_space.n)
     policy = DiscreteQLearningPolicy(
         model=network, action_space=env.action_space, eps_training=1.0, eps_inference=0.5
@@ -44,5 +45,5 @@ def test_dqn_trains_on_the_recipes_pools_and_reports_true_test_rewards(monkeypat
     )
 
     (tested,) = (commands for batch, commands in played.items() if batch.spec.agents == 1)
-    assert result.best_reward == max(referee.scores(GAME, tested, episodic_life=False)) >= 50
+    assert result.best_reward == max(referee.pool_scores(tested, episodic_life=False)) >= 50
     assert result.train_episode > 0 and result.update_step > 0

@@ -112,7 +112,10 @@ def _operator_token(args: argparse.Namespace) -> str | None:
 
 def _record(session: pb.SessionSummary) -> dict[str, Any]:
     timing = {field.name: one_or_list(values[:]) for field, values in session.timing.ListFields()}
-    return {"id": session.watch_id} | {name: getattr(session, name) for name in _IN_JSON} | timing
+    record = {"id": session.watch_id} | {name: getattr(session, name) for name in _IN_JSON} | timing
+    if (seat := session.seat).world:
+        record |= {"world": seat.world, "player": seat.player, "awaited": list(seat.awaited)}
+    return record
 
 
 def _row(session: pb.SessionSummary) -> tuple[str, ...]:
@@ -121,10 +124,17 @@ def _row(session: pb.SessionSummary) -> tuple[str, ...]:
     return (
         session.watch_id[:_SHORT_ID],
         session.name or "-",
-        session.env_id,
+        session.env_id + _seat_text(session.seat),
         f"{session.num_agents:,}",
         f"{shortest}" if shortest == longest else f"{shortest}-{longest}",
         f"{session.decisions_per_second:,.0f}",
         session.peer or "-",
         f"{session.idle_seconds:,.0f} s" + ("" if session.attached else ", no stream"),
     )
+
+
+def _seat_text(seat: pb.Seat) -> str:
+    """An operator can then see which session holds up a match."""
+    if not seat.world:
+        return ""
+    return f", {seat.player} in {seat.world!r}" + " (awaited)" * (seat.player in seat.awaited)

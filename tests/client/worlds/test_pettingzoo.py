@@ -1,6 +1,7 @@
 import copy
 import importlib
 import itertools
+import sys
 
 import numpy as np
 import pygame
@@ -138,6 +139,9 @@ def test_rendering_gives_the_screen(monkeypatch):
     window = pygame.display.get_surface()
     assert tuple(window.get_at((320, 400)))[:3] == tuple(screen[100, 80])
     env.close()
+    monkeypatch.setitem(sys.modules, "pygame", None)
+    with pytest.raises(tickwire.InvalidRequest, match="install pygame-ce"):
+        make("parallel", "atari/pong_v3", render_mode="human")
 
 
 def test_mistakes_are_named():

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,6 +17,7 @@ from tests.relay import Relay
 from tests.server.sessions.worlds.players import play_batch, play_seat, together
 from tests.servers import eventually
 from tickwire import InvalidRequest, ServerUnavailable
+from tickwire._cli.main import main
 from tickwire.v1 import simulation_service_pb2 as pb
 
 PONG = "atari/pong_v3"
@@ -211,6 +213,24 @@ def test_a_timeout_names_the_awaited_player_and_the_repeated_call_moves_once(sit
         one.step(2)
     assert one.render().shape == (210, 160, 3)
     assert other.step(0)[4]["episode_ticks"] == one.step(2)[4]["episode_ticks"] == 1
+
+
+def test_an_operator_sees_which_seat_holds_up_a_world(address, sit, pool, capsys):
+    prompt, slow = sit(world="final"), sit(world="final")
+    opening = pool.submit(prompt.reset)
+    until_awaited(address, "second_0")
+    main(["sessions", "--address", address])
+    table = capsys.readouterr().out
+    assert "first_0 in 'final' " in table and table.count("(awaited)") == 1
+    assert "second_0 in 'final' (awaited)" in table
+    main(["sessions", "--address", address, "--json"])
+    record = json.loads(capsys.readouterr().out)[-1]
+    assert [record[key] for key in ("world", "player", "awaited")] == [
+        "final",
+        "second_0",
+        ["second_0"],
+    ]
+    slow.reset(), opening.result()
 
 
 def test_a_plain_client_repeats_a_request_that_passed_its_deadline(address):
