@@ -29,6 +29,7 @@ HEAVY_IMPORTS = [
     for name in (
         "client/recording/test_minari.py",
         "client/envpool",
+        "client/mlagents/test_teams.py",
         "client/test_ray.py",
         "client/test_sb3.py",
         "client/worlds",

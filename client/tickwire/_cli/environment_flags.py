@@ -8,12 +8,17 @@ from typing import Any
 
 from tickwire.v1.options import FIELDS, choices
 
+_OF_EACH_PLAYER = ("decision_period", "decision_step", "action_delay")
+
 
 def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("server", "A token comes from TICKWIRE_TOKEN.")
     unset = argparse.SUPPRESS
     group.add_argument(
-        "--address", default=unset, metavar="HOST:PORT", help="by default, a private server"
+        "--address",
+        default=unset,
+        metavar="HOST:PORT",
+        help="by default, games run in this process",
     )
     group.add_argument(
         "--tls",
@@ -26,7 +31,7 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_environment_flags(parser: argparse.ArgumentParser) -> None:
+def add_environment_flags(parser: argparse.ArgumentParser, for_each_player: bool = False) -> None:
     group = parser.add_argument_group("environment", "docs/options.md explains each of these.")
     for name, field in FIELDS.items():
         settings: dict[str, Any] = {"type": int, "metavar": "N"}
@@ -42,6 +47,8 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
             settings = {"type": _size, "metavar": "SIDE|WxH|none"}
         elif name in ("env_kwargs", "idle_action"):
             settings = {"type": _json, "metavar": "JSON"}
+        elif name in _OF_EACH_PLAYER and for_each_player:
+            settings = {"type": _one_or_more_numbers, "metavar": "N[,N...]"}
         elif name == "stack":
             settings = {"type": _depth, "metavar": "N|none"}
         group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
@@ -62,6 +69,14 @@ def add_environment_flags(parser: argparse.ArgumentParser) -> None:
 def environment_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as keyword arguments."""
     return {k: v for k, v in vars(args).items() if k in FIELDS or k in ("address", "tls", "name")}
+
+
+def numbers(text: str) -> list[int]:
+    return [_number(each) for each in text.split(",")]
+
+
+def _one_or_more_numbers(text: str) -> int | list[int]:
+    return numbers(text) if "," in text else _number(text)
 
 
 def _json(text: str) -> Any:

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-from tickwire._cli.environment_flags import add_environment_flags, environment_arguments
+from tickwire._cli.environment_flags import add_environment_flags, environment_arguments, numbers
 from tickwire.mlagents._bridge import serve_trainer
 
 _EDITOR_PORT = 5004
@@ -23,7 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--behavior-name",
         metavar="NAME",
-        help="the key under `behaviors` in the trainer's configuration (default: ENV, less ALE/)",
+        help="the key under `behaviors` in the trainer's configuration (default: ENV after its /)",
+    )
+    parser.add_argument(
+        "--teams",
+        type=numbers,
+        metavar="N,N,...",
+        help="a team number for each player of a game for several (default: the game's own sides)",
     )
     parser.add_argument(
         "--wait",
@@ -44,13 +50,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-logFile", "-logfile", type=_log_to, metavar="FILE", help="write messages and errors there"
     )
     unity.add_argument("-nographics", "-batchmode", action="store_true", help="always the case")
-    add_environment_flags(parser)
+    add_environment_flags(parser, for_each_player=True)
 
 
 def run(args: argparse.Namespace) -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     arguments = environment_arguments(args) | {"timeout": args.timeout}
-    serve_trainer(args.env_id, args.mlagents_port, args.wait, args.behavior_name, arguments)
+    serve_trainer(
+        args.env_id, args.mlagents_port, args.wait, args.behavior_name, args.teams, arguments
+    )
     return 0
 
 

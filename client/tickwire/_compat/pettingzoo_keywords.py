@@ -24,6 +24,9 @@ def translate(env_id: Any, keywords: dict[str, Any]) -> dict[str, Any]:
     if not (worlds := [WORLD_IDS[name] for each in ids if (name := own_id(str(each)))]):
         return keywords
     keywords = dict(keywords)
+    if isinstance(keywords.get("env_kwargs"), dict):  # which is how a command line gives them
+        for name, value in keywords.pop("env_kwargs").items():
+            _put(keywords, name, value, "env_kwargs")
     keywords.pop("auto_rom_install_path", None)  # the same ROMs come with ale-py
     if isinstance(kind := keywords.get("obs_type"), str):
         keywords["obs_type"] = _OBSERVATIONS.get(kind, kind)

@@ -1,78 +1,135 @@
-"""One copy's training areas: a batch of agents that carries out the trainer's orders."""
+"""One bridge's training areas: a batch of worlds that carries out the trainer's orders."""
 
 import logging
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.vector.utils import iterate
 
 import tickwire
 from tickwire.mlagents import _protocol_pb2 as protocol
 from tickwire.mlagents import _side_channels as side_channels
 from tickwire.mlagents._behavior import Behavior
+from tickwire.mlagents._teams import results
 
 _log = logging.getLogger(__name__)
 
 
-class TrainingAreas:
-    """A batch of agents as Unity's training areas.
+class _Ending(NamedTuple):
+    """An agent's last step, and the game's own score where it has one."""
 
-    `envs` must reset in the same step, so that every report has each agent at a decision.
+    step: protocol.AgentStep
+    score: float | None
+
+
+class TrainingAreas:
+    """Each world of a batch is one of Unity's training areas. A lone agent is a world of one.
+
+    As in Unity, a report has only the agents that are due. `envs` must not reset by itself.
     """
 
     def __init__(self, envs: tickwire.VectorEnv, behavior: Behavior, trainer_seed: int) -> None:
         self._envs = envs
         self._behavior = behavior
-        # Copies are given consecutive seeds, so each takes a whole block of them for its agents.
-        self._seed = trainer_seed % 2**32 * envs.num_envs
-        self._started = False
+        # Bridges are given consecutive seeds, so each takes a whole block of them for its worlds.
+        self._seed = trainer_seed % 2**32 * (envs.num_envs // envs.num_players)
+        self._random = np.random.default_rng([self._seed, 1])  # not the first world's stream
         self._period_sampler: side_channels.Sampler | None = None
-        self._random = np.random.default_rng([self._seed, 1])  # not the first agent's stream
+        self._introduced: set[str] = set()
+        # By behaviour, the agents whose actions the next order brings, in that order.
+        self._asked: dict[str, list[int]] = {}
+        # A player who goes out early is reported when its world ends, and its result is known.
+        self._endings: dict[int, _Ending] = {}
+        options = envs.options
+        self._has_rivals = len(set(behavior.teams)) > 1
+        self._rewards_hide_score = bool(
+            self._has_rivals or options.get("episodic_life") or options.get("clip_reward")
+        )
 
     def carry_out(self, order: protocol.Order) -> protocol.ToTrainer:
         for name, value in side_channels.read_parameters(order.side_channels).items():
             self._set_parameter(name, value)
         answer = protocol.ToTrainer()
         if order.command == protocol.Order.RESET:
-            self._reset(answer)
+            # Only a reset with a seed is a full one, with new games and an academy count of 0.
+            seed = int(self._random.integers(2**52)) if self._introduced else self._seed
+            self._endings.clear()
+            self._start(np.arange(self._envs.num_envs), seed, answer.report)
         else:
             self._step(order, answer.report)
+        self._asked = {}
+        for name, steps in answer.report.steps.items():
+            steps.agents.sort(key=lambda step: step.id)  # so that a program can rely on the order
+            self._asked[name] = [step.id for step in steps.agents if not step.done]
+        # The trainer ignores a behaviour's description unless one of its agents comes with it.
+        for name in sorted(set(answer.report.steps) - self._introduced):
+            answer.introduction.behaviors.append(self._behavior.spec(name))
+            self._introduced.add(name)
         return answer
 
-    def _reset(self, answer: protocol.ToTrainer) -> None:
-        # Only a reset with a seed is a full one, with new games and an academy count of 0.
-        seed = int(self._random.integers(2**52)) if self._started else self._seed
-        observations, _ = self._envs.reset(seed=seed)
-        answer.report.steps[self._behavior.name].agents.extend(
-            self._behavior.agent_step(agent, observation)
-            for agent, observation in enumerate(observations)
-        )
-        if not self._started:
-            answer.introduction.behaviors.append(self._behavior.spec())
-        self._started = True
-        self._draw_periods(np.arange(self._envs.num_envs))
+    def _start(self, agents: np.ndarray, seed: int | None, report: protocol.Report) -> None:
+        observations, info = self._envs.reset(seed=seed, env_ids=agents)
+        self._draw_periods(agents)
+        due = info.get("due", np.ones(len(agents), bool))
+        rows = zip(agents.tolist(), self._each(observations), due, strict=True)
+        for agent, observation, is_due in rows:
+            if is_due:
+                self._add(self._behavior.agent_step(agent, observation), report)
 
     def _step(self, order: protocol.Order, report: protocol.Report) -> None:
-        actions = self._behavior.read_actions(order.actions[self._behavior.name].agents)
-        observations, rewards, terminated, truncated, info = self._envs.step(actions)
-        steps = report.steps[self._behavior.name].agents
-        outcomes = zip(rewards.tolist(), terminated.tolist(), truncated.tolist(), strict=True)
-        for agent, (reward, *flags) in enumerate(outcomes):
-            if any(flags):
-                final = info["final_obs"][agent]
-                steps.append(self._behavior.agent_step(agent, final, reward, *flags))
-                report.side_channels += self._score(info["final_info"], agent)
-                reward = 0.0
-            steps.append(self._behavior.agent_step(agent, observations[agent], reward))
-        self._draw_periods(np.flatnonzero(terminated | truncated))
+        actions = [action for name in self._asked for action in order.actions[name].agents]
+        agents = [agent for each in self._asked.values() for agent in each]
+        self._envs.send(self._behavior.read_actions(actions), agents)
+        observations, rewards, terminated, truncated, info = self._envs.drain()
+        for row, observation in enumerate(self._each(observations)):
+            agent, flags = int(info["env_id"][row]), (bool(terminated[row]), bool(truncated[row]))
+            step = self._behavior.agent_step(agent, observation, rewards[row], *flags)
+            if step.done:
+                self._endings[agent] = _Ending(step, self._final_score(info, row))
+            else:
+                self._add(step, report)
+        if finished := self._report_finished_worlds(report):
+            self._start(np.array(finished), None, report)
 
-    def _score(self, info: dict[str, Any], agent: int) -> bytes:
-        """The game's own score, where a training aid keeps it out of the trainer's mean reward."""
-        options = self._envs.options
-        hidden = options.get("episodic_life") or options.get("clip_reward")
-        if hidden and info["game_over"][agent]:
-            return side_channels.write_statistic("Tickwire/Game Score", info["game_score"][agent])
-        return b""
+    def _report_finished_worlds(self, report: protocol.Report) -> list[int]:
+        """Returns the agents of the worlds in which every player's episode has ended."""
+        players, finished = self._envs.num_players, []
+        for world in sorted({agent // players for agent in self._endings}):
+            agents = range(world * players, (world + 1) * players)
+            if all(agent in self._endings for agent in agents):
+                self._report_endings([self._endings.pop(agent) for agent in agents], report)
+                finished += agents
+        return finished
+
+    def _report_endings(self, endings: list[_Ending], report: protocol.Report) -> None:
+        if self._has_rivals:
+            # The trainer takes the sign of the last reward for the result, when it computes Elo.
+            # The game's own last reward would make nearly every round of Boxing a draw.
+            scores = [score or 0.0 for _, score in endings]
+            outcomes = results(self._behavior.teams, scores)
+            for (step, _), result in zip(endings, outcomes, strict=True):
+                if not step.interrupted:
+                    step.reward = result
+        for step, score in endings:
+            self._add(step, report)
+            if score is not None:
+                name = "Tickwire/Game Score"
+                if self._has_rivals:  # or a win and a loss would average to 0
+                    name += f"/Team {self._behavior.team_of(step.id)}"
+                report.side_channels += side_channels.write_statistic(name, score)
+
+    def _final_score(self, info: dict[str, Any], row: int) -> float | None:
+        """None if the trainer's mean reward shows the score, or if only a life has ended."""
+        if self._rewards_hide_score and (self._has_rivals or info["game_over"][row]):
+            return float(info["game_score"][row])
+        return None
+
+    def _add(self, step: protocol.AgentStep, report: protocol.Report) -> None:
+        report.steps[self._behavior.name_of(step.id)].agents.append(step)
+
+    def _each(self, observations: Any) -> list[Any]:
+        return list(iterate(self._envs.observation_space, observations))
 
     def _set_parameter(self, name: str, value: float | side_channels.Sampler) -> None:
         if name != "decision_period":

@@ -16,26 +16,33 @@ _log = logging.getLogger(__name__)
 
 
 def serve_trainer(
-    env_id: str, port: int, wait: float, behavior_name: str | None, arguments: dict[str, Any]
+    env_id: str,
+    port: int,
+    wait: float,
+    behavior_name: str | None,
+    teams: list[int] | None,
+    arguments: dict[str, Any],
 ) -> None:
-    """`arguments` are for `make_vec`. The trainer chooses the number of agents and the seed."""
+    """`arguments` are for `make_vec`. The trainer chooses the number of worlds and the seed."""
 
-    def make(num_agents: int) -> tickwire.VectorEnv:
+    def make(num_agents: int | None) -> tickwire.VectorEnv:
         return tickwire.make_vec(
-            env_id, num_agents, autoreset_mode=AutoresetMode.SAME_STEP, **arguments
+            env_id, num_agents, autoreset_mode=AutoresetMode.DISABLED, **arguments
         )
 
     # A mistake in the id or the options shows now, before it uses up the trainer's handshake.
-    make(1).close()
+    with make(None) as world:
+        behavior, players = Behavior(world, behavior_name, teams), world.num_players
 
     _log.info("waiting for a trainer on port %d", port)
     with contextlib.closing(TrainerConnection(port)) as trainer, contextlib.suppress(TrainerEnded):
         setup = trainer.greet(wait)
         # The trainer discards the second message, whatever it says.
         order = trainer.exchange(protocol.ToTrainer())
-        with contextlib.closing(make(max(1, setup.num_areas))) as envs:
-            behavior = Behavior(envs, behavior_name)
-            _log.info("serving %d × %s as %s", envs.num_envs, env_id, behavior.name)
+        worlds = max(1, setup.num_areas)
+        with make(worlds * players) as envs:
+            names = ", ".join(map(behavior.name_of, range(players)))
+            _log.info("serving %d × %s as %s", worlds, env_id, names)
             areas = TrainingAreas(envs, behavior, setup.seed)
             while True:
                 order = trainer.exchange(areas.carry_out(order))

@@ -39,18 +39,18 @@ def write_demo(
             ) from None
         try:
             with file:
-                _write(replay, file)
+                _write_episodes(replay, file)
         except BaseException:
             path.unlink()
             raise
 
 
-def _write(replay: recording.Replay, file: Any) -> None:
+def _write_episodes(replay: recording.Replay, file: Any) -> None:
     behavior = Behavior(replay.env)
     summary = protocol.DemoSummary(version=_VERSION, name="Tickwire", num_episodes=len(replay))
     total_reward = 0.0
     file.seek(_SUMMARY_BYTES)
-    _write(behavior.spec(), file)
+    _write(behavior.spec(behavior.name_of(0)), file)
     for trajectory in replay:
         total_reward += float(trajectory.rewards.sum())
         for step in _steps(trajectory, behavior):
@@ -62,6 +62,8 @@ def _write(replay: recording.Replay, file: Any) -> None:
 
 
 def _steps(trajectory: recording.Trajectory, behavior: Behavior) -> Iterator[protocol.DemoStep]:
+    if not len(trajectory.actions):  # A world can end before one of its players first decides.
+        return
     rewards = [0.0, *trajectory.rewards.tolist()]
     # The trainer wants an action beside the final observation too, so the last one repeats.
     actions = [*trajectory.actions, trajectory.actions[-1]]
@@ -69,7 +71,7 @@ def _steps(trajectory: recording.Trajectory, behavior: Behavior) -> Iterator[pro
         is_last = index == len(trajectory.actions)
         flags = is_last and trajectory.terminated, is_last and trajectory.truncated
         yield protocol.DemoStep(
-            step=behavior.agent_step(0, observation, rewards[index], *flags),
+            step=behavior.agent_step(trajectory.player, observation, rewards[index], *flags),
             action=behavior.write_action(actions[index]),
         )
 

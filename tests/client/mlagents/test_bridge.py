@@ -16,11 +16,22 @@ from tests.servers import eventually, is_alive
 
 gymnasium.register_envs(ale_py)
 pytestmark = pytest.mark.system
+ECHO = """
+import gymnasium, numpy
+class Echo(gymnasium.Env):
+    action_space = gymnasium.spaces.MultiDiscrete([3, 4], start=[-1, 5])
+    observation_space = gymnasium.spaces.Box(-9, 9, (2,))
+    def reset(self, seed=None, options=None):
+        return numpy.zeros(2, "float32"), {}
+    def step(self, action):
+        return numpy.float32(action), 0.0, False, False, {}
+gymnasium.register("Echo-v0", Echo)
+"""
 
 
 @pytest.fixture
 def shared(socket_address):
-    """Flags that spare the bridge the start of a private server."""
+    """Flags that make the bridge play on a server, and not in its own process."""
     return "--address", socket_address
 
 
@@ -69,7 +80,7 @@ def periods_seen(unity, agents, steps):
 
 def test_an_attached_bridge_plays_gymnasiums_cartpole_and_ends_with_the_trainer(unity):
     flags = "CartPole-v1", "--stack", "3", "--stack-padding", "zero", "--max-episode-ticks", "18"
-    server = psutil.Process(unity.attach(*flags, seed=7, num_areas=4)).children(recursive=True)
+    unity.attach(*flags, seed=7, num_areas=4)
     references = [
         FrameStackObservation(
             gymnasium.make("CartPole-v1", max_episode_steps=18), 3, padding_type="zero"
@@ -80,13 +91,13 @@ def test_an_attached_bridge_plays_gymnasiums_cartpole_and_ends_with_the_trainer(
     assert set(endings) == {True, False}
     assert unity.behaviors() == {"CartPole-v1?team=0": ((12,), (2,), 0)}
 
-    decisions, _ = unity.reset()  # goes on with each agent's generator, and so repeats nothing
-    assert_array_equal(decisions[0][0], references[0].reset()[0].ravel())
+    starts = [references[0].reset(seed=seed)[0].ravel() for seed in range(28, 32)]
+    starts += [observation for _ in range(2) for observation, _ in unity.reset()[0].values()]
+    assert len(np.unique(starts, axis=0)) == 12  # later resets repeat no episode
 
     unity.close()
     status, output = unity.wait()
     assert (status, output.splitlines()[-1]) == (0, "the trainer has ended")
-    eventually(lambda: server and not any(map(is_alive, server)))
 
 
 def test_a_launched_bridge_shows_gymnasiums_stacked_screens(unity, tmp_path):
@@ -198,6 +209,21 @@ def test_continuous_actions_are_stretched_over_their_bounds(unity, shared):
         assert_allclose(seen[1], reward, rtol=1e-6)
 
 
+def test_an_observation_that_is_no_array_arrives_as_gymnasium_flattens_it(unity):
+    unity.launch("Blackjack-v1", "--max-episode-ticks", "9", seed=4)
+    reference = gymnasium.wrappers.FlattenObservation(gymnasium.make("Blackjack-v1"))
+    assert len(follow(unity, [reference], [4], 12, np.asarray)) > 3
+
+
+def test_each_discrete_action_is_a_branch_that_counts_from_0(unity, tmp_path):
+    (tmp_path / "echo.py").write_text(ECHO)
+    unity.start(["env", f"PYTHONPATH={tmp_path}", TICKWIRE, "mlagents", "echo:Echo-v0"])
+    unity.open()
+    unity.reset()
+    assert unity.behaviors() == {"Echo-v0?team=0": ((2,), (3, 4), 0)}
+    assert unity.step([[2, 1]])[0][0][0].tolist() == [1, 6]
+
+
 def test_a_report_too_large_for_the_trainer_names_the_way_out(unity, shared):
     unity.attach("CartPole-v1", "--stack", "64", *shared, num_areas=4200)
     with pytest.raises(UnityError, match="UnityCommunicatorStoppedException"):
@@ -206,13 +232,12 @@ def test_a_report_too_large_for_the_trainer_names_the_way_out(unity, shared):
     assert status == 1 and "lower --num-areas" in output
 
 
-def test_the_bridge_and_its_server_end_when_the_trainer_is_killed(unity):
+def test_the_bridge_ends_when_the_trainer_is_killed(unity):
     bridge = psutil.Process(unity.launch("CartPole-v1"))
     unity.reset()
-    processes = [bridge, *bridge.children(recursive=True)]
+    assert is_alive(bridge)
     unity.process.kill()
-    assert len(processes) > 1
-    eventually(lambda: not any(map(is_alive, processes)))
+    eventually(lambda: not is_alive(bridge))
 
 
 @pytest.mark.parametrize(
@@ -221,6 +246,7 @@ def test_the_bridge_and_its_server_end_when_the_trainer_is_killed(unity):
         (["CartPole-v1", "--wait", "0.2"], "no ML-Agents trainer answered on port 5005"),
         (["CartPol-v1"], "CartPole-v1"),
         (["CartPole-v1", "--stak", "2"], "--stak"),
+        (["atari/pong_v3", "--teams", "0,1,2"], "--teams has 3 numbers, but atari/pong_v3 has 2"),
     ],
 )
 def test_a_launched_bridge_leaves_its_errors_in_the_trainers_log(tmp_path, shared, flags, message):

@@ -89,6 +89,21 @@ def test_continuous_actions_are_stored_from_minus_1_to_1(unity, socket_address, 
     assert [action for *_, action in entries] == [[-1], [0.25], [0.25]]
 
 
+@pytest.mark.system
+def test_a_demo_of_a_world_says_which_player_acted(unity, tmp_path):
+    options = {"observation": "ram", "max_episode_ticks": 3}
+    with Recorder(tickwire.make_vec("atari/pong_v3", **options), tmp_path / "w.tickwire") as envs:
+        envs.reset(seed=1)
+        for _ in range(3):
+            envs.step([2, 3])
+    write_demo(tmp_path / "w.tickwire", tmp_path / "w.demo")
+    _, spec, entries = unity.read_demo(str(tmp_path / "w.demo"))
+    assert spec == ((128,), (2,), (6,), 0)
+    steps = [(*(decisions | ends).values(), action) for decisions, ends, action in entries]
+    seen = [(step[1].tolist(), action) for step, action in steps]
+    assert seen == [([1, 0], [2])] * 4 + [([0, 1], [3])] * 4
+
+
 @pytest.mark.parametrize(
     ("name", "overrides", "message"),
     [

@@ -75,6 +75,17 @@ class Unity:
         (name,) = self.env.behavior_specs
         return plain(*self.env.get_steps(name))
 
+    def exchange(self, actions=None):
+        """Resets, or steps with an action for each agent id. Returns `plain` steps by behaviour."""
+        if actions is None:
+            self.env.reset()
+        else:
+            for name in self.env.behavior_specs:
+                chosen = [[actions[agent]] for agent in self.env.get_steps(name)[0].agent_id]
+                self.env.set_actions(name, ActionTuple(discrete=np.reshape(chosen, (-1, 1))))
+            self.env.step()
+        return {name: plain(*self.env.get_steps(name)) for name in self.env.behavior_specs}
+
     def read_demo(self, path):
         data = Path(path).read_bytes()
 
@@ -94,15 +105,15 @@ class Unity:
 
 
 def describe(spec):
-    (observation,) = spec.observation_specs
-    return observation.shape, spec.action_spec.discrete_branches, spec.action_spec.continuous_size
+    shapes = [observation.shape for observation in spec.observation_specs]
+    return *shapes, spec.action_spec.discrete_branches, spec.action_spec.continuous_size
 
 
 def plain(decisions, terminals):
-    """Agent id -> (observation, reward), and agent id -> (observation, reward, interrupted)."""
+    """Agent id -> (*observations, reward), and agent id -> (*observations, reward, interrupted)."""
     return (
-        {int(agent): (step.obs[0], step.reward) for agent, step in decisions.items()},
-        {int(a): (step.obs[0], step.reward, step.interrupted) for a, step in terminals.items()},
+        {int(agent): (*step.obs, step.reward) for agent, step in decisions.items()},
+        {int(a): (*step.obs, step.reward, step.interrupted) for a, step in terminals.items()},
     )
 
 
