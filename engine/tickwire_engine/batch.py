@@ -107,10 +107,14 @@ class Batch:
     def _step(
         self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
     ) -> Work[Outcome]:
-        self._check_running(agents)
+        # An agent that has not been reset counts as ended, so most steps need only this check.
+        if any_ended := any_true(self.ended[agents]):
+            self._check_running(agents)
         actions = checks.actions(actions, self.spec.description.action_space, len(agents))
         if periods is not None or delays is not None:
             periods, delays = self._checked_ticks(periods, delays, len(agents))
+        if not any_ended and self.spec.autoreset != "same_step":
+            return self._play(agents, actions, periods, delays)
         return self._reporting(partial(self._step_work, agents, actions, periods, delays), agents)
 
     def _step_or_idle(
@@ -273,7 +277,9 @@ class Batch:
     ) -> Work[Outcome]:
         self._episodes.abandon(agents)
         self._simulation.set_unlimited(agents, unlimited)
-        yield from self._open_episodes(agents[seeded], undecided, seeds[seeded].tolist(), options)
+        if any_true(seeded):
+            given = seeds[seeded].tolist()
+            yield from self._open_episodes(agents[seeded], undecided, given, options)
         yield from self._open_episodes(agents[~seeded], undecided, None, options)
         self.started[agents] = True
         return self._standing(agents)
@@ -286,27 +292,44 @@ class Batch:
         delays: Any,
         undecided: Undecided,
     ) -> Work[Outcome]:
-        episodes, sensor = self._episodes, self._sensor
-        if not any_true(waiting := self._over(agents)):
-            look = sensor.new_look(len(agents))
-            played = yield from episodes.step(agents, actions, periods, delays, look)
-            self._first[agents] = False
-        else:  # this step only resets those whose episode has ended, while the others move
-            at = np.flatnonzero(~waiting)
-            look, moving, restarting = sensor.new_look(len(agents), at), agents[at], agents[waiting]
-            opening = self._open_episodes(restarting, undecided)
-            played = _nothing_played(len(agents))
-            if len(moving):
-                periods, delays = (None if each is None else each[at] for each in (periods, delays))
-                step = episodes.step(moving, actions[at], periods, delays, look)
-                played = _widened((yield from together(step, opening)), at, played)
-            yield from opening
-            self._first[agents] = waiting
-            look.out[waiting] = sensor.observations(restarting)
-        outcome = self._outcome(agents, played, look.out)
+        if any_true(waiting := self._over(agents)):
+            step = actions, periods, delays
+            outcome = yield from self._play_or_reset(agents, waiting, step, undecided)
+        else:
+            outcome = yield from self._play(agents, actions, periods, delays)
         if self.spec.autoreset == "same_step" and any_true(ended := self.ended[agents]):
             return (yield from self._reset_at_once(agents, ended, outcome, undecided))
         return outcome
+
+    def _play(
+        self, agents: np.ndarray, actions: np.ndarray, periods: Any, delays: Any
+    ) -> Work[Outcome]:
+        look = self._sensor.new_look(len(agents))
+        played = yield from self._episodes.step(agents, actions, periods, delays, look)
+        self._first[agents] = False
+        return self._outcome(agents, played, look.out)
+
+    def _play_or_reset(
+        self,
+        agents: np.ndarray,
+        waiting: np.ndarray,
+        step: tuple[Any, Any, Any],
+        undecided: Undecided,
+    ) -> Work[Outcome]:
+        """The step only resets those whose episode has ended, while the others move."""
+        moving_at, waiting_at = (~waiting).nonzero()[0], waiting.nonzero()[0]
+        look = self._sensor.new_look(len(agents), moving_at)
+        opening = self._open_episodes(restarting := agents[waiting_at], undecided)
+        played = _nothing_played(len(agents))
+        if len(moving_at):
+            periods, delays = (None if each is None else each[moving_at] for each in step[1:])
+            actions = step[0][moving_at]
+            moving = self._episodes.step(agents[moving_at], actions, periods, delays, look)
+            played = _widened((yield from together(moving, opening)), moving_at, played)
+        yield from opening
+        self._first[agents] = waiting
+        look.out[waiting_at] = self._sensor.observations(restarting)
+        return self._outcome(agents, played, look.out)
 
     def _truncate_work(self, worlds: WorldEpisodes, agents: np.ndarray) -> Work[Outcome]:
         look = self._sensor.new_look(len(agents))
@@ -316,8 +339,8 @@ class Batch:
 
     def _outcome(self, agents: np.ndarray, played: Played, observations: np.ndarray) -> Outcome:
         rewards = np.sign(played.rewards) if self.spec.options.clip_reward else played.rewards
-        flags = self._episodes.terminated[agents], self._episodes.truncated[agents]
-        return Outcome(observations, rewards, *flags, self._info(agents, played))
+        terminated, truncated = self._episodes.terminated[agents], self._episodes.truncated[agents]
+        return Outcome(observations, rewards, terminated, truncated, self._info(agents, played))
 
     def _reset_at_once(
         self, agents: np.ndarray, ended: np.ndarray, outcome: Outcome, undecided: Undecided

@@ -2,8 +2,9 @@
 
 import ctypes
 import threading
+from functools import partial
 
-from tickwire_engine.library import declare
+from tickwire_engine.library import core_library, declare
 
 
 class Interrupts:
@@ -11,15 +12,16 @@ class Interrupts:
 
     def __init__(self) -> None:
         signature = (None, ctypes.c_ssize_t)
-        self._library = declare(
-            {"tw_hold_interrupts": signature, "tw_release_interrupts": signature}
+        # These two return at once, so they keep the GIL, which another thread could hold for 5 ms.
+        library = declare(
+            {"tw_hold_interrupts": signature, "tw_release_interrupts": signature},
+            ctypes.PyDLL(core_library()._name),
         )
-        self.is_waiting = ctypes.c_int.in_dll(self._library, "tw_interrupt_is_waiting")
+        self.is_waiting = ctypes.c_int.in_dll(library, "tw_interrupt_is_waiting")
+        self._hold = partial(library.tw_hold_interrupts, id(self))
+        self.release = partial(library.tw_release_interrupts, id(self))
 
     def hold(self) -> None:
         # Python raises KeyboardInterrupt in the main thread alone.
         if threading.get_ident() == threading.main_thread().ident:
-            self._library.tw_hold_interrupts(id(self))
-
-    def release(self) -> None:
-        self._library.tw_release_interrupts(id(self))
+            self._hold()
