@@ -114,6 +114,7 @@ def test_the_keyboard_moves_breakouts_paddle_and_the_recording_replays(
         wait_until(page, saves_what_it_shows)
 
     assert (saved.env_id, saved.source) == ("ALE/Breakout-v5", "keyboard")
+    assert saved.episodes[0].observation_digest is not None  # so the replay checks every screen
     with recording.Replay(saved, address=web_server.address) as replay:
         (trajectory,) = replay
         names = {replay.env.action_names[action] for action in trajectory.actions}

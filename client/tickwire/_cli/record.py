@@ -11,6 +11,7 @@ import tickwire
 from tickwire import recording, sweep
 from tickwire._cli.environment_flags import add_environment_flags, environment_arguments
 from tickwire.recording._retiming import RULES
+from tickwire.sweep._batches import batched, unbatched
 from tickwire.sweep._evaluation import decide
 from tickwire.v1.options import FIELDS
 
@@ -41,6 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=RULES,
         help="with another --decision-period: which action stands for a step that had several",
     )
+    add(
+        "--trust",
+        action="store_true",
+        help="let the file import a module, and pass keywords to an environment's constructor",
+    )
     add("--minari", metavar="ID", help="export as a Minari dataset, such as pong/scripted-v0")
     add("--demo", metavar="FILE", help="export as an ML-Agents demonstration, such as pong.demo")
     add_environment_flags(parser)
@@ -54,10 +60,12 @@ def run(args: argparse.Namespace) -> int:
                 flag = "ENV" if name == "env" else f"--{name}"
                 raise tickwire.InvalidRequest(f"{flag} is for recording; leave it out of --replay")
         path, arguments["merge"] = args.replay, args.merge
+        arguments["trust"] = args.trust
         if not (args.minari or args.demo):
             _replay(path, arguments)
-    elif args.merge:
-        raise tickwire.InvalidRequest("--merge is for --replay FILE; leave it out of a recording")
+    elif args.merge or args.trust:
+        flag = "--merge" if args.merge else "--trust"
+        raise tickwire.InvalidRequest(f"{flag} is for --replay FILE; leave it out of a recording")
     elif args.env and args.out:
         path = args.out
         given = {name: getattr(args, name) for name in _DEFAULTS if getattr(args, name) is not None}
@@ -67,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"Stopped. {path} has what was played until now.", file=sys.stderr)
             return 130
         arguments = {name: arguments[name] for name in arguments.keys() - FIELDS.keys()}
+        arguments["trust"] = True  # the file holds only what this command was given
     else:
         raise tickwire.InvalidRequest("give ENV and --out FILE to record, or --replay FILE")
     if args.minari:
@@ -94,9 +103,9 @@ def _record(
                 observation, _ = recorder.reset(seed=seed + index)
                 rewards, ended = [], False
                 while not ended:
-                    actions, *timing = decide(choose, observation[None])
+                    actions, *timing = decide(choose, batched([observation]))
                     ticks = [None if each is None else each.item() for each in timing]
-                    observation, reward, *flags, _ = recorder.step(actions[0], *ticks)
+                    observation, reward, *flags, _ = recorder.step(unbatched(actions)[0], *ticks)
                     rewards.append(float(reward))
                     ended = any(flags)
                 _announce(index, seed + index, np.array(rewards))

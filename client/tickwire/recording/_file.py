@@ -12,8 +12,14 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire import InvalidRequest
-from tickwire.recording._episode import Assignment, Episode, Recording
-from tickwire.v1 import options, recording_pb2, tensor
+from tickwire.recording._episode import (
+    Assignment,
+    Episode,
+    Recording,
+    actions_as_played,
+    joined_actions,
+)
+from tickwire.v1 import options, recording_pb2, tensor, values
 
 FORMAT = "tickwire-recording"
 VERSION = 3
@@ -36,6 +42,12 @@ def encode_header(env_id: str, effective_options: dict[str, Any], source: str) -
     ).SerializeToString()
 
 
+def encode_options(effective_options: dict[str, Any]) -> bytes:
+    """Equal options give equal bytes. A constructor's keywords may hold arrays, which `==` cannot
+    compare."""
+    return options.to_message(effective_options).SerializeToString(deterministic=True)
+
+
 def encode_episodes(world: Sequence[Episode]) -> bytes:
     """The bytes to append to a file, for one agent's episode or those of a world's players."""
     recording, first = recording_pb2.Recording(), world[0]
@@ -43,7 +55,7 @@ def encode_episodes(world: Sequence[Episode]) -> bytes:
         seed=first.seed,
         env_id=first.env_id,
         options=None if first.options is None else options.to_message(first.options),
-        reset_options=first.reset_options,
+        reset_options=values.to_message(first.reset_options) if first.reset_options else None,
         is_whole=True,
     )
     for step, name, value in first.assignments:
@@ -139,11 +151,14 @@ def _decode(data: memoryview, version: int) -> list[Episode]:
     if len(UnknownFieldSet(message)) or (version >= 3 and not message.is_whole):
         raise ValueError("an incomplete episode")
     try:
+        reset_options = values.from_message(message.reset_options)
+        if not isinstance(reset_options, dict | None):
+            raise ValueError("its reset options are not a dictionary")
         shared: dict[str, Any] = {
             "seed": message.seed,
             "env_id": message.env_id or None,
             "options": options.from_message(message.options) or None,
-            "reset_options": dict(message.reset_options) or None,
+            "reset_options": reset_options,
             "assignments": tuple(
                 Assignment(each.step, each.name, tensor.unpack(each.value))
                 for each in message.assignments
@@ -159,11 +174,13 @@ def _decode(data: memoryview, version: int) -> list[Episode]:
 
 
 def _put_steps(episode: Episode, message: recording_pb2.Episode) -> None:
-    if episode.actions.dtype.kind == "i" and episode.actions.ndim == 1:
+    if episode.action_types:
+        for run in actions_as_played(episode):
+            tensor.pack(run, message.action_runs.add())
+    elif episode.actions.dtype == np.int32 and episode.actions.ndim == 1:
         message.actions.extend(episode.actions.tolist())
     else:
         tensor.pack(episode.actions, message.action_tensor)
-    message.float32_steps.extend(sorted(episode.float32_steps))
     message.periods.extend(episode.periods.tolist())
     message.rewards.extend(episode.rewards.tolist())
     message.delays.extend([] if episode.delays is None else episode.delays.tolist())
@@ -175,11 +192,13 @@ def _put_steps(episode: Episode, message: recording_pb2.Episode) -> None:
 
 
 def _with_steps(message: recording_pb2.Episode, **shared: Any) -> Episode:
-    if message.HasField("action_tensor"):
-        actions = np.array(tensor.unpack(message.action_tensor), ndmin=1)
-    else:
-        actions = np.array(message.actions, np.int64)
-    steps = len(message.periods)
+    tensors = [message.action_tensor] if message.HasField("action_tensor") else message.action_runs
+    runs = [np.array(tensor.unpack(each), ndmin=1) for each in tensors]
+    try:
+        played = joined_actions(runs or [np.array(message.actions, np.int64)])
+    except TypeError:
+        raise ValueError("its actions have types that do not go together") from None
+    actions, steps = played["actions"], len(message.periods)
     if not len(actions) == steps == len(message.rewards) == (len(message.delays) or steps):
         raise ValueError(
             f"it has {len(actions)} actions, {steps} periods, {len(message.rewards)} rewards and "
@@ -188,13 +207,12 @@ def _with_steps(message: recording_pb2.Episode, **shared: Any) -> Episode:
     has_digest, is_unfinished = map(message.HasField, ("observation_digest", "unfinished_action"))
     unfinished = message.unfinished_action, message.unfinished_delay
     return Episode(
-        actions=actions,
+        **played,
         periods=np.array(message.periods, np.int64),
         rewards=np.array(message.rewards, np.float64),
         terminated=message.terminated,
         truncated=message.truncated,
         delays=np.array(message.delays, np.int64) if message.delays else None,
-        float32_steps=frozenset(message.float32_steps),
         observation_digest=message.observation_digest if has_digest else None,
         unfinished_step=unfinished if is_unfinished else None,
         **shared,

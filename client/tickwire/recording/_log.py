@@ -4,18 +4,30 @@ Ctrl-C can interrupt any line here, and the command is then noted again. So each
 is one immutable value, which is replaced whole and names the last command that it has seen.
 """
 
-from collections.abc import Iterable, Iterator
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tickwire import InvalidRequest
 from tickwire._batch.session import PER_AGENT, Session, one_or_list
-from tickwire.recording._episode import Assignment, Episode, add_to_digest
+from tickwire.recording._episode import (
+    BEFORE_RESET,
+    Assignment,
+    Episode,
+    add_to_digest,
+    is_cloned_state,
+    joined_actions,
+)
 from tickwire.recording._file import encode_episodes
 from tickwire.recording._writer import Entry, RecordingWriter
+from tickwire.v1 import values
 from tickwire_engine import commands
 from tickwire_engine.outcome import Outcome
+from tickwire_engine.rows import EVERYONE
+from tickwire_engine.simulations.cartpole import CONSTANTS
 
 _SEED_LIMIT = 2**64
 _DRAWN_SEED_LIMIT = 2**53  # JavaScript's numbers hold these exactly
@@ -63,6 +75,14 @@ class EpisodeLog:
         self._session, self._players, self._writer = session, players, writer
         self._progress: list[_Progress | None] = [None] * len(session.agents)
         self._timing: tuple[object, dict[str, list[int]]] = None, {}
+        # By row: the physical constants that are not the defaults. They outlast a reset.
+        self._constants: dict[int, dict[str, np.ndarray]] = {}
+        if session.family == "cartpole":
+            session.submit(ticket := session.ticket(commands.Get(EVERYONE, tuple(CONSTANTS))))
+            session.wait(ticket)
+            for name, each in ticket.result.items():
+                for row in np.flatnonzero(each != CONSTANTS[name]).tolist():
+                    self._constants.setdefault(row, {})[name] = np.array(each[row])
 
     def check(self, command: commands.Command, rows: list[int]) -> None:
         """Refuse a change that a replay could not repeat."""
@@ -72,12 +92,23 @@ class EpisodeLog:
                     raise InvalidRequest(
                         f"seed={seed} cannot be recorded; give each agent one below 2**64"
                     )
-        elif isinstance(command, commands.Step | commands.Rollout | commands.Set):
-            if isinstance(command, commands.Set) and self._players > 1:
+            try:
+                values.to_message(command.options, "the reset's options")
+            except ValueError as error:
+                raise InvalidRequest(f"this reset cannot be recorded: {error}") from None
+        elif isinstance(command, commands.Set):
+            if self._players > 1:
                 raise InvalidRequest(
                     f"setting {' and '.join(command.values)} cannot be recorded in a game for "
                     "several players; use an environment without a Recorder"
                 )
+            is_over = any((each := self._progress[row]) and each.has_ended for row in rows)
+            if is_over and any(map(is_cloned_state, command.values)):
+                raise InvalidRequest(
+                    "restoring a state cannot be recorded once the episode has ended, since the "
+                    "episode has been saved; call reset first"
+                )
+        elif isinstance(command, commands.Step | commands.Rollout):
             for row in rows:
                 if self._progress[row] is None:
                     raise InvalidRequest(
@@ -98,7 +129,8 @@ class EpisodeLog:
         for at in range(0, len(rows), self._players):
             seed = next((s for s in given[at : at + self._players] if s is not None), None)
             seeds += [self._next_seed(rows[at]) if seed is None else seed] * self._players
-        return reset._replace(seeds=np.array(seeds, object))
+        # The caller may change its options before the episode is saved.
+        return reset._replace(seeds=np.array(seeds, object), options=copy.deepcopy(reset.options))
 
     def note_reset(
         self, number: int, reset: commands.Reset, rows: list[int], outcome: Outcome, given: Any
@@ -118,7 +150,9 @@ class EpisodeLog:
                 source = earlier.opening.given_seed, earlier.opening.draws + 1
             opening = _Opening(Entry(), seed, reset.options, timing, *source)
             for at in world:
-                progress = _Progress(number, opening, [])
+                constants = self._constants.get(rows[at], {}).items()
+                earlier_values = tuple(Assignment(BEFORE_RESET, *each) for each in constants)
+                progress = _Progress(number, opening, [], assignments=earlier_values)
                 self._progress[rows[at]] = (
                     _arrived(progress, outcome, at) if is_due[at] else progress
                 )
@@ -172,11 +206,12 @@ class EpisodeLog:
 
     def note_set(self, number: int, command: commands.Set, rows: list[int]) -> None:
         for at, row in enumerate(rows):
-            if (progress := self._progress[row]) and progress.last_command != number:
-                new = (
-                    Assignment(progress.length, name, np.array(values[at]))
-                    for name, values in command.values.items()
-                )
+            given = {name: np.array(each[at]) for name, each in command.values.items()}
+            if constants := {name: given[name] for name in given if name in CONSTANTS}:
+                self._constants[row] = self._constants.get(row, {}) | constants
+            progress = self._progress[row]
+            if progress and progress.last_command != number and not progress.has_ended:
+                new = (Assignment(progress.length, *each) for each in given.items())
                 self._progress[row] = progress._replace(
                     last_command=number, assignments=(*progress.assignments, *new)
                 )
@@ -225,22 +260,19 @@ class EpisodeLog:
         for row, progress in enumerate(world, first_row):
             steps = progress.steps[: progress.length]
             actions, delays, ticks, rewards = zip(*steps, strict=True) if steps else [()] * 4
-            joined = np.array(actions) if steps else np.zeros(0, int)
-            narrow = range(len(steps)) if joined.dtype == np.float64 else ()
             has_own_delays = set(delays) - {opening.timing["action_delay"][row]}
             yield Episode(
-                opening.seed,
-                joined,
-                np.array(ticks, int),
-                np.array(rewards, float),
-                progress.terminated,
-                progress.truncated,
+                seed=opening.seed,
+                **joined_actions(_runs_of(actions)),
+                periods=np.array(ticks, int),
+                rewards=np.array(rewards, float),
+                terminated=progress.terminated,
+                truncated=progress.truncated,
                 delays=np.array(delays) if has_own_delays else None,
                 env_id=None if env_id == self._writer.env_id else env_id,
-                options=None if options == self._writer.options else options,
-                float32_steps=frozenset(at for at in narrow if actions[at].dtype == np.float32),
+                options=None if self._writer.has_options(options) else options,
                 reset_options=opening.reset_options,
-                assignments=progress.assignments,
+                assignments=tuple(each for each in progress.assignments if each.step < len(steps)),
                 observation_digest=progress.digest,
                 unfinished_step=progress.unfinished_step,
             )
@@ -256,6 +288,13 @@ def options_of(
     if longest != own["decision_period"]:
         own["decision_period_max"] = np.max(longest).item()
     return {k: v for k, v in session.options.items() if k not in PER_AGENT} | own
+
+
+def _runs_of(actions: Sequence[Any]) -> list[np.ndarray]:
+    """An array for each run of actions that have one type. Those of `Discrete(n)` are ints."""
+    if not actions or isinstance(actions[0], int):
+        return [np.array(actions, np.int32)]
+    return [np.array(list(run)) for _, run in groupby(actions, lambda action: action.dtype)]
 
 
 def _due(outcome: Outcome) -> list[bool]:

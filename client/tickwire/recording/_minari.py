@@ -16,6 +16,7 @@ import tickwire
 from tickwire.recording._episode import Recording
 from tickwire.recording._playback import Trajectory
 from tickwire.recording._replay import Replay
+from tickwire_engine.simulations.cartpole import CONSTANTS
 
 
 def write_minari(
@@ -48,6 +49,7 @@ def write_minari(
         episodes = replay.recording.episodes
         games = list(dict.fromkeys(each.env_id or replay.env.env_id for each in episodes))
         is_one_env = games == [replay.env.env_id] and not episodes[0].world
+        is_one_env &= not any(a.name in CONSTANTS for each in episodes for a in each.assignments)
         description = f"A Tickwire recording of {', '.join(games)}."
         if replay.merge:
             description += (
@@ -91,12 +93,8 @@ def _spec(env: tickwire.Env) -> EnvSpec:
 def _buffer(trajectory: Trajectory) -> Any:
     from minari.data_collector import EpisodeBuffer
 
-    last = np.arange(len(trajectory.actions)) == len(trajectory.actions) - 1
-    infos = {
-        name: np.array([info[name] for info in trajectory.infos])
-        for name in trajectory.infos[-1]
-        if name != "tick_rewards"
-    }
+    last = np.arange(len(trajectory.periods)) == len(trajectory.periods) - 1
+    infos = _columns([info | {"tick_rewards": None} for info in trajectory.infos])
     if "tick_rewards" in trajectory.infos[-1]:
         infos["tick_rewards"] = np.zeros((len(trajectory.infos), trajectory.periods.max()))
         for row, info in zip(infos["tick_rewards"][1:], trajectory.infos[1:], strict=True):
@@ -113,3 +111,27 @@ def _buffer(trajectory: Trajectory) -> Any:
         truncations=last & trajectory.truncated,
         infos=infos,
     )
+
+
+def _columns(infos: list[dict[Any, Any]]) -> dict[str, Any]:
+    """An array for each key that holds numbers of one shape. Minari can store no others.
+
+    If some infos lack the key, their entries are zero, and `_KEY` marks the rest, as in Gymnasium.
+    """
+    columns: dict[str, Any] = {}
+    for key in {key: None for info in infos for key in info if isinstance(key, str)}:
+        has_key = np.array([key in info for info in infos])
+        given = [info[key] for info in infos if key in info]
+        if all(isinstance(each, dict) for each in given):
+            columns[key] = _columns([info.get(key, {}) for info in infos])
+            continue
+        try:
+            values = np.array(given)
+        except ValueError:  # their shapes differ
+            continue
+        if values.dtype.kind in "biuf":
+            columns[key] = np.zeros((len(infos), *values.shape[1:]), values.dtype)
+            columns[key][has_key] = values
+            if not has_key.all():
+                columns[f"_{key}"] = has_key
+    return columns

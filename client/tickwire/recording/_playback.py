@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 import tickwire
-from tickwire.recording._episode import Assignment, Episode, add_to_digest
+from tickwire.recording._episode import BEFORE_RESET, Assignment, Episode, add_to_digest
+from tickwire_engine import spaces
 
 # A rollout's observations stay far below the limit on a reply, and its steps within the server's.
 _ROLLOUT_BYTES = 8 * 2**20
@@ -23,10 +24,12 @@ class Trajectory(Episode):
     """An episode as a `Replay` gives it. One that was cut short counts as truncated.
 
     `observations` and `infos` have one entry more than the steps: the reset's, first. `merged` is
-    true for each step that had several actions, of which the rule `merge` chose one.
+    true for each step that had several actions, of which the rule `merge` chose one. For a Dict or
+    Tuple space, `observations` or `actions` is a dictionary or tuple of arrays.
     """
 
-    observations: np.ndarray
+    actions: Any
+    observations: Any
     infos: list[dict[str, Any]]
     _: KW_ONLY
     delays: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
@@ -63,23 +66,27 @@ def check_digest(episode: Episode, digest: int) -> None:
         raise Mismatch("its observations are not those that were recorded")
 
 
+def open_episode(env: tickwire.Env, episode: Episode) -> Moment:
+    _assign(env, [each for each in episode.assignments if each.step == BEFORE_RESET])
+    observation, info = env.reset(seed=episode.seed, options=episode.reset_options)
+    return _as_array(env, observation), info
+
+
 def checked_moments(env: tickwire.Env, episode: Episode) -> Iterator[Moment]:
     """The observation and info of the reset and of each step. `episode` has its `delays`."""
     assert episode.delays is not None
-    observation, info = env.reset(seed=episode.seed, options=episode.reset_options)
+    observation, info = open_episode(env, episode)
     digest, steps = add_to_digest(0, observation), len(episode.periods)
     yield observation, info
     # One rollout has one type of action, and no assignment within it.
     assigned: dict[int, list[Assignment]] = {}
     for assignment in episode.assignments:
         assigned.setdefault(assignment.step, []).append(assignment)
-    narrow = episode.float32_steps
-    cuts = {0, steps, *assigned, *(narrow ^ {step + 1 for step in narrow})}
+    types, dtype = dict(episode.action_types), episode.actions.dtype
+    cuts = {0, steps, *assigned, *types}
     for start, stop in pairwise(sorted(cut for cut in cuts if 0 <= cut <= steps)):
-        for _, name, value in assigned.get(start, ()):
-            env._agents.set({name: value[None]}, None)
-        actions = episode.actions[start:stop]
-        actions = actions.astype(np.float32) if start in narrow else actions
+        _assign(env, assigned.get(start, ()))
+        actions = episode.actions[start:stop].astype(dtype := types.get(start, dtype))
         timing = episode.periods[start:stop], episode.delays[start:stop]
         for step, transition in enumerate(play(env, actions, *timing), start):
             check_step(episode, step, transition)
@@ -102,7 +109,25 @@ def as_trajectory(episode: Episode, moments: Iterable[Moment]) -> Trajectory:
 def play(
     env: tickwire.Env, actions: np.ndarray, periods: np.ndarray, delays: np.ndarray
 ) -> Iterator[Transition]:
-    """What `step` would give for each action, up to the episode's end, in few round trips."""
+    """What `step` would give for each action, up to the episode's end."""
+    if env.family == "gymnasium":  # a rollout would merge the steps' own infos into columns
+        return _play_by_steps(env, actions, periods, delays)
+    return _play_by_rollouts(env, actions, periods, delays)
+
+
+def _play_by_steps(
+    env: tickwire.Env, actions: np.ndarray, periods: np.ndarray, delays: np.ndarray
+) -> Iterator[Transition]:
+    for step in zip(actions, periods.clip(1), delays, strict=True):
+        observation, reward, terminated, truncated, info = env.step(*step)
+        yield _as_array(env, observation), reward, terminated, truncated, info
+        if terminated or truncated:
+            return
+
+
+def _play_by_rollouts(
+    env: tickwire.Env, actions: np.ndarray, periods: np.ndarray, delays: np.ndarray
+) -> Iterator[Transition]:
     size = np.empty(env.observation_space.shape or (), env.observation_space.dtype).nbytes
     steps = min(_ROLLOUT_STEPS, max(1, _ROLLOUT_BYTES // size))
     for start in range(0, len(actions), steps):
@@ -119,3 +144,18 @@ def play(
             yield observation, rewards[step], terminated[step], truncated[step], info
         if terminated[-1] or truncated[-1]:
             return
+
+
+def _assign(env: tickwire.Env, assignments: Iterable[Assignment]) -> None:
+    for _, name, value in assignments:
+        env._agents.cache.assign(name, {0: value})
+
+
+def _as_array(env: tickwire.Env, observation: Any) -> np.ndarray:
+    """The observation as the engine holds it, which is the form that the digest is of."""
+    space = env.observation_space
+    given = zip(spaces.flatten(space, observation, ""), spaces.leaves(space), strict=True)
+    leaves = [np.asarray(value, leaf.dtype) for (_, value), leaf in given]
+    if not spaces.is_nested(space):
+        return leaves[0]
+    return spaces.to_records(leaves, int(bool(env._agents.sessions[0].options.get("stack"))))

@@ -52,9 +52,14 @@ class _Recorder:
     def _start(self, path: str | os.PathLike[str], source: str) -> None:
         env = self.env.unwrapped
         agents = env._agents
-        first, players = agents.sessions[0], getattr(agents, "players", 1)
+        first, players = agents.sessions[0], agents.players
         if isinstance(first, RecordedSession):
             raise tickwire.InvalidRequest("this environment has a Recorder already; use that one")
+        if first.player is not None:
+            raise tickwire.InvalidRequest(
+                "a seat in a named world cannot be recorded, since it does not see the other "
+                "players' actions; record all the players together, in a batch from make_vec"
+            )
         if first.options.get("episodic_life"):
             raise tickwire.InvalidRequest(
                 "episodic_life=True cannot be recorded, as each recorded episode opens a new "
@@ -90,7 +95,8 @@ class Recorder(_Recorder, gymnasium.Wrapper):
         if not isinstance(env.env if isinstance(env, tickwire.RealTime) else env, tickwire.Env):
             raise tickwire.InvalidRequest(
                 f"Recorder takes what tickwire.make or make_vec returns, not a "
-                f"{type(env).__name__}; put other wrappers around the Recorder"
+                f"{type(env).__name__}; put other wrappers around the Recorder. For a PettingZoo "
+                "environment, give it `env.batch`"
             )
         super().__init__(env)
         self._start(path, source)

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 import tickwire
+from tickwire._batch.opening import count_players
 from tickwire.recording import _retiming
-from tickwire.recording._episode import Episode, Recording
-from tickwire.recording._file import read
+from tickwire.recording._episode import BEFORE_RESET, Assignment, Episode, Recording
+from tickwire.recording._file import encode_options, read
 from tickwire.recording._playback import (
     Mismatch,
     Moment,
@@ -19,7 +20,10 @@ from tickwire.recording._playback import (
     as_trajectory,
     checked_moments,
 )
+from tickwire.recording._trust import check_is_only_data
 from tickwire.recording._worlds import checked_moments_of_player
+from tickwire_engine import spaces
+from tickwire_engine.simulations.cartpole import CONSTANTS
 
 _VIEW = ("observation", "screen_size", "max_pool", "stack", "stack_over", "stack_padding")
 # None of these changes what happens within an episode.
@@ -38,6 +42,8 @@ class Replay:
         decision_period: cut the same ticks into steps of this length.
         merge: "first", "last" or "longest": which action stands for such a step if it had several.
         preset: show the screen and stack of this preset. The period stays.
+        trust: let the file import a module, pass keywords to an environment's constructor, and
+            give a saved state to ale-py. Each of those can run code or read files.
         **arguments: `make`'s connection arguments, and options that leave the game as it was.
     """
 
@@ -48,10 +54,13 @@ class Replay:
         decision_period: int | None = None,
         merge: str | None = None,
         preset: str | None = None,
+        trust: bool = False,
         **arguments: Any,
     ) -> None:
         _check(arguments, decision_period, merge)
         self.recording = recording if isinstance(recording, Recording) else read(recording)
+        if not trust:
+            check_is_only_data(self.recording, arguments)
         self.merge = merge
         self._retimes = decision_period is not None
         self._connection = {k: v for k, v in arguments.items() if k in _CONNECTION_ARGUMENTS}
@@ -63,8 +72,15 @@ class Replay:
             options.pop("decide_on", None)
             options |= {"decision_period": decision_period, "decision_step": 0}
         self.env = self._make(self.recording.env_id, options)
-        self._settings = self.recording.env_id, options
-        self._others: dict[str, Any] = {}  # by their settings, in the order of their last use
+        self._settings = self.recording.env_id, encode_options(options)
+        self._others: dict[Any, Any] = {}  # by their settings, in the order of their last use
+        # A constant that one episode sets must not reach the next that is replayed.
+        names = {each.name for episode in self.recording.episodes for each in episode.assignments}
+        self._defaults = tuple(
+            Assignment(BEFORE_RESET, name, np.array(value))
+            for name, value in CONSTANTS.items()
+            if name in names
+        )
         self.observation_space, self.action_space = (
             getattr(self.env, "single_" * isinstance(self.env, tickwire.VectorEnv) + name)
             for name in ("observation_space", "action_space")
@@ -79,7 +95,9 @@ class Replay:
     def __getitem__(self, index: int) -> Trajectory:
         episode = self.recording.episodes[index]
         try:
-            trajectory = self._play(episode)
+            trajectory = self._play(
+                replace(episode, assignments=self._defaults + episode.assignments)
+            )
         except Mismatch as mismatch:
             raise tickwire.TickwireError(
                 f"episode {index} does not replay: {mismatch}. Either the file was changed, or the "
@@ -87,6 +105,9 @@ class Replay:
             ) from None
         return replace(
             trajectory,
+            observations=_nested(self.observation_space, trajectory.observations),
+            actions=_nested(self.action_space, trajectory.actions),
+            assignments=episode.assignments,
             env_id=episode.env_id or self.recording.env_id,
             truncated=episode.truncated or episode.cut_short,
             was_cut_short=episode.cut_short,
@@ -128,7 +149,7 @@ class Replay:
         return checked_moments_of_player(self._env_with(env_id, fixed), episode)
 
     def _make(self, env_id: str, options: dict[str, Any]) -> Any:
-        if any(episode.world for episode in self.recording.episodes[:1]):
+        if count_players([env_id], options) > 1:
             return tickwire.make_vec(
                 env_id, autoreset_mode="Disabled", **options, **self._connection
             )
@@ -151,13 +172,16 @@ class Replay:
         return options | self._changes
 
     def _env_with(self, env_id: str, options: dict[str, Any]) -> Any:
-        if (env_id, options) == self._settings:
+        if (key := (env_id, encode_options(options))) == self._settings:
             return self.env
-        key = repr((env_id, options))
         self._others[key] = self._others.pop(key, None) or self._make(env_id, options)
         if len(self._others) > _KEPT_ENVIRONMENTS:
             self._others.pop(next(iter(self._others))).close()
         return self._others[key]
+
+
+def _nested(space: Any, array: np.ndarray) -> Any:
+    return spaces.unpack(space, array, lambda _, leaf: np.ascontiguousarray(leaf))
 
 
 def _with_delays(episode: Episode, options: dict[str, Any]) -> Episode:

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 import tickwire
-from tickwire.recording._episode import Episode
-from tickwire.recording._playback import Mismatch, Trajectory, play, require_same
+from tickwire.recording._episode import BEFORE_RESET, Episode
+from tickwire.recording._playback import Mismatch, Trajectory, open_episode, play, require_same
+from tickwire_engine import spaces
+from tickwire_engine.simulations.hosted import making
 
 # Which action stands for a step that had several, given the action of each of its ticks.
 RULES: dict[str, Callable[[list[int]], int]] = {
@@ -36,11 +38,15 @@ def playing_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def check_can_retime(episode: Episode) -> None:
     # Only resets and drawn periods use a game's generator, and a replay has its own periods.
-    assigned = [each.name for each in episode.assignments if each.name != "generator"]
+    assigned = [
+        name
+        for step, name, _ in episode.assignments
+        if name != "generator" and step != BEFORE_RESET
+    ]
     causes = {
         "it has several players": episode.world,
         f"its {''.join(assigned[:1])} was set during play": assigned,
-        "it mixes float32 and float64 actions": episode.float32_steps,
+        "its actions differ in precision": episode.action_types,
     }
     if cause := next((cause for cause, holds in causes.items() if holds), None):
         raise tickwire.InvalidRequest(
@@ -59,7 +65,7 @@ def at_period(
     """`options` are those that the user wants, and `env` has their `playing_options`."""
     assert episode.delays is not None
     timeline = _Timeline(
-        episode, episode.delays, options["act_between_decisions"], env.action_names
+        episode, episode.delays, options["act_between_decisions"], _idle_action(env, episode)
     )
     starts = np.arange(0, timeline.ticks, period)
     ends = np.minimum(starts + period, timeline.ticks)
@@ -72,7 +78,7 @@ def at_period(
 
     replayed = paid(np.add.reduceat(tick_rewards, np.cumsum(episode.periods) - episode.periods))
     # Close, not equal: the engine may have summed the ticks in another order.
-    for step in np.flatnonzero(~np.isclose(replayed, episode.rewards, rtol=1e-9)):
+    for step in np.flatnonzero(~np.isclose(replayed, episode.rewards, rtol=1e-9, equal_nan=True)):
         require_same(int(step), "reward", replayed[step], episode.rewards[step])
     rewards = np.add.reduceat(tick_rewards, starts)
     for info, start, end, reward in zip(infos[1:], starts, ends, rewards.tolist(), strict=True):
@@ -84,7 +90,7 @@ def at_period(
     episode = replace(episode, actions=actions, periods=ends - starts, rewards=paid(rewards))
     return Trajectory(
         **vars(replace(episode, delays=np.full(len(starts), timeline.delay))),
-        observations=_stacked(frames, options) if _stacks_decisions(options) else frames,
+        observations=_stacked(frames, options, env) if _stacks_decisions(options) else frames,
         infos=infos,
         merged=merged,
         merge=merge,
@@ -99,22 +105,22 @@ class _Timeline:
     """
 
     def __init__(
-        self, episode: Episode, delays: np.ndarray, holds: bool, action_names: tuple[str, ...]
+        self, episode: Episode, delays: np.ndarray, holds: bool, idle: np.ndarray | None
     ) -> None:
         self.ticks = int(episode.periods.sum())
         self.delay = int(delays.min())
         self._holds = holds
         # A tick's action is kept as an index into `_actions`, as it may be continuous.
-        if action_names:
-            self._actions, chosen = np.arange(len(action_names)), episode.actions
-        else:
-            self._actions, chosen = np.unique(episode.actions, axis=0, return_inverse=True)
-        self._idle = action_names.index("NOOP") if "NOOP" in action_names else _NO_ACTION
+        actions = episode.actions if idle is None else np.concatenate([episode.actions, idle[None]])
+        as_bytes = np.ascontiguousarray(actions).reshape(len(actions), -1).view(np.uint8)
+        _, firsts, chosen = np.unique(as_bytes, return_index=True, return_inverse=True, axis=0)
+        self._actions, chosen = actions[firsts], chosen.ravel()
+        self._idle = _NO_ACTION if idle is None else chosen[-1]
         self._by_tick = np.full(self.ticks, self._idle)
         begins = np.cumsum(episode.periods) - episode.periods + delays - self.delay
         # An action is cancelled by a later one that takes effect no later than it would.
         next_begins = np.minimum.accumulate(np.append(begins, self.ticks)[::-1])[::-1][1:]
-        for action, begin, end in zip(chosen.ravel(), begins, next_begins, strict=True):
+        for action, begin, end in zip(chosen[: len(begins)], begins, next_begins, strict=True):
             self._by_tick[begin : end if holds else min(end, begin + 1)] = action
 
     def changes(self) -> np.ndarray:
@@ -176,7 +182,7 @@ def _play_in_parts(
     starts = np.unique(np.concatenate(cuts)).astype(int)
     actions, delays = timeline.to_send(starts)
 
-    previous, info = env.reset(seed=episode.seed, options=episode.reset_options)
+    previous, info = open_episode(env, episode)
     frames = np.empty((len(ends) + 1, *previous.shape), previous.dtype)
     frames[0], infos, tick_rewards = previous, [info], []
     terminated = False
@@ -197,9 +203,21 @@ def _stacks_decisions(options: dict[str, Any]) -> bool:
     return bool(options.get("stack")) and options.get("stack_over") != "ticks"
 
 
-def _stacked(frames: np.ndarray, options: dict[str, Any]) -> np.ndarray:
+def _idle_action(env: tickwire.Env, episode: Episode) -> np.ndarray | None:
+    """The action that does what an idle tick does, in the type of the episode's actions."""
+    if "NOOP" in env.action_names:
+        return np.array(env.action_names.index("NOOP"), episode.actions.dtype)
+    if (given := env.options.get("idle_action")) is None:
+        return None
+    # In another precision, it would not be quite the action that an idle tick plays.
+    idle = making.idle_action(given, env.action_space)
+    is_exact = idle.dtype.kind in "iu" or idle.dtype == episode.actions.dtype
+    return idle.astype(episode.actions.dtype) if is_exact else None
+
+
+def _stacked(frames: np.ndarray, options: dict[str, Any], env: tickwire.Env) -> np.ndarray:
     steps = np.arange(len(frames))[:, None] + np.arange(1 - options["stack"], 1)
     stacks = frames[steps.clip(0)]
     if options.get("stack_padding") == "zero":
-        stacks[steps < 0] = 0
+        stacks[steps < 0] = spaces.blank(env.observation_space) if env.family == "gymnasium" else 0
     return stacks

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tickwire import InvalidRequest, TickwireError
-from tickwire.recording._file import encode_header
+from tickwire.recording._file import encode_header, encode_options
 
 
 class Entry:
@@ -28,7 +28,10 @@ class RecordingWriter:
     ) -> None:
         self.path, self.env_id, self.options = Path(path).absolute(), env_id, options
         self.process = os.getpid()
-        header = encode_header(env_id, options, source)
+        try:
+            header = encode_header(env_id, options, source)
+        except ValueError as error:
+            raise InvalidRequest(f"this {env_id} cannot be recorded: {error}") from None
         # The size of the file's whole part, and what waits. One assignment changes both.
         self._state: tuple[int, dict[Entry, bytes]] = 0, {Entry(): header}
         self._is_failing = False
@@ -45,6 +48,12 @@ class RecordingWriter:
             self._file.close()
             self.path.unlink()
             raise InvalidRequest(f"cannot start the recording {path}: {error.strerror}") from error
+
+    def has_options(self, options: dict[str, Any]) -> bool:
+        """Whether they are those of the header."""
+        if options.get("env_kwargs") or "idle_action" in options:  # these may hold arrays
+            return encode_options(options) == encode_options(self.options)
+        return options == self.options
 
     def add(self, entry: Entry, data: bytes) -> None:
         if not entry.is_written:

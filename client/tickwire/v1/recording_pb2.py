@@ -16,7 +16,7 @@ from tickwire.v1 import options_pb2 as tickwire_dot_v1_dot_options__pb2
 from tickwire.v1 import tensor_pb2 as tickwire_dot_v1_dot_tensor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btickwire/v1/recording.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a\x18tickwire/v1/tensor.proto\"\x9b\x01\n\tRecording\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12\x0e\n\x06\x65nv_id\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x0e\n\x06source\x18\x05 \x01(\t\x12&\n\x08\x65pisodes\x18\x0f \x03(\x0b\x32\x14.tickwire.v1.Episode\"\xe4\x04\n\x07\x45pisode\x12\x0c\n\x04seed\x18\x01 \x01(\x04\x12\x0f\n\x07\x61\x63tions\x18\x02 \x03(\x05\x12*\n\raction_tensor\x18\x03 \x01(\x0b\x32\x13.tickwire.v1.Tensor\x12\x0f\n\x07periods\x18\x04 \x03(\x05\x12\x0f\n\x07rewards\x18\x05 \x03(\x01\x12\x12\n\nterminated\x18\x06 \x01(\x08\x12\x11\n\ttruncated\x18\x07 \x01(\x08\x12\x0e\n\x06\x64\x65lays\x18\x08 \x03(\x05\x12\x0e\n\x06\x65nv_id\x18\t \x01(\t\x12%\n\x07options\x18\n \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x15\n\rfloat32_steps\x18\x0b \x03(\x05\x12=\n\rreset_options\x18\x0c \x03(\x0b\x32&.tickwire.v1.Episode.ResetOptionsEntry\x12,\n\x0b\x61ssignments\x18\r \x03(\x0b\x32\x17.tickwire.v1.Assignment\x12\x1f\n\x12observation_digest\x18\x0e \x01(\x07H\x00\x88\x01\x01\x12+\n\rother_players\x18\x0f \x03(\x0b\x32\x14.tickwire.v1.Episode\x12\x1e\n\x11unfinished_action\x18\x10 \x01(\x05H\x01\x88\x01\x01\x12\x18\n\x10unfinished_delay\x18\x11 \x01(\x05\x12\x10\n\x08is_whole\x18\x64 \x01(\x08\x1a\x33\n\x11ResetOptionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x15\n\x13_observation_digestB\x14\n\x12_unfinished_action\"L\n\nAssignment\x12\x0c\n\x04step\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\"\n\x05value\x18\x03 \x01(\x0b\x32\x13.tickwire.v1.TensorB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btickwire/v1/recording.proto\x12\x0btickwire.v1\x1a\x19tickwire/v1/options.proto\x1a\x18tickwire/v1/tensor.proto\"\x9b\x01\n\tRecording\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12\x0e\n\x06\x65nv_id\x18\x03 \x01(\t\x12%\n\x07options\x18\x04 \x01(\x0b\x32\x14.tickwire.v1.Options\x12\x0e\n\x06source\x18\x05 \x01(\t\x12&\n\x08\x65pisodes\x18\x0f \x03(\x0b\x32\x14.tickwire.v1.Episode\"\xae\x04\n\x07\x45pisode\x12\x0c\n\x04seed\x18\x01 \x01(\x04\x12\x0f\n\x07\x61\x63tions\x18\x02 \x03(\x05\x12*\n\raction_tensor\x18\x03 \x01(\x0b\x32\x13.tickwire.v1.Tensor\x12\x0f\n\x07periods\x18\x04 \x03(\x05\x12\x0f\n\x07rewards\x18\x05 \x03(\x01\x12\x12\n\nterminated\x18\x06 \x01(\x08\x12\x11\n\ttruncated\x18\x07 \x01(\x08\x12\x0e\n\x06\x64\x65lays\x18\x08 \x03(\x05\x12\x0e\n\x06\x65nv_id\x18\t \x01(\t\x12%\n\x07options\x18\n \x01(\x0b\x32\x14.tickwire.v1.Options\x12(\n\x0b\x61\x63tion_runs\x18\x0b \x03(\x0b\x32\x13.tickwire.v1.Tensor\x12)\n\rreset_options\x18\x0c \x01(\x0b\x32\x12.tickwire.v1.Value\x12,\n\x0b\x61ssignments\x18\r \x03(\x0b\x32\x17.tickwire.v1.Assignment\x12\x1f\n\x12observation_digest\x18\x0e \x01(\x07H\x00\x88\x01\x01\x12+\n\rother_players\x18\x0f \x03(\x0b\x32\x14.tickwire.v1.Episode\x12\x1e\n\x11unfinished_action\x18\x10 \x01(\x05H\x01\x88\x01\x01\x12\x18\n\x10unfinished_delay\x18\x11 \x01(\x05\x12\x10\n\x08is_whole\x18\x64 \x01(\x08\x42\x15\n\x13_observation_digestB\x14\n\x12_unfinished_action\"L\n\nAssignment\x12\x0c\n\x04step\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\"\n\x05value\x18\x03 \x01(\x0b\x32\x13.tickwire.v1.TensorB\x18Z\x16tickwire/v1;tickwirev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,14 +24,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tickwire.v1.recording_pb2',
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\026tickwire/v1;tickwirev1'
-  _globals['_EPISODE_RESETOPTIONSENTRY']._options = None
-  _globals['_EPISODE_RESETOPTIONSENTRY']._serialized_options = b'8\001'
   _globals['_RECORDING']._serialized_start=98
   _globals['_RECORDING']._serialized_end=253
   _globals['_EPISODE']._serialized_start=256
-  _globals['_EPISODE']._serialized_end=868
-  _globals['_EPISODE_RESETOPTIONSENTRY']._serialized_start=772
-  _globals['_EPISODE_RESETOPTIONSENTRY']._serialized_end=823
-  _globals['_ASSIGNMENT']._serialized_start=870
-  _globals['_ASSIGNMENT']._serialized_end=946
+  _globals['_EPISODE']._serialized_end=814
+  _globals['_ASSIGNMENT']._serialized_start=816
+  _globals['_ASSIGNMENT']._serialized_end=892
 # @@protoc_insertion_point(module_scope)

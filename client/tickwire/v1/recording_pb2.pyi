@@ -24,14 +24,7 @@ class Recording(_message.Message):
     def __init__(self, format: _Optional[str] = ..., version: _Optional[int] = ..., env_id: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., source: _Optional[str] = ..., episodes: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ...) -> None: ...
 
 class Episode(_message.Message):
-    __slots__ = ("seed", "actions", "action_tensor", "periods", "rewards", "terminated", "truncated", "delays", "env_id", "options", "float32_steps", "reset_options", "assignments", "observation_digest", "other_players", "unfinished_action", "unfinished_delay", "is_whole")
-    class ResetOptionsEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: float
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    __slots__ = ("seed", "actions", "action_tensor", "periods", "rewards", "terminated", "truncated", "delays", "env_id", "options", "action_runs", "reset_options", "assignments", "observation_digest", "other_players", "unfinished_action", "unfinished_delay", "is_whole")
     SEED_FIELD_NUMBER: _ClassVar[int]
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
     ACTION_TENSOR_FIELD_NUMBER: _ClassVar[int]
@@ -42,7 +35,7 @@ class Episode(_message.Message):
     DELAYS_FIELD_NUMBER: _ClassVar[int]
     ENV_ID_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
-    FLOAT32_STEPS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_RUNS_FIELD_NUMBER: _ClassVar[int]
     RESET_OPTIONS_FIELD_NUMBER: _ClassVar[int]
     ASSIGNMENTS_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -60,15 +53,15 @@ class Episode(_message.Message):
     delays: _containers.RepeatedScalarFieldContainer[int]
     env_id: str
     options: _options_pb2.Options
-    float32_steps: _containers.RepeatedScalarFieldContainer[int]
-    reset_options: _containers.ScalarMap[str, float]
+    action_runs: _containers.RepeatedCompositeFieldContainer[_tensor_pb2.Tensor]
+    reset_options: _tensor_pb2.Value
     assignments: _containers.RepeatedCompositeFieldContainer[Assignment]
     observation_digest: int
     other_players: _containers.RepeatedCompositeFieldContainer[Episode]
     unfinished_action: int
     unfinished_delay: int
     is_whole: bool
-    def __init__(self, seed: _Optional[int] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: bool = ..., truncated: bool = ..., delays: _Optional[_Iterable[int]] = ..., env_id: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., float32_steps: _Optional[_Iterable[int]] = ..., reset_options: _Optional[_Mapping[str, float]] = ..., assignments: _Optional[_Iterable[_Union[Assignment, _Mapping]]] = ..., observation_digest: _Optional[int] = ..., other_players: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ..., unfinished_action: _Optional[int] = ..., unfinished_delay: _Optional[int] = ..., is_whole: bool = ...) -> None: ...
+    def __init__(self, seed: _Optional[int] = ..., actions: _Optional[_Iterable[int]] = ..., action_tensor: _Optional[_Union[_tensor_pb2.Tensor, _Mapping]] = ..., periods: _Optional[_Iterable[int]] = ..., rewards: _Optional[_Iterable[float]] = ..., terminated: bool = ..., truncated: bool = ..., delays: _Optional[_Iterable[int]] = ..., env_id: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., action_runs: _Optional[_Iterable[_Union[_tensor_pb2.Tensor, _Mapping]]] = ..., reset_options: _Optional[_Union[_tensor_pb2.Value, _Mapping]] = ..., assignments: _Optional[_Iterable[_Union[Assignment, _Mapping]]] = ..., observation_digest: _Optional[int] = ..., other_players: _Optional[_Iterable[_Union[Episode, _Mapping]]] = ..., unfinished_action: _Optional[int] = ..., unfinished_delay: _Optional[int] = ..., is_whole: bool = ...) -> None: ...
 
 class Assignment(_message.Message):
     __slots__ = ("step", "name", "value")

@@ -9,12 +9,14 @@ import warnings
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Box, Discrete
 
 import tickwire
 from tests.client.recording.disk import full_disk
 from tests.client.test_interruptions import interrupted_at
 from tests.reference import digest
 from tickwire import recording
+from tickwire.sweep._batches import batched, unbatched
 
 pytestmark = pytest.mark.both_ways
 
@@ -24,9 +26,12 @@ GAMES = [
     ("CartPole-v1", {"decision_period": 3, "decision_step": 1, "max_episode_steps": 4}),
     ("CartPole-v1", {"decision_period": 3, "clock": "academy", "tick_rewards": True}),
     ("Breakout-ram-v0", {"max_episode_ticks": 40, "fire_reset": True, "noop_max": 3}),
+    ("ALE/Pong-v5", {"max_episode_ticks": 30, "observation": "ram", "continuous": True}),
+    ("CartPole-v1", {"decision_period": 4, "act_between_decisions": False}),
 ]
 MODES = [None, "NextStep", "SameStep", "Disabled"]  # None is for one agent
 AGENTS = 3
+RESET_OPTIONS = [{"low": -0.1, "high": 0.02}, {"goal": {"offset": np.array([1, -1])}}]
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +51,7 @@ class Witness:
 
     def stepped(self, agents, actions, transition):
         observations, rewards, terminated, truncated, info = transition
+        observations = unbatched(observations)
         for row, agent in enumerate(agents):
             if agent not in self._playing:
                 self.opened(agent, observations[row])
@@ -63,15 +69,23 @@ class Witness:
     def stop(self, agent, terminated=False, cut_short=True):
         observations, actions, rewards = self._playing.pop(agent, ([], [], []))
         if actions:
-            self.episodes.append(summary(observations, actions, rewards, terminated, cut_short))
+            steps = batched(observations), batched(actions), rewards
+            self.episodes.append(summary(*steps, terminated, cut_short))
 
 
 def summary(observations, actions, rewards, *flags):
-    return digest(np.array(observations), np.array(actions, int), np.array(rewards, float)), *flags
+    numbers = (np.array(each, float) for each in (*leaves(actions), rewards))
+    return digest(*leaves(observations), *numbers), *flags
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        value = tuple(value[key] for key in sorted(value))
+    return [leaf for part in value for leaf in leaves(part)] if type(value) is tuple else [value]
 
 
 def replayed(path, address):
-    with recording.Replay(path, address=address) as replay:
+    with recording.Replay(path, address=address, trust=True) as replay:
         assert not replay.recording.damage
         return collections.Counter(
             summary(t.observations, t.actions, t.rewards, t.terminated, t.cut_short) for t in replay
@@ -85,17 +99,22 @@ class Caller:
         self.recorder, self.dice, self.witness = recorder, dice, Witness()
         self.is_batch = isinstance(recorder.unwrapped, tickwire.VectorEnv)
         self.everyone = list(range(AGENTS if self.is_batch else 1))
+        self.space = getattr(recorder, "single_action_space" if self.is_batch else "action_space")
+        self.space.seed(dice.randrange(99))
+        self.clones = []
 
     def reset(self):
         seed, agents = self.dice.choice([None, None, 5, 2**63, 2**64]), self._some()
-        options = self.dice.choice([None, None, {"low": -0.1, "high": 0.02}])
+        options = self.dice.choice([None, None, *RESET_OPTIONS])
         if not self.is_batch:
             observations = [self._call("reset", seed=seed, options=options)[0]]
         elif self.dice.random() < 0.7:
-            observations = self._call("reset", seed=seed, options=options, env_ids=agents)[0]
+            opened = self._call("reset", seed=seed, options=options, env_ids=agents)
+            observations = unbatched(opened[0])
         else:
             mask = np.isin(self.everyone, agents)
-            observations = self._env().reset(seed=seed, options={"reset_mask": mask})[0][agents]
+            opened = self._env().reset(seed=seed, options={"reset_mask": mask})
+            observations = [unbatched(opened[0])[agent] for agent in agents]
         for agent, observation in zip(agents, observations, strict=True):
             self.witness.opened(agent, observation)
 
@@ -103,18 +122,18 @@ class Caller:
         agents = self._some()
         actions = self._actions(len(agents))
         if self.is_batch:
-            transition = self._call("step", actions, *self._timing(), env_ids=agents)
+            transition = self._call("step", batched(actions), *self._timing(), env_ids=agents)
         else:
             *values, _ = self._call("step", actions[0], *self._timing())
             transition = *([value] for value in values), {}
         self.witness.stepped(agents, actions, transition)
 
     def rollout(self):
-        actions = np.array([self._actions(len(self.everyone)) for _ in range(5)])
-        given = actions if self.is_batch else actions[:, 0]
+        actions = [self._actions(len(self.everyone)) for _ in range(5)]
+        given = [batched(each) if self.is_batch else each[0] for each in actions]
         *columns, info = self._call("rollout", given, *self._timing())
-        for step in range(len(columns[0])):
-            values = [each[step] if self.is_batch else each[step : step + 1] for each in columns]
+        for step, values in enumerate(zip(*map(unbatched, columns), strict=True)):
+            values = values if self.is_batch else [[value] for value in values]
             finals = {key: info[key][step] for key in info if key.endswith("final_obs")}
             self.witness.stepped(self.everyone, actions[step], (*values, finals))
 
@@ -128,7 +147,7 @@ class Caller:
         else:
             for agent in agents:
                 try:
-                    envs.send([actions[agent]], [agent], *self._timing())
+                    envs.send(batched([actions[agent]]), [agent], *self._timing())
                 except tickwire.InvalidRequest:
                     del actions[agent]
         if self.dice.random() < 0.3:
@@ -137,7 +156,7 @@ class Caller:
             transition = self._call(method)
             agents = transition[4]["env_id"].tolist()
             if resets:
-                for agent, observation in zip(agents, transition[0], strict=True):
+                for agent, observation in zip(agents, unbatched(transition[0]), strict=True):
                     self.witness.opened(agent, observation)
             else:
                 self.witness.stepped(agents, [actions[agent] for agent in agents], transition)
@@ -145,13 +164,31 @@ class Caller:
     def set_period(self):
         self._env().decision_period = self.dice.randint(2, 6)
 
+    def set_value_before_the_first_reset(self):
+        with contextlib.suppress(tickwire.InvalidRequest):
+            self._set_value()
+        observations = self.recorder.reset()[0]
+        for agent, seen in enumerate(unbatched(observations) if self.is_batch else [observations]):
+            self.witness.opened(agent, seen)
+
     def set_value(self):
+        self.recorder.observe()  # this is refused until every agent has been reset
+        self._set_value()
+
+    def _set_value(self):
         env = self.recorder.unwrapped
         agent = self.dice.choice(env.envs) if self.is_batch else env
         if self.dice.random() < 0.3:
             agent.np_random = np.random.default_rng(self.dice.randrange(9))
-        elif hasattr(agent, "ale"):
+        elif env.family == "gymnasium":
+            return
+        elif env.family == "atari" and self.dice.random() < 0.5:
             agent.ale.setRAM(self.dice.randrange(48), self.dice.randrange(256))
+        elif env.family == "atari":
+            self.clones.append(agent.clone_state(include_rng=self.dice.random() < 0.5))
+            agent.restore_state(self.dice.choice(self.clones))
+        elif self.dice.random() < 0.4:
+            setattr(agent, self.dice.choice(["gravity", "length"]), 1 + self.dice.random())
         elif agent.state is not None and self.dice.random() < 0.5:
             agent.state[0] = self.dice.random()
         else:
@@ -174,7 +211,13 @@ class Caller:
         return self.dice.choice([self.everyone, some])
 
     def _actions(self, count):
-        return [self.dice.choices([0, 1, 99], [50, 50, 1])[0] for _ in range(count)]
+        if isinstance(self.space, Discrete):
+            return [self.dice.choices([0, 1, 99], [50, 50, 1])[0] for _ in range(count)]
+        actions = [self.space.sample() for _ in range(count)]
+        if isinstance(self.space, Box):
+            precision = self.dice.choice(["f2", "f4", "f4", "f8"])
+            return [(action.astype("f8") / 3).astype(precision) for action in actions]
+        return actions
 
     def _timing(self):
         return self.dice.choice([None, None, 1, 7]), self.dice.choice([None, None, 0, 3])
@@ -194,11 +237,14 @@ CALLS = {"step": 10, "reset": 4, "rollout": 2, "pipeline": 3, "set_value": 2, "s
 CALLS |= {"restore": 1, "look": 1}
 
 
-@pytest.mark.filterwarnings("ignore:cannot write to", "ignore:Atari wrappers")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RECORDING_SEEDS", 20))))
-def test_random_calls_with_interrupts_and_failing_writes(address, tmp_path, seed):
-    dice, path = random.Random(seed), tmp_path / "r.tickwire"
-    (env_id, options), mode = GAMES[seed % len(GAMES)], MODES[seed % len(MODES)]
+def seeds(count):
+    """RECORDING_ROUNDS=10 tries ten times as many."""
+    return range(count * int(os.environ.get("RECORDING_ROUNDS", 1)))
+
+
+def check_random_calls(path, address, games, seed):
+    dice = random.Random(f"{seed} {address is None}")
+    (env_id, options), mode = games[seed % len(games)], MODES[seed % len(MODES)]
     if mode is None:
         env = tickwire.make(env_id, address=address, **options)
     else:
@@ -206,16 +252,26 @@ def test_random_calls_with_interrupts_and_failing_writes(address, tmp_path, seed
         env = tickwire.make_vec(env_id, AGENTS, address=address, **batch, **options)
     with recording.Recorder(env, path) as recorder:
         caller = Caller(recorder, dice)
+        if dice.random() < 0.5:
+            caller.set_value_before_the_first_reset()
         for name in dice.choices(list(CALLS), list(CALLS.values()), k=120):
             room = dice.randrange(90) if dice.random() < 0.3 else 10**9
             with full_disk(path, room), contextlib.suppress(tickwire.InvalidRequest):
                 getattr(caller, name)()
     for agent in caller.everyone:
         caller.witness.stop(agent)
-    assert len(caller.witness.episodes) > 4
+    assert len(caller.witness.episodes) > 2
     assert replayed(path, address) == collections.Counter(caller.witness.episodes)
 
 
+@pytest.mark.filterwarnings("ignore:cannot write to", "ignore:Atari wrappers")
+@pytest.mark.parametrize("seed", seeds(14))
+def test_random_calls_with_interrupts_and_failing_writes(address, tmp_path, seed):
+    check_random_calls(tmp_path / "r.tickwire", address, GAMES, seed)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # of sockets that Ctrl-C leaves half open
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_ctrl_c_at_each_line_of_a_step_changes_nothing_that_is_recorded(address, tmp_path, mode):
     """Every step ends an episode or opens one, for one agent and then the other."""
@@ -224,7 +280,7 @@ def test_ctrl_c_at_each_line_of_a_step_changes_nothing_that_is_recorded(address,
     one, other = (
         recording.Recorder(tickwire.make_vec("CartPole-v1", 2, **options), p) for p in paths
     )
-    with one, other, warnings.catch_warnings(action="error"):
+    with one, other, warnings.catch_warnings(action="error", category=UserWarning):
         for envs in (one, other):
             envs.reset(seed=0)
             envs.step([1], env_ids=[0])

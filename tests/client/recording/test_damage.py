@@ -68,8 +68,9 @@ def test_a_file_cut_or_zeroed_from_any_byte_keeps_the_episodes_before_it(tmp_pat
     edges = [
         at + offset for at in (len(header) + 9, second, len(data) - 8) for offset in range(-8, 8)
     ]
-    # Before version 3, no field marks an episode's end, so only a replay notices a zero there.
-    unnoticed = {second - 2, second - 1, len(data) - 2, len(data) - 1} if version < 3 else set()
+    # Before version 3, no field marks an episode's end, so zeros in its last field still parse.
+    last_field = {1: 2, 2: 23, 3: 0}[version]
+    unnoticed = {end - back for end in (second, len(data)) for back in range(1, last_field + 1)}
     for length in {*edges, *range(len(header) + 1, len(data), 37)} - {second, *unnoticed}:
         for zeros in (0, len(data) - length, 4096):
             path.write_bytes(data[:length] + bytes(zeros))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import tickwire
+from tests.client.recording.test_other_environments import ARM
 from tickwire import recording
 from tickwire._cli.main import main
 from tickwire.v1 import recording_pb2
@@ -88,3 +89,30 @@ def test_a_malformed_id_is_refused(dataset_id):
 def test_the_cloned_cartpole_policy_scores_at_least_400():
     output = subprocess.check_output([sys.executable, ROOT / "examples" / "clone_behaviour.py"])
     assert float(re.search(rb"new seeds: (\S+)", output)[1]) >= 400
+
+
+def test_minari_loads_nested_spaces_and_an_environments_own_info(tmp_path):
+    with recording.Recorder(tickwire.make(ARM), tmp_path / "r") as env:
+        env.action_space.seed(0)
+        actions = [env.action_space.sample() for _ in range(3)]
+        played = [env.reset(seed=0), *map(env.step, actions)]
+    recording.write_minari(tmp_path / "r", "arm-v0")
+    dataset = minari.load_dataset("arm-v0")
+    (episode,) = dataset.iterate_episodes()
+    assert np.array_equal(episode.observations["tip"], [each[0]["tip"] for each in played])
+    assert np.array_equal(episode.actions["push"], [each["push"] for each in actions])
+    assert episode.infos["far"]["x"].tolist() == [0, *(each[-1]["far"]["x"] for each in played[1:])]
+    assert episode.infos["far"]["_x"].tolist() == [False, True, True, True]
+    assert episode.truncations.tolist() == [False, False, True]
+    assert np.array_equal(
+        dataset.recover_environment().reset(seed=0)[0]["tip"], played[0][0]["tip"]
+    )
+
+
+def test_minari_gets_an_episode_for_each_player():
+    recording.write_minari(SAMPLE.with_stem("recording-v3-world"), "pong-v0")
+    episodes = minari.load_dataset("pong-v0").iterate_episodes()
+    assert [(set(each.infos["player"]), sum(each.rewards)) for each in episodes] == [
+        ({0}, 3),
+        ({1}, -3),
+    ]

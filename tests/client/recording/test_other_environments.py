@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector.utils import iterate
 
 import tickwire
+from tests.client.recording.test_any_calls import check_random_calls, seeds
 from tickwire import recording
 from tickwire._cli.main import main
 from tickwire.v1 import recording_pb2
@@ -23,6 +24,18 @@ def address(request):
         return
     with tickwire.LocalServer(workers=1, allow=["Pendulum-v1", "Blackjack-v1"]) as server:
         yield server.address
+
+
+@pytest.mark.filterwarnings("ignore:cannot write to")
+@pytest.mark.parametrize("seed", seeds(6))
+def test_random_calls_with_interrupts_and_failing_writes(address, tmp_path, seed):
+    arm = ARM, {"gain": 0.5, "stack": 2, "idle_action": 0}
+    games = [
+        ("Pendulum-v1", {"decision_period": 2, "max_episode_ticks": 15, "idle_action": 0}),
+        ("Blackjack-v1", {"stack": 2, "idle_action": 0}),
+        arm if address is None else ("Pendulum-v1", {"max_episode_steps": 3, "idle_action": 0}),
+    ]
+    check_random_calls(tmp_path / "r.tickwire", address, games, seed)
 
 
 def each_of(space, values):
@@ -64,10 +77,8 @@ def test_nested_spaces_keywords_and_reset_options_replay(tmp_path, changes):
         played = [env.reset(seed=1, options={"goal": {"offset": np.array([5, -5])}})]
         played += map(env.step, actions)
     with recording.Replay(tmp_path / "r", trust=True, **changes) as replay:
-        for trajectory in (
-            replay[0],
-            replay[0],
-        ):  # the environment changes its options
+        # The environment changes the options that it is given, so a second replay could differ.
+        for trajectory in (replay[0], replay[0]):
             seen = each_of(replay.observation_space, trajectory.observations)
             assert data_equivalence(seen, [each[0] for each in played], exact=True)
             assert data_equivalence(each_of(replay.action_space, trajectory.actions), actions)

@@ -181,6 +181,23 @@ def test_the_sample_with_assignments_and_a_cut_short_episode_still_replays(addre
     assert np.array_equal(first.observations, expected)
     assert first.observation_digest == zlib.crc32(np.array(expected).tobytes())
     assert (first.terminated, second.cut_short, len(second.actions)) == (True, True, 3)
+    assert [each[:2] for each in second.assignments] == [(-1, "gravity")]
+
+
+def test_the_sample_with_a_keyword_and_three_precisions_still_replays():
+    with recording.Replay(SAMPLE.with_stem("recording-v3-hosted"), trust=True) as replay:
+        (trajectory,) = replay
+    reference = gymnasium.make("Pendulum-v1", g=3.7)
+    expected = [reference.reset(seed=2, options={"x_init": 0.5})[0]]
+    for dtype in ("f4", "f4", "f8", "f2"):
+        expected.append([reference.step(np.array([0.3], dtype))[0] for _ in range(2)][-1])
+    assert np.array_equal(trajectory.observations, expected)
+
+
+def test_the_sample_of_two_players_with_their_own_periods_still_replays(address):
+    with recording.Replay(SAMPLE.with_stem("recording-v3-world"), address=address) as replay:
+        found = [(each.player, len(each.actions), each.score) for each in replay]
+    assert found == [(0, 22, 3), (1, 15, -3)]
 
 
 @pytest.mark.remote_only
@@ -357,3 +374,38 @@ def test_the_recorder_refuses_what_it_would_lose_or_could_not_replay(address, tm
     ):
         recording.Recorder(env, tmp_path / "new")
     assert path.read_text() == "mine"
+
+
+def test_constants_replay_in_the_episodes_that_had_them_and_in_no_other(address, tmp_path):
+    """Gymnasium's CartPole keeps such a value through a reset."""
+    ours, theirs = tickwire.make("CartPole-v1", address=address), gymnasium.make("CartPole-v1")
+    ours.reset()
+    ours.unwrapped.gravity = theirs.unwrapped.gravity = 30.0  # before the recording starts
+    expected = []
+    with recording.Recorder(ours, tmp_path / "r") as recorder:
+        for seed, length in enumerate([None, 2.0, None]):
+            for env in (recorder, theirs):
+                if length:
+                    env.unwrapped.length = length
+                seen = [env.reset(seed=seed)[0], *(env.step(1)[0] for _ in range(3))]
+            expected.append(seen)
+    for changes in ({}, {"decision_period": 1}):
+        with recording.Replay(tmp_path / "r", address=address, **changes) as replay:
+            for index in (2, 0, 1):
+                assert np.array_equal(replay[index].observations, expected[index])
+
+
+def test_a_restored_console_replays_but_reaches_ale_py_only_from_a_trusted_file(tmp_path):
+    game = tickwire.make("ALE/Pong-v5", observation="ram", emulator="ale", max_episode_ticks=400)
+    with recording.Recorder(game, tmp_path / "r") as env:
+        seen = [env.reset(seed=0)[0]]
+        state = env.unwrapped.clone_state()
+        seen += list(env.rollout([2] * 30)[0])
+        env.unwrapped.restore_state(state)
+        seen += list(env.rollout([3] * 200)[0])
+        with pytest.raises(tickwire.InvalidRequest, match="once the episode has ended"):
+            env.unwrapped.restore_state(state)
+    with pytest.raises(tickwire.InvalidRequest, match=r"saved state to ale-py.*trust=True"):
+        recording.Replay(tmp_path / "r")
+    with recording.Replay(tmp_path / "r", trust=True) as replay:
+        assert np.array_equal(replay[0].observations, seen) and len(seen) == 131

@@ -78,3 +78,30 @@ def test_a_world_replays_in_another_view_and_not_at_another_period(address, tmp_
         pytest.raises(tickwire.InvalidRequest, match="several players"),
     ):
         replay[0]
+
+
+@pytest.mark.remote_only
+def test_a_seat_is_refused_since_it_does_not_see_the_other_players(address, tmp_path):
+    with (
+        tickwire.make("atari/pong_v3", address=address, world="recorded") as seat,
+        pytest.raises(tickwire.InvalidRequest, match="record all the players together"),
+    ):
+        recording.Recorder(seat, tmp_path / "r")
+    assert not (tmp_path / "r").exists()
+
+
+def test_a_pettingzoo_game_is_recorded_through_its_batch(address, tmp_path):
+    pytest.importorskip("pettingzoo")
+    from tickwire.pettingzoo import make
+
+    env = make("aec", "atari/pong_v3", address=address, decision_period=[2, 3], max_cycles=30)
+    seen = collections.defaultdict(list)
+    with recording.Recorder(env.batch, tmp_path / "r"):
+        env.reset(seed=0)
+        for turn, agent in enumerate(env.agent_iter()):
+            observation, _, terminated, truncated, _ = env.last()
+            seen[agent].append(observation)
+            env.step(None if terminated or truncated else turn % 6)
+    with recording.Replay(tmp_path / "r", address=address) as replay:
+        for trajectory, agent in zip(replay, env.possible_agents, strict=True):
+            assert np.array_equal(trajectory.observations, seen[agent])

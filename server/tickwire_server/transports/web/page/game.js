@@ -27,7 +27,7 @@ export class Game {
     this.outcome = opening;
     /** Those who share the keyboard, if there are several. */
     this.players = session.numAgents > 1 ? session.players : [];
-    this.episode = new Episode(BigInt(seed));
+    this.episode = new Episode(BigInt(seed), opening);
     this.fireHint = new FireHint(session);
     this.strip = new Strip(Boolean(session.options.actBetweenDecisions));
   }

@@ -1,5 +1,5 @@
 /** @import { Outcome, Session } from "/tickwire.js" */
-import { recordingFile } from "/tickwire.js";
+import { addToDigest, recordingFile } from "/tickwire.js";
 import { byId, counted, make, numberText, setText } from "./elements.js";
 
 const MOST_SCORES = 10;
@@ -14,9 +14,10 @@ export class Episode {
   truncated = false;
   score = 0;
 
-  /** @param {bigint} seed */
-  constructor(seed) {
+  /** @param {bigint} seed @param {Outcome} opening */
+  constructor(seed, opening) {
     this.seed = seed;
+    this.observationDigest = addToDigest(0, opening.observations);
   }
 
   get ended() {
@@ -24,7 +25,8 @@ export class Episode {
   }
 
   /** @param {number} action @param {number} delay @param {Outcome} outcome */
-  add(action, delay, { info, rewards, terminated, truncated }) {
+  add(action, delay, { observations, info, rewards, terminated, truncated }) {
+    this.observationDigest = addToDigest(this.observationDigest, observations);
     this.actions.push(action);
     this.periods.push(info.ticks[0]);
     this.delays.push(delay);
