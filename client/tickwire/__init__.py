@@ -19,6 +19,7 @@ _MODULES = {
     "ServerUnavailable": "tickwire_engine.errors",
     "SessionLost": "tickwire_engine.errors",
     "TickwireError": "tickwire_engine.errors",
+    "TimedOut": "tickwire_engine.errors",
     "VectorEnv": "tickwire.vector",
     "list_environments": "tickwire._batch.catalogue",
     "make": "tickwire.env",
@@ -41,6 +42,7 @@ if _typing.TYPE_CHECKING:
     from tickwire_engine.errors import ServerUnavailable as ServerUnavailable
     from tickwire_engine.errors import SessionLost as SessionLost
     from tickwire_engine.errors import TickwireError as TickwireError
+    from tickwire_engine.errors import TimedOut as TimedOut
 else:
     __all__ = list(_MODULES)
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,8 +60,12 @@ class LocalSession(Session):
     @staticmethod
     def wait_for_any(tickets: Sequence[tuple[Any, Ticket]], seconds: float) -> float:
         session, oldest = tickets[0]  # the threads take jobs in order
-        session.wait(oldest)
-        return seconds
+        deadline = time.monotonic() + seconds
+        if seconds == math.inf:
+            session.wait(oldest)
+        else:
+            session._runner.wait_until(oldest, deadline)
+        return deadline - time.monotonic()
 
     def close(self, seconds: float) -> None:
         if not self.unusable:

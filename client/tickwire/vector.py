@@ -189,12 +189,13 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
             meant = self._actions_meant(actions, refusal)
         return self._pipeline.send(meant, periods, delays, chosen)
 
-    def recv(self) -> Transition:
+    def recv(self, timeout: float | None = None) -> Transition:
         """Wait for `batch_size` agents, sorted by and named in `info["env_id"]`.
 
-        Where players share worlds, it returns fewer if no more are due.
+        Where players share worlds, it returns fewer if no more are due. After `timeout` seconds it
+        raises `TimedOut`, and a later call gets the agents.
         """
-        count = self._pipeline.wait_for_batch()
+        count = self._pipeline.wait_for_batch(timeout)
         ready = self._pipeline.ready
         try:
             return self._transition(self._pipeline.take(count))

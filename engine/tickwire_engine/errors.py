@@ -32,6 +32,10 @@ class ServerUnavailable(TickwireError, ConnectionError):
     """The server could not be reached, or did not answer within the timeout."""
 
 
+class TimedOut(TickwireError, TimeoutError):
+    """`recv` has waited for as long as it was told to. The agents are still on their way."""
+
+
 class SessionLost(TickwireError):
     """The server no longer has these agents, so their trajectories cannot continue."""
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import weakref
 from typing import Any
 
@@ -61,6 +62,13 @@ class Runner:
         while ticket.answer is None:
             self._run(None)
 
+    def wait_until(self, ticket: Ticket, deadline: float) -> None:
+        """Like `wait`, until `time.monotonic()` reaches the deadline. It may overrun by a slice."""
+        while ticket.answer is None:
+            self._run(None, one_slice=True)
+            if time.monotonic() >= deadline:
+                break
+
     def read_at_once(self, name: str, agents: Any) -> Any:
         """An attribute, without the cost of a Get. None while that would have to wait its turn."""
         with self._lock:
@@ -90,24 +98,26 @@ class Runner:
         except (InvalidRequest, PartlyApplied) as error:
             ticket.answer = error
 
-    def _run(self, ticket: Ticket | None, in_background: bool = False) -> None:
+    def _run(
+        self, ticket: Ticket | None, in_background: bool = False, one_slice: bool = False
+    ) -> None:
         """Work on a ticket, by default the oldest, until it is answered or Ctrl-C is waiting."""
         with self._lock:
             try:
                 self._interrupts.hold()
                 if ticket := ticket or next(iter(self._pending), None):
-                    self._run_slices(ticket, in_background)
+                    self._run_slices(ticket, in_background, one_slice)
             finally:
                 self._interrupts.release()
 
-    def _run_slices(self, ticket: Ticket, in_background: bool) -> None:
+    def _run_slices(self, ticket: Ticket, in_background: bool, one_slice: bool) -> None:
         work, job = progress = self._pending[ticket]
         self._threads.in_background = in_background
         try:
             while ticket.answer is None:
-                if job is None or job.work(_TASKS_BETWEEN_LOOKS_FOR_CTRL_C):
+                if job is None or job.work(1 if one_slice else _TASKS_BETWEEN_LOOKS_FOR_CTRL_C):
                     job = progress[1] = next(work, None)
-                if in_background or self._interrupts.is_waiting:
+                if in_background or one_slice or self._interrupts.is_waiting:
                     break
         except BaseException as error:  # an environment's own, or one from a signal handler
             self._note_cut_off(ticket, error)

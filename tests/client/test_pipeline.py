@@ -1,5 +1,7 @@
+import contextlib
 import time
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -31,9 +33,10 @@ def test_pipelining_changes_no_trajectory(address, env_id, batch_size, servers, 
         assert pipelined_traces(envs, 15) == expected
 
 
-def test_no_agent_starves_whatever_the_periods(address):
-    options = {"decision_period": [1, 1, 100, 1, 1, 300], "batch_size": 2}
-    with tickwire.make_vec("Breakout-ram-v4", 6, address=address, **options) as envs:
+@pytest.mark.parametrize("env_id", ["Breakout-ram-v4", "CartPole-v1"])
+def test_no_agent_starves_whatever_the_periods(address, env_id):
+    options = {"decision_period": [1, 1, 100, 1, 1, 300], "batch_size": 2, "tick_rewards": True}
+    with tickwire.make_vec(env_id, 6, address=address, **options) as envs:
         envs.async_reset(seed=0)
         turns = np.zeros(6, int)
         for _ in range(3000):
@@ -83,6 +86,56 @@ def test_thinking_for_longer_than_the_timeout_is_no_fault_of_the_servers(address
         assert envs.recv()[4]["env_id"].tolist() == [0, 1]
 
 
+@pytest.mark.parametrize("env_id", ["Pong-ram-v4", "atari/pong_v3"])
+def test_polling_with_a_timeout_of_zero_loses_no_step(address, env_id):
+    named = {"address": address, "decision_period": 1000, "observation": "ram", "num_threads": 1}
+    with (
+        tickwire.make_vec(env_id, 8, **named) as envs,
+        tickwire.make_vec(env_id, 8, **named) as twin,
+    ):
+        for each in (envs, twin):
+            each.reset(seed=0)
+            each.send([2] * 8)
+        for _ in range(100_000):
+            with contextlib.suppress(tickwire.TimedOut):
+                polled = envs.recv(timeout=0)
+                break
+        assert digest(*polled) == digest(*twin.recv(timeout=60))
+
+
+def test_recv_in_process_times_out_between_the_steps_of_a_slow_environment():
+    class Slow(gymnasium.Wrapper):
+        def step(self, action):
+            time.sleep(0.05)
+            return super().step(action)
+
+    gymnasium.register("SlowSteps-v0", lambda: Slow(gymnasium.make("Acrobot-v1")))
+    with tickwire.make_vec("SlowSteps-v0", 2, decision_period=5) as envs:
+        envs.reset(seed=0)
+        envs.send([0, 0])
+        with pytest.raises(TimeoutError, match="only 0 of 2"):
+            envs.recv(timeout=0.01)
+        assert envs.recv()[4]["episode_ticks"].tolist() == [5, 5]
+    del gymnasium.registry["SlowSteps-v0"]
+
+
+@pytest.mark.remote_only
+def test_recv_times_out_while_the_server_is_out_of_reach_and_goes_on_after(address):
+    with (
+        Relay(address) as relay,
+        tickwire.make_vec("CartPole-v1", 2, address=relay.address) as envs,
+    ):
+        envs.reset(seed=0)
+        relay.mute()
+        envs.send([0, 1])
+        began = time.monotonic()
+        with pytest.raises(tickwire.TimedOut):
+            envs.recv(timeout=0.2)
+        assert time.monotonic() - began >= 0.2
+        relay.cut()
+        assert envs.recv()[4]["episode_ticks"].tolist() == [1, 1]
+
+
 def test_misuse_is_refused_and_the_pipeline_goes_on(address):
     with tickwire.make_vec("CartPole-v1", 4, address=address, batch_size=3) as envs:
         with pytest.raises(tickwire.InvalidRequest, match="call async_reset"):
@@ -90,6 +143,8 @@ def test_misuse_is_refused_and_the_pipeline_goes_on(address):
         envs.async_reset(seed=0)
         assert envs.recv()[4]["env_id"].tolist() == [0, 1, 2]
         for call, message in [
+            (lambda: envs.recv(timeout=-1), "timeout=-1 must be"),
+            (lambda: envs.recv(timeout="1"), "timeout='1' must be"),
             (envs.recv, "only 1 are on their way"),
             (lambda: envs.send([0], [3]), "agent 3 has not been received"),
             (lambda: envs.step([0] * 4), "agent 3 has not been received"),

@@ -1,5 +1,6 @@
 """Pipelining: some agents step while the caller thinks about others."""
 
+import math
 import time
 from collections import deque
 from typing import Any, NamedTuple
@@ -7,7 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tickwire._batch.agents import Agents, Chosen, Part
-from tickwire_engine.errors import InvalidRequest, PartlyApplied, ServerUnavailable, list_agents
+from tickwire_engine.errors import (
+    InvalidRequest,
+    PartlyApplied,
+    ServerUnavailable,
+    TimedOut,
+    list_agents,
+)
 from tickwire_engine.outcome import Outcome, join
 from tickwire_engine.rows import any_true
 from tickwire_engine.runner import Ticket
@@ -15,6 +22,7 @@ from tickwire_engine.runner import Ticket
 Arrivals = dict[Ticket, tuple[np.ndarray, Outcome]]
 # An answer may have come while the caller was busy, or a connection may need to be opened again.
 _LAST_CHANCE_SECONDS = 1.0
+_SHORTEST_WAIT = 0.001  # even a timeout of 0 takes in the answers that have come
 
 
 class Sent(NamedTuple):
@@ -39,6 +47,9 @@ class Pipeline:
         self._in_flight: dict[Ticket, Sent] = {}  # oldest first
         self._turns = np.zeros(agents.count, np.int64)
         self._timeout = agents.sessions[0].timeout
+        # In this process a step advances only while it is waited for, so one that others could
+        # overtake might never finish.
+        self._keeps_order = agents.sessions[0].is_local
 
     def is_idle(self) -> bool:
         return not (self._in_flight or self.ready or self.held)
@@ -72,8 +83,9 @@ class Pipeline:
         self.check_received(chosen)
         self._start([self._agents.step_parts(actions, periods, delays, chosen, is_pipelined=True)])
 
-    def wait_for_batch(self) -> int:
+    def wait_for_batch(self, timeout: float | None) -> int:
         """Returns how many agents to take."""
+        deadline = self._deadline(timeout)
         self._agents.check_usable()
         if (ready := self._collect()) < self._size:
             coming = sum(len(part.agents) for part, *_ in self._in_flight.values())
@@ -83,8 +95,7 @@ class Pipeline:
                     "their way; call async_reset() first, and send() for those that you received "
                     "or restored"
                 )
-        while ready < self._size:
-            ready = self._wait()
+        self._fill_batch(ready, deadline)
         return self._size
 
     def wait_for_all(self) -> int:
@@ -150,14 +161,35 @@ class Pipeline:
         for part, *_ in started.values():
             part.session.submit(part.ticket, self._agents.count > 1)
 
-    def _wait(self) -> int:
+    @staticmethod
+    def _deadline(timeout: Any) -> float:
+        if timeout is None:
+            return math.inf
+        if not (isinstance(timeout, int | float | np.integer | np.floating) and timeout >= 0):
+            raise InvalidRequest(f"timeout={timeout!r} must be 0 or more seconds, or None")
+        return time.monotonic() + max(float(timeout), _SHORTEST_WAIT)
+
+    def _fill_batch(self, ready: int, deadline: float) -> int:
+        """Wait until a batch is ready or nobody is on the way. Returns how many are ready."""
+        while ready < self._size and self._in_flight:
+            ready = self._wait(deadline)
+            if ready < self._size and self._in_flight and time.monotonic() >= deadline:
+                raise TimedOut(
+                    f"only {ready} of {self._size} agent(s) were ready within the timeout; "
+                    "nothing is lost, so call recv() again"
+                )
+        return ready
+
+    def _wait(self, deadline: float = math.inf) -> int:
         """Wait for news, and return how many agents are ready."""
         tickets = [(sent.part.session, ticket) for ticket, sent in self._in_flight.items()]
         for session, ticket in tickets:
             session.submit(ticket)  # in case its send() was interrupted
+        if self._keeps_order:
+            del tickets[1:]
         if all(ticket.answer is None for _, ticket in tickets):
-            left = self._in_flight[tickets[0][1]].deadline - time.monotonic()
-            tickets[0][0].wait_for_any(tickets, max(left, 0.001))
+            left = min(deadline, self._in_flight[tickets[0][1]].deadline) - time.monotonic()
+            tickets[0][0].wait_for_any(tickets, max(left, _SHORTEST_WAIT))
         return self._collect()
 
     def _check_oldest(self) -> None:
@@ -187,6 +219,8 @@ class Pipeline:
             if ticket.answer is not None:
                 self.ready[ticket] = self._arrival(part)
                 del self._in_flight[ticket]
+            elif self._keeps_order:
+                break
         return sum(len(agents) for agents, _ in self.ready.values())
 
     def _raise_failure(self, call: list[Part]) -> None:

@@ -41,13 +41,11 @@ class WorldPipeline(Pipeline):
         self.held = self.held | {agent: answer for agent, answer, is_owed in each if is_owed}
         self._step_answered_worlds()
 
-    def wait_for_batch(self) -> int:
+    def wait_for_batch(self, timeout: float | None) -> int:
+        deadline = self._deadline(timeout)
         self._agents.check_usable()
         self._step_answered_worlds()  # in case send() was interrupted
-        ready = self._collect()
-        while ready < self._size and self._in_flight:
-            ready = self._wait()
-        if not ready:
+        if not (ready := self._fill_batch(self._collect(), deadline)):
             awaited = np.flatnonzero(self._owes_answer() & ~self._is_out())
             raise InvalidRequest(
                 f"nobody is on the way, since a world waits for agent {awaited[0]}; send() for it"

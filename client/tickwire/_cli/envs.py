@@ -6,6 +6,7 @@ from typing import Any
 import tickwire
 from tickwire._cli.environment_flags import add_connection_flags, environment_arguments
 from tickwire._cli.table import print_table
+from tickwire_engine.options import LONGEST_EPISODE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +31,10 @@ def _meaning(defaults: dict[str, Any]) -> tuple[str, str, str, str]:
     if "decision_period_max" in defaults:
         period = f"{period}-{defaults['decision_period_max']} at random"
     stickiness = defaults.get("repeat_action_probability")
+    limit = defaults["max_episode_ticks"]
     return (
         period,
         "-" if stickiness is None else f"{stickiness:g}",
-        defaults.get("observation", "vector"),
-        f"{defaults['max_episode_ticks']:,}",
+        defaults.get("observation", "its own" if "env_kwargs" in defaults else "vector"),
+        "none" if limit == LONGEST_EPISODE else f"{limit:,}",
     )

@@ -81,6 +81,8 @@ class Episodes:
             limit = self._options.max_episode_ticks
             if not self._academy and (self.timing.decision_step[agents] >= limit).all():
                 break  # no later episode could last longer
+            if all(map(self._simulation.reset_error, agents.tolist())):
+                break  # the environment refused the options, and would again
             yield None
         return {agent: self._why_no_decision(agent) for agent in agents.tolist()}
 
