@@ -1,6 +1,7 @@
 """Sessions on a server."""
 
 import dataclasses
+import math
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
@@ -31,6 +32,8 @@ WIRES = {
 _LOADING_SECONDS, _MOST_LOADING_SECONDS = 0.25, 600
 # A batch this large suggests many cores, and copying its whole frames would hold the server back.
 _MANY_AGENTS = 256
+# Copying this many bytes of whole stacks takes less time than keeping the stacks in step.
+_FEW_BYTES = 60_000
 _LISTING_SECONDS = 2.0
 
 
@@ -153,9 +156,10 @@ def _awaited_in(world: str, endpoint: Endpoint) -> str:
 
 
 def _choose_wire(stream: SessionStream, session: pb.CreateSessionResponse) -> str:
-    depth = session.options.stack
-    if len(session.observation_space.box.shape) - (depth > 0) < 2:
+    depth, shape = session.options.stack, session.observation_space.box.shape
+    if len(shape) - (depth > 0) < 2:
         return "full"  # vectors are too small to be worth any bookkeeping
     if session.num_agents >= _MANY_AGENTS or not stream.is_nearby():
         return "delta"
-    return "newest" if depth > 1 else "full"
+    is_small = session.num_agents * math.prod(shape) <= _FEW_BYTES
+    return "full" if is_small or depth <= 1 else "newest"

@@ -25,7 +25,7 @@ _MAP_KEY, _MAP_VALUE = 1, 2
 
 
 def field(number: int, parts: Parts) -> Parts:
-    return [_head(number, sum(map(len, parts))), *parts]
+    return [head(number, sum(map(len, parts))), *parts]
 
 
 def _join(parts: Parts) -> bytes:
@@ -60,7 +60,8 @@ def tensor(number: int, array: np.ndarray, key: str | None = None) -> Parts:
 
 
 @lru_cache(maxsize=4096)
-def _head(number: int, size: int) -> bytes:
+def head(number: int, size: int) -> bytes:
+    """What comes before a field's bytes."""
     return varint.encode(number << 3 | _LENGTH_DELIMITED) + varint.encode(size)
 
 
@@ -69,9 +70,9 @@ def tensor_head(number: int, key: str | None, dtype: np.dtype, shape: tuple[int,
     """All of such a field but the elements, which come last."""
     size = math.prod(shape) * dtype.itemsize
     describe(dtype, shape, empty := Tensor())
-    head = empty.SerializeToString()
-    head += _head(Tensor.DATA_FIELD_NUMBER, size)
+    start = empty.SerializeToString()
+    start += head(Tensor.DATA_FIELD_NUMBER, size)
     if key is not None:
-        name = _head(_MAP_KEY, len(key)) + key.encode()
-        head = name + _head(_MAP_VALUE, len(head) + size) + head
-    return _head(number, len(head) + size) + head
+        name = head(_MAP_KEY, len(key)) + key.encode()
+        start = name + head(_MAP_VALUE, len(start) + size) + start
+    return head(number, len(start) + size) + start

@@ -27,6 +27,7 @@ class OutcomeWriter:
         # keep it current, so the other wires neither copy frames nor touch its memory.
         self._bases = np.zeros((spec.agents, self._frame_bytes), np.uint8)
         self._has_base = np.zeros(spec.agents, bool)
+        self._has_had_bases = False
 
     def outcome(
         self, outcome: engine.Outcome, agents: np.ndarray, wire: int, replace: bool
@@ -37,7 +38,8 @@ class OutcomeWriter:
             parts = field(Outcome.FRAMES_FIELD_NUMBER, frames)
         else:
             parts = self.observations(_OBSERVATIONS, outcome.observations)
-        self._has_base[agents] = wire == WIRE_DELTA
+        if self._has_had_bases or wire == WIRE_DELTA:
+            self._has_base[agents], self._has_had_bases = wire == WIRE_DELTA, True
         signals = {
             "rewards": outcome.rewards,
             "terminated": outcome.terminated,
@@ -58,7 +60,7 @@ class OutcomeWriter:
     def set_bases(self, agents: np.ndarray, observations: np.ndarray) -> None:
         """After a recovery, so that replies are rebuilt as they were."""
         self._bases[agents] = self._as_bytes(observations)[:, -1]
-        self._has_base[agents] = True
+        self._has_base[agents] = self._has_had_bases = True
 
     def _frames(
         self, outcome: engine.Outcome, agents: np.ndarray, is_delta: bool, replace_all: bool

@@ -11,7 +11,7 @@ from tickwire_engine import commands
 from tickwire_engine.simulations.simulation import blobs
 from tickwire_server.batches import checkpoints
 from tickwire_server.refusal import Refusal
-from tickwire_server.sessions.encoding import Parts, field
+from tickwire_server.sessions.encoding import Parts, field, head
 from tickwire_server.sessions.replies import CachedReply
 
 SHORT_ID = 8
@@ -25,10 +25,11 @@ def label(watch_id: str, request: pb.CreateSessionRequest) -> str:
 
 
 def change_record(name: str, request: bytes, drawn_seed: int | None) -> bytes:
-    parts = field(SavedChange.REQUEST_FIELD_NUMBER, field(_FIELDS[name], [request]))
+    request = head(_FIELDS[name], len(request)) + request
+    record = head(SavedChange.REQUEST_FIELD_NUMBER, len(request)) + request
     if drawn_seed is not None:
-        parts.append(SavedChange(drawn_seed=drawn_seed).SerializeToString())
-    return b"".join(parts)
+        record += SavedChange(drawn_seed=drawn_seed).SerializeToString()
+    return record
 
 
 async def checkpoint(session: Any) -> Parts:

@@ -86,12 +86,15 @@ class Service:
         self._creations: set[asyncio.Task[Any] | None] = set()
         self._clock = self._loop.create_task(self._keep_time())
 
-    def submit(self, name: str, request: Any, caller: Caller) -> "asyncio.Task[Answer]":
+    def submit(
+        self, name: str, request: Any, caller: Caller, reply: Callable[[Answer], object] = bool
+    ) -> "asyncio.Task[Answer]":
         """Serves one of the RPCS in this process. A session's requests start in this order.
 
-        Only a creation may be cancelled.
+        `reply` gets the answer a pass of the event loop sooner than those who await the task. Only
+        a creation may be cancelled.
         """
-        return self._spawn(self._answer(name, request, caller))
+        return self._spawn(self._answer(name, request, caller, reply))
 
     async def call_here(self, name: str, request: Any, caller: Caller) -> bytes:
         task = self.submit(name, request, caller)
@@ -157,18 +160,21 @@ class Service:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _answer(self, name: str, request: Any, caller: Caller) -> Answer:
+    async def _answer(
+        self, name: str, request: Any, caller: Caller, reply: Callable[[Answer], object]
+    ) -> Answer:
+        answer: Answer = _STOPPING
         try:
-            if self.is_stopping:
-                return _STOPPING
-            requests.check_fields_are_known(request)
-            answer = await RPCS[name].serve(self, request, caller)
+            if not self.is_stopping:
+                requests.check_fields_are_known(request)
+                answer = await RPCS[name].serve(self, request, caller)
         except asyncio.CancelledError:
-            return _STOPPING
+            pass
         except Exception as error:
-            return as_refusal(error)
+            answer = as_refusal(error)
         if isinstance(answer, bytes):
             self._ledger.add(REPLY_BYTES, len(answer))
+        reply(answer)
         return answer
 
     def _new_batch(self, spec: BatchSpec) -> LocalBatch | ForeignBatch:

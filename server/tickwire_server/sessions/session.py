@@ -72,6 +72,7 @@ class Session:
         self.journal = Journal(host.journal_path(self.watch_id), str(self))
         self.batch: Any = None
         self._ending: Refusal | None = None
+        self._observation_bytes = spec.observation_bytes
 
     def __str__(self) -> str:
         return saving.label(self.watch_id, self.request)
@@ -172,12 +173,12 @@ class Session:
         if not is_accepted:
             self.replies.accept(rows, len(agents), cached)
         seconds = time.perf_counter() - began
-        if isinstance(command, commands.Reset | commands.Restore):
+        if isinstance(command, (commands.Reset, commands.Restore)):
             self.started[rows] = True
-        elif answer is None and isinstance(command, commands.Step | commands.Rollout):
+        elif answer is None and isinstance(command, (commands.Step, commands.Rollout)):
             self._count_steps(command, outcome, None if turn is None else seconds)
         if answer is None:
-            size = change.reply_bytes or len(agents) * self.spec.observation_bytes
+            size = change.reply_bytes or len(agents) * self._observation_bytes
             try:
                 answer = await joined(partial(self._response, asked, change, outcome, wire), size)
             except Exception as error:

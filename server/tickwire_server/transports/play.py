@@ -11,11 +11,12 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire.v1 import varint
 from tickwire.v1.status import Code
 from tickwire_server.limits import MIB
 from tickwire_server.processes.plan import journal_id_of
 from tickwire_server.refusal import Refusal, as_refusal, invalid
-from tickwire_server.sessions.encoding import HUGE, field
+from tickwire_server.sessions.encoding import HUGE, head
 from tickwire_server.sessions.registry import Caller
 from tickwire_server.sessions.replies import Answer
 from tickwire_server.sessions.service import RPCS, Service
@@ -29,6 +30,7 @@ _MOST_UNSENT_BYTES = 8 * MIB
 # The others wait their turn: their replies are large, or later requests depend on them.
 _PIPELINED = frozenset({"reset", "step", "rollout"})
 _FIELDS = {each.name: each.number for each in pb.PlayResponse.DESCRIPTOR.fields}
+_TAG = varint.encode(_FIELDS["tag"] << 3)  # the key of that field
 
 
 def _response(tag: int, name: str, answer: Answer) -> bytes:
@@ -37,8 +39,7 @@ def _response(tag: int, name: str, answer: Answer) -> bytes:
         reason = pb.REASON_SERVER_FULL if answer.server_full else pb.REASON_UNSPECIFIED
         failure = pb.Failure(code=answer.code, message=answer.message, reason=reason)
         return pb.PlayResponse(tag=tag, failure=failure).SerializeToString()
-    head = pb.PlayResponse(tag=tag).SerializeToString()
-    return b"".join([head, *field(_FIELDS[name], [answer])])
+    return b"".join((_TAG, varint.encode(tag), head(_FIELDS[name], len(answer)), answer))
 
 
 class PlayStream:
@@ -103,12 +104,16 @@ class PlayStream:
             if isinstance(request, Refusal):
                 self._send(tag, name, request)
             else:
-                task = self._service.submit(name, request, self._caller)
-                task.add_done_callback(partial(self._send_result, tag, name))
+                reply = partial(self._send, tag, name)
+                task = self._service.submit(name, request, self._caller, reply)
                 if name == "create_session":
                     await task  # so it is cancelled if the client, who alone would know it, leaves
-                await asyncio.sleep(0)  # asking for the next request can wait until this has begun
-                if self._has_backlog():
+                # A short step runs in the loop's next pass, and its reply is written in the one
+                # after. Asking grpcio for the next request any sooner would delay that reply.
+                await asyncio.sleep(0)
+                if task.done():
+                    await asyncio.sleep(0)
+                elif self._has_backlog():
                     await asyncio.wait([task])
             # A seat's step may wait for other players, and must not hold up a look or a close.
             most = _MOST_UNANSWERED if name in _PIPELINED else int(self._is_seat)
@@ -149,10 +154,6 @@ class PlayStream:
 
         self._detach = self._service.registry.attach(session_id, on_replaced, self._caller.peer)
         self._session_id, self._is_seat = session_id, journal_id_of(session_id) is not None
-
-    def _send_result(self, tag: int, name: str, task: "asyncio.Task[Answer]") -> None:
-        if not task.cancelled():
-            self._send(tag, name, task.result())
 
     def _send(self, tag: int, name: str, answer: Answer) -> None:
         self._unsent.append((tag, name, answer))
