@@ -11,6 +11,9 @@ from pathlib import Path
 
 import psutil
 
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # under nohup, servers would inherit that
+    signal.signal(signal.SIGHUP, lambda *_: None)
+
 TICKWIRE = [sys.executable, "-m", "tickwire"]
 TROUBLED = {"PYTHONPATH": str(Path(__file__).parent / "server/troubled")}
 
@@ -19,7 +22,7 @@ class Server:
     def __init__(self, *flags, env=None, within=()):
         """`within` is a command that ends by running the server in its own place."""
         self._within = within
-        self._flags, self._env = [str(flag) for flag in flags], os.environ | (env or {})
+        self._flags, self.env = [str(flag) for flag in flags], os.environ | (env or {})
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self._start("0")
 
@@ -28,7 +31,7 @@ class Server:
             [*self._within, *TICKWIRE, "serve", "--port", port, *self._flags],
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=self._env,
+            env=self.env,
             text=True,
         )
         line = self.process.stdout.readline()

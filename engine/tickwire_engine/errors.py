@@ -29,7 +29,14 @@ class PartlyApplied(TickwireError):
 
 
 class ServerUnavailable(TickwireError, ConnectionError):
-    """The server could not be reached, or did not answer within the timeout."""
+    """The server could not be reached, or did not answer within the timeout.
+
+    After a timeout, `agents` lists the batch's agents on that server.
+    """
+
+    def __init__(self, message: str, agents: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.agents = list(agents)
 
 
 class TimedOut(TickwireError, TimeoutError):
@@ -37,7 +44,11 @@ class TimedOut(TickwireError, TimeoutError):
 
 
 class SessionLost(TickwireError):
-    """The server no longer has these agents, so their trajectories cannot continue."""
+    """The server no longer has the agents in `agents`, so their trajectories cannot continue."""
+
+    def __init__(self, message: str, agents: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.agents = list(agents)
 
 
 def list_agents(agents: Sequence[int]) -> str:

@@ -83,6 +83,8 @@ class Agents:
         # must be encoded for the wire, and where one session's refusal would not stop another.
         self._checks_early = self._is_split or not sessions[0].is_local
         self._unfinished: list[Part] | None = None
+        # Unfinished parts on a silent server, which calls for other agents do not wait for.
+        self._set_aside: list[Part] = []
         self._autoresets = autoresets
         self._note_timing()
         self.cache = AttributeCache(weakref.proxy(self))
@@ -158,7 +160,7 @@ class Agents:
         offsets = self.per_agent("decision_step")
         checks.offsets(lengths, offsets if chosen is None else offsets[chosen])
         parts = self._parts(lambda rows, at: commands.SetPeriods(rows, lengths[at]), chosen)
-        self.settle()
+        self.settle(chosen)
         self._unfinished = parts
         self._finish(parts)
         self._unfinished = None
@@ -166,7 +168,7 @@ class Agents:
     # Calls that only look.
 
     def observe(self, chosen: Chosen = None) -> np.ndarray:
-        self.settle()
+        self.settle(chosen)
         parts = self._parts(lambda rows, _: commands.Observe(rows), chosen)
         return _in_order(parts, self._ask(parts))
 
@@ -347,11 +349,17 @@ class Agents:
                 "use a batch's send() and recv(), or PettingZoo's 'aec' form"
             )
 
-    def failure_of(self, parts: list[Part]) -> TickwireError | None:
+    def failure_of(self, parts: list[Part], drops_outcomes: bool = True) -> TickwireError | None:
         """The error of a call whose parts all have answers, which says whether agents moved."""
         errors: list[Any] = [part.ticket.answer for part in parts if part.has_failed]
         if not errors:
             return None
+        if len(parts) > 1 and (losses := [e for e in errors if isinstance(e, SessionLost)]):
+            others = [agent for part in parts if not part.has_failed for agent in part.agents]
+            message = ". Also, ".join(map(str, losses[:3]))
+            if others and drops_outcomes:
+                message += f". {_took_effect_for(sorted(others))}"
+            return SessionLost(message, sorted(agent for e in losses for agent in e.agents))
         if worse := [e for e in errors if not isinstance(e, InvalidRequest | PartlyApplied)]:
             failure: TickwireError = worse[0]
             return failure
@@ -359,22 +367,26 @@ class Agents:
         if not moved:
             return errors[0]
         agents = sorted(agent for part in moved for agent in part.agents.tolist())
-        return PartlyApplied(
-            f"{errors[0]}. The call did take effect for agent(s) {list_agents(agents)}; "
-            "observe() shows where they are",
-            agents,
-        )
+        return PartlyApplied(f"{errors[0]}. {_took_effect_for(agents)}", agents)
 
-    def settle(self) -> None:
-        """Let an interrupted call finish, and drop its result."""
+    def settle(self, chosen: Chosen = None) -> None:
+        """Let an interrupted call finish, and drop its result.
+
+        In a batch over several servers, this waits only for the sessions of the agents chosen.
+        """
         self.check_usable()
+        self._take_back_parts(chosen)
         if self._is_interrupted() and (parts := self._unfinished):
+            if chosen is not None and parts[0].session.can_be_replaced:
+                near, far = self._partition(parts, chosen)
+                parts, self._unfinished, self._set_aside = near, near, self._set_aside + far
             self._wait_for(parts)
             with contextlib.suppress(InvalidRequest, PartlyApplied):
                 self._finish(parts)
         self._unfinished = None
 
-    def check_not_interrupted(self) -> None:
+    def check_not_interrupted(self, chosen: Chosen = None) -> None:
+        self._take_back_parts(chosen)
         if self._is_interrupted() and self._unfinished:
             kind = type(self._unfinished[0].ticket.command).__name__.lower()
             raise InvalidRequest(
@@ -386,6 +398,19 @@ class Agents:
     def check_usable(self) -> None:
         if error := self.sessions[0].unusable:
             raise type(error)(*error.args)
+
+    def _take_back_parts(self, chosen: Chosen) -> None:
+        """Parts that were set aside are unfinished again once a call names their sessions."""
+        if self._set_aside:
+            near, far = self._partition(self._set_aside, chosen)
+            self._unfinished, self._set_aside = [*(self._unfinished or ()), *near] or None, far
+
+    def _partition(self, parts: list[Part], chosen: Chosen) -> tuple[list[Part], list[Part]]:
+        """Those in the sessions of these agents, and the rest."""
+        numbers = self._session_of[EVERYONE if chosen is None else chosen]
+        named = [self.sessions[number] for number in np.unique(numbers).tolist()]
+        near = [part for part in parts if part.session in named]
+        return near, [part for part in parts if part.session not in named]
 
     def _count(self, chosen: Chosen) -> int:
         return self.count if chosen is None else len(chosen)
@@ -450,8 +475,8 @@ class Agents:
         return [Part(each, each.ticket(command(rows, at)), at) for each, rows, at in shares]
 
     def _change(self, parts: list[Part], convert: Callable[[Outcome], T]) -> T:
-        if self._unfinished is not None:
-            parts = self._resume(parts, self._unfinished)
+        if self._unfinished is not None or self._set_aside:
+            parts = self._resume(parts, self._unfinished or [])
         self._unfinished = parts
         outcomes = self._finish(parts)
         result = convert(self._join(parts, outcomes))
@@ -465,9 +490,10 @@ class Agents:
             for new, old in zip(parts, earlier, strict=True)
         ):
             return earlier
+        chosen = np.concatenate([part.agents for part in parts])
         if isinstance(parts[0].ticket.command, commands.Step | commands.Rollout):
-            self.check_not_interrupted()
-        self.settle()
+            self.check_not_interrupted(chosen)
+        self.settle(chosen)
         return parts
 
     def _is_interrupted(self) -> bool:
@@ -531,6 +557,13 @@ class Agents:
                 ended := all_in_world(self._ended[agents], self.players)
             ):
                 raise checks.has_ended(agents[ended][0])
+
+
+def _took_effect_for(agents: list[int]) -> str:
+    return (
+        f"The call did take effect for agent(s) {list_agents(agents)}; "
+        "observe() shows where they are"
+    )
 
 
 def _ignore(_: Outcome) -> None:

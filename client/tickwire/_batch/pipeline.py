@@ -12,6 +12,7 @@ from tickwire_engine.errors import (
     InvalidRequest,
     PartlyApplied,
     ServerUnavailable,
+    SessionLost,
     TimedOut,
     list_agents,
 )
@@ -79,7 +80,7 @@ class Pipeline:
         self._start(calls)
 
     def send(self, actions: Any, periods: Any, delays: Any, chosen: Chosen) -> None:
-        self._agents.check_not_interrupted()
+        self._agents.check_not_interrupted(chosen)
         self.check_received(chosen)
         self._start([self._agents.step_parts(actions, periods, delays, chosen, is_pipelined=True)])
 
@@ -206,8 +207,8 @@ class Pipeline:
         except ServerUnavailable as error:
             deadline = time.monotonic() + self._timeout  # repeating the call waits that long again
             self._in_flight = {k: v._replace(deadline=deadline) for k, v in self._in_flight.items()}
-            agents = list_agents(session.agents.tolist())
-            raise ServerUnavailable(f"agent(s) {agents} cannot move: {error}") from error
+            stalled = f"agent(s) {list_agents(error.agents)} cannot move: {error}"
+            raise ServerUnavailable(stalled, error.agents) from error
 
     def _collect(self) -> int:
         """Take in the answers that have come, and return how many agents are ready."""
@@ -226,9 +227,10 @@ class Pipeline:
     def _raise_failure(self, call: list[Part]) -> None:
         for session, ticket, _ in call:
             session.wait(ticket)
-        failure = self._agents.failure_of(call)
+        failure = self._agents.failure_of(call, drops_outcomes=False)
         assert failure is not None
-        if isinstance(failure, InvalidRequest | PartlyApplied):
+        can_go_on = isinstance(failure, SessionLost) and call[0].session.can_be_replaced
+        if can_go_on or isinstance(failure, InvalidRequest | PartlyApplied):
             # The agents without an outcome go back to the caller.
             failed = {p.ticket for p in call if p.has_failed}
             self._in_flight = {k: v for k, v in self._in_flight.items() if k not in failed}

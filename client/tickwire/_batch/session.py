@@ -50,6 +50,7 @@ class Session(ABC):
     ticks_per_second: float
     timeout: float  # seconds to wait for an answer
     is_local: bool
+    can_be_replaced = False  # whether, once it is lost, a reset or a restore makes it anew
     player: str | None = None  # if it is one seat in a named world
 
     @property

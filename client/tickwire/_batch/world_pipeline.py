@@ -32,7 +32,7 @@ class WorldPipeline(Pipeline):
     def send(self, actions: Any, periods: Any, delays: Any, chosen: Chosen) -> None:
         agents = self._agents
         agents.check_usable()
-        agents.check_not_interrupted()
+        agents.check_not_interrupted(chosen)
         self.check_received(chosen)
         named = np.arange(agents.count) if chosen is None else chosen
         answers = self._checked_answers(named, actions, periods, delays)

@@ -17,8 +17,8 @@ from tickwire._remote.session_stream import SessionStream, advance_any
 from tickwire.v1 import options as option_codec
 from tickwire.v1 import outcome_pb2, spaces
 from tickwire.v1 import simulation_service_pb2 as pb
-from tickwire_engine.commands import Command
-from tickwire_engine.errors import TickwireError, refusing
+from tickwire_engine.commands import Command, Reset, Restore, SetPeriods
+from tickwire_engine.errors import SessionLost, TickwireError, list_agents, refusing
 from tickwire_engine.runner import Ticket
 
 # How long to wait for a server to confirm a close: when asked to, and when in a hurry to leave.
@@ -35,6 +35,8 @@ _MANY_AGENTS = 256
 # Copying this many bytes of whole stacks takes less time than keeping the stacks in step.
 _FEW_BYTES = 60_000
 _LISTING_SECONDS = 2.0
+_REPLACE_STATE = (Reset, Restore)
+_USUAL_REMEDY = "; create a new one"
 
 
 class RemoteSession(Session):
@@ -43,9 +45,15 @@ class RemoteSession(Session):
     is_local = False
 
     def __init__(
-        self, wanted: Wanted, stream: SessionStream, created: pb.CreateSessionResponse
+        self,
+        wanted: Wanted,
+        stream: SessionStream,
+        created: pb.CreateSessionResponse,
+        wire: int,
+        name: str | None,
     ) -> None:
-        self.stream, self.timeout = stream, stream.endpoint.timeout
+        self.timeout = stream.endpoint.timeout
+        self._wanted, self._wire, self._name = wanted, wire, name
         self.env_id, self.agents = wanted.env_id, np.asarray(wanted.agents)
         self.family = created.family
         self.options = option_codec.from_message(created.options)
@@ -53,18 +61,32 @@ class RemoteSession(Session):
         self.action_space = spaces.from_message(created.action_space)
         self.action_names = tuple(created.action_names)
         self.ticks_per_second = created.ticks_per_second
+        # After a loss: its cause, and the rows that have had no reset or restore since.
+        self._loss, self._is_lost = "", np.zeros(len(self.agents), bool)
+        self._use(stream, created)
         if created.HasField("seat"):
             self.player = created.seat.player
             stream.explain_wait = partial(_awaited_in, created.seat.world, stream.endpoint)
+
+    def join_batch(self, sessions: Sequence["RemoteSession"]) -> None:
+        address = self.stream.endpoint.address
+        here = [each.agents for each in sessions if each.stream.endpoint.address == address]
+        self.stream.agents_on_server = np.sort(np.concatenate(here))
+        self.can_be_replaced = len(here) < len(sessions)
+        self.stream.explain_loss = partial(_loss, address, self.can_be_replaced, self.agents)
 
     @property
     def unusable(self) -> TickwireError | None:
         return self.stream.unusable
 
     def ticket(self, command: Command) -> Ticket:
+        if self.can_be_replaced and (self._loss or self.stream.loss):
+            self._refuse_or_replace(command)
         return request_for(command, len(self.agents))
 
     def submit(self, ticket: Any, in_background: bool = False) -> None:
+        if self._loss and ticket.is_numbered and isinstance(ticket.command, _REPLACE_STATE):
+            self._is_lost[ticket.rows] = False
         self.stream.send(ticket)
 
     def wait(self, ticket: Any) -> None:
@@ -81,6 +103,43 @@ class RemoteSession(Session):
 
     def close(self, seconds: float) -> None:
         self.stream.close(min(seconds, self.timeout))
+
+    def _use(self, stream: SessionStream, created: pb.CreateSessionResponse) -> None:
+        stream.read_outcomes(created, self._wire)
+        self.stream = stream
+
+    def _refuse_or_replace(self, command: Command) -> None:
+        """This runs while a call's tickets are made, so no agent on another server has moved."""
+        if self.stream.loss:
+            self._loss, self._is_lost[:] = self.stream.loss, True
+        if isinstance(command, _REPLACE_STATE):
+            if self.stream.loss:
+                self._replace_session()
+        elif self._is_lost[command.rows].any():
+            raise _loss(self.stream.endpoint.address, True, self.agents[self._is_lost], self._loss)
+
+    def _replace_session(self) -> None:
+        """Creates a session with the lost one's options and present timing."""
+        old, periods = self.stream, self.per_agent("decision_period")
+        longest = self.per_agent("decision_period_max")
+        timing = {name: self.options[name] for name in PER_AGENT if name in self.options}
+        options = self._wanted.options | {"decision_period_max": None} | timing
+        if is_drawn := "decision_period_max" in timing:
+            options["decision_period_max"] = int(longest.max())
+        wanted = self._wanted._replace(options={k: v for k, v in options.items() if v is not None})
+        stream = SessionStream(old.endpoint)
+        try:
+            stream.wait(request := _creation(wanted, self._name, False, {}), _loading(wanted))
+            created = request.result
+            if is_drawn and len(fixed := np.flatnonzero(periods == longest)):
+                stream.wait(request := request_for(SetPeriods(fixed, periods[fixed]), len(periods)))
+                request.result  # noqa: B018  # it raises a refusal
+        except BaseException:
+            stream.close(ABANDONING_SECONDS)
+            raise
+        stream.agents_on_server, stream.explain_loss = old.agents_on_server, old.explain_loss
+        self._use(stream, created)
+        old.close(ABANDONING_SECONDS)
 
 
 def open_sessions(
@@ -102,26 +161,40 @@ def open_sessions(
         stream.send(request)
         return each, stream, request
 
-    sessions: list[Session] = []
+    sessions: list[RemoteSession] = []
     try:
         opening = deque(start(*pair, may_split) for pair in zip(wanted, endpoints, strict=True))
         while opening:
             each, stream, request = opening.popleft()
-            stream.wait(request, min(_LOADING_SECONDS * len(each.agents), _MOST_LOADING_SECONDS))
+            stream.wait(request, _loading(each))
             if (created := request.result).split_into:
                 stream.close(0)
                 parts = [start(p, stream.endpoint, False) for p in each.split(created.split_into)]
                 opening.extendleft(reversed(parts))
                 continue
             chosen = _choose_wire(stream, created) if wire == "auto" else wire
-            stream.read_outcomes(created, WIRES[chosen])
-            sessions.append(RemoteSession(each, stream, created))
+            sessions.append(RemoteSession(each, stream, created, WIRES[chosen], name))
     except BaseException as error:
         seconds = CLOSING_SECONDS if isinstance(error, Exception) else ABANDONING_SECONDS
         for stream in streams:
             stream.close(min(seconds, stream.endpoint.timeout))
         raise
-    return sessions
+    for session in sessions:
+        session.join_batch(sessions)
+    return list(sessions)
+
+
+def _loading(wanted: Wanted) -> float:
+    return min(_LOADING_SECONDS * len(wanted.agents), _MOST_LOADING_SECONDS)
+
+
+def _loss(address: str, can_be_replaced: bool, agents: np.ndarray, cause: str) -> SessionLost:
+    listed = agents.tolist()
+    if can_be_replaced:
+        cause = f"{cause.removesuffix(_USUAL_REMEDY)}; reset or restore them to make them anew"
+    return SessionLost(
+        f"the server at {address} has lost agent(s) {list_agents(listed)}: {cause}", listed
+    )
 
 
 def _creation(wanted: Wanted, name: str | None, may_split: bool, seat: dict[str, Any]) -> Request:

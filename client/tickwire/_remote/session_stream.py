@@ -41,6 +41,7 @@ _PATIENCE = 10.0  # seconds for a connection to open, or for a silent one to sho
 _NEARBY_SECONDS, _TIMED_REQUESTS = 0.002, 4
 _SECONDS_FOR_A_SNAPSHOT = 0.002  # a restore of the most CartPoles takes minutes
 _SILENCE = "it sent no answer"
+_ENDED = "the local server has ended; create a new one"
 _HTTP_TOO_LARGE = 413
 # A call that ends with one of these may do better on a new connection.
 _PASSING = {Code.OK, Code.CANCELLED, Code.DEADLINE_EXCEEDED, Code.ABORTED}
@@ -66,6 +67,9 @@ class SessionStream:
         self.session_id = ""
         self.unusable: TickwireError | None = None  # once it is closed, or in a forked child
         self.explain_wait: Callable[[], str] = str  # a seat's names the players who are awaited
+        self.explain_loss: Callable[[str], SessionLost] = SessionLost
+        self.agents_on_server = np.zeros(0, int)  # of this session, and of the batch's others
+        self.loss: str | None = None  # the cause, once a request has found the session gone
         self._lock = threading.RLock()  # a signal handler may call close() in mid-step
         self._call: GrpcCall | None = None
         self._inbox: deque[memoryview] = deque()
@@ -130,7 +134,8 @@ class SessionStream:
             address = self.endpoint.address
             cause = f"the server at {address} did not answer within {seconds} ({self._trouble})"
         return ServerUnavailable(
-            f"{cause}; repeat the call to wait longer, or pass a longer timeout"
+            f"{cause}; repeat the call to wait longer, or pass a longer timeout",
+            self.agents_on_server.tolist(),
         )
 
     def is_nearby(self) -> bool:
@@ -326,6 +331,8 @@ class SessionStream:
         request = self._unanswered[tag]
         unanswered = {key: each for key, each in self._unanswered.items() if key != tag}
         later = []
+        if isinstance(error, SessionLost):
+            self.loss, error = str(error), self.explain_loss(str(error))
         if isinstance(error, PartlyApplied):
             self._note_stale_stacks(request)
         elif request.is_numbered:
@@ -367,7 +374,9 @@ class SessionStream:
         self._retry_at = time.monotonic() + self._backoff
         self._backoff = min(0.5, 2 * self._backoff + 0.01)
         if self.endpoint.has_ended is not None and self.endpoint.has_ended():
-            raise SessionLost("the local server has ended; make a new environment") from error
+            while self._unanswered:
+                self._fail(next(reversed(self._unanswered)), SessionLost(_ENDED), None)
+            return
         ended = error if isinstance(error, CallEnded) else CallEnded(str(error))
         if not self.session_id and (ended.http_status or not self._has_been_reached):
             raise explain(self.endpoint, error) from error
