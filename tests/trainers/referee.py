@@ -40,8 +40,8 @@ def scores(commands):
     return list(statistics.return_queue)
 
 
-def pool_scores(commands, *, episodic_life):
-    """The finished games of a pool of one. With `noop_max=1`, one no-op opens each episode."""
+def pool_scores(commands, agent=0, *, episodic_life=True):
+    """The finished games of a pool's agent. With `noop_max=1`, one no-op opens each episode."""
     env = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make(GAME))
     env.reset(seed=0)  # without sticky actions, the seed changes nothing
     is_over, has_ended, lives = True, False, 0
@@ -52,7 +52,7 @@ def pool_scores(commands, *, episodic_life):
             lives, has_ended = env.step(0)[4]["lives"], False
             continue
         for _ in range(PERIOD):
-            _, _, is_over, _, info = env.step(command.actions[0])
+            _, _, is_over, _, info = env.step(command.actions[agent])
             if is_over:
                 break
         has_ended = is_over or (episodic_life and info["lives"] < lives)

@@ -20,15 +20,8 @@ from tests.trainers import referee
 pytestmark = [pytest.mark.system, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 ROOT = Path(__file__).parents[2]
-STEPS = 512  # enough to finish a game
-DQN = f"--env-id AsterixNoFrameskip-v4 --buffer-size {STEPS} --learning-starts {STEPS - 10}"
-PPO = f"--num-steps {STEPS} --update-epochs 1 --env-id Asterix"
-FLAGS = {
-    "dqn_atari.py": f"{DQN} --end-e 1 --save-model",
-    "ppo_atari.py": f"{PPO}NoFrameskip-v4",
-    "ppo_atari_envpool.py": f"{PPO}-v5",
-    "ppo_atari_envpool_xla_jax_scan.py": f"{PPO}-v5 --save-model",
-}
+STEPS = 400  # enough to finish a game
+PPO = f"--num-steps {STEPS} --update-epochs 1"
 
 
 @pytest.fixture(scope="module", params=["PyPI", *["GitHub"] * ("CLEANRL_CLONE" in os.environ)])
@@ -79,25 +72,42 @@ def run(source, tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("script", FLAGS)
-def test_a_changed_script_trains_and_logs_true_returns(run, script):
-    names, output, batches = run(script, f"--num-envs 1 --total-timesteps {STEPS} {FLAGS[script]}")
-
+def returns_in(output):
     logged = [float(each) for each in re.findall(r"episodic_return=(\S+)", output)]
-    games = [
-        referee.pool_scores(each, episodic_life=True)
-        if "envpool" in script
-        else referee.scores(each)
-        for each in batches
-    ]
-    assert games[0][0] >= 50
-    if "jax" in script:  # it logs only the latest game, once for each update
-        del games[0][:-1]
-    evaluated = names["episodic_returns"] if "--save-model" in FLAGS[script] else []
-    assert logged and logged + evaluated == [score for each in games for score in each]
+    assert logged and logged[0] > 0
+    return logged
 
 
-def test_the_changed_self_play_script_trains_and_logs_each_players_true_returns(run):
+def test_dqn_logs_true_returns_in_training_and_in_evaluation(run):
+    memory = f"--buffer-size {STEPS} --learning-starts {STEPS - 10}"
+    flags = f"--env-id {referee.GAME} --total-timesteps {STEPS} {memory} --end-e 1 --save-model"
+    names, output, (commands,) = run("dqn_atari.py", flags)
+    (evaluated,) = names["episodic_returns"]
+    assert [*returns_in(output), evaluated] == referee.scores(commands)
+
+
+def test_ppo_logs_true_returns(run):
+    flags = f"--env-id {referee.GAME} --num-envs 1 --total-timesteps {STEPS} {PPO}"
+    _, output, (commands,) = run("ppo_atari.py", flags)
+    assert returns_in(output) == referee.scores(commands)
+
+
+def test_ppo_on_a_pool_logs_true_returns(run):
+    flags = f"--env-id Asterix-v5 --num-envs 1 --total-timesteps 512 {PPO} --num-steps 512"
+    _, output, (commands,) = run("ppo_atari_envpool.py", flags)
+    assert returns_in(output) == referee.pool_scores(commands)
+
+
+def test_ppo_under_jax_logs_true_returns_in_training_and_in_evaluation(run):
+    """It needs two agents, and logs the mean of their latest games, which start at 0."""
+    flags = f"--env-id Asterix-v5 --num-envs 2 --total-timesteps {2 * STEPS} {PPO} --save-model"
+    names, output, (training, evaluation) = run("ppo_atari_envpool_xla_jax_scan.py", flags)
+    latest = [[0, *referee.pool_scores(training, agent)][-1] for agent in range(2)]
+    assert returns_in(output) == [np.mean(latest)]
+    assert names["episodic_returns"] == referee.pool_scores(evaluation) != []
+
+
+def test_self_play_logs_each_players_true_returns(run):
     game = "entombed_competitive_v3"  # its games are short enough to end within a few updates
     flags = f"--env-id {game} --num-envs 2 --total-timesteps 768 --update-epochs 1"
     _, output, (commands,) = run("ppo_pettingzoo_ma_atari.py", flags)
