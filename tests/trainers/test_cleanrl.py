@@ -21,7 +21,8 @@ pytestmark = [pytest.mark.system, pytest.mark.filterwarnings("ignore::Deprecatio
 
 ROOT = Path(__file__).parents[2]
 STEPS = 400  # enough to finish a game
-PPO = f"--num-steps {STEPS} --update-epochs 1"
+# One minibatch leaves XLA no loop, inside which its convolutions are many times slower.
+PPO = f"--num-steps {STEPS} --update-epochs 1 --num-minibatches 1"
 
 
 @pytest.fixture(scope="module", params=["PyPI", *["GitHub"] * ("CLEANRL_CLONE" in os.environ)])

@@ -13,6 +13,8 @@ interface Friendly {
   decisionPeriod?: number | number[];
   decisionStep?: number | number[];
   actionDelay?: number | number[];
+  /** One value, or one for each of a world's players. */
+  actBetweenDecisions?: boolean | boolean[];
   decideOn?: Word<typeof pb.Event> | Word<typeof pb.Event>[];
   emulator?: Word<typeof pb.Emulator>;
   /** "auto" is on in a game that has FIRE, and off elsewhere. */
@@ -33,14 +35,19 @@ interface Friendly {
 
 /** Every field of the protocol's `Options`, with words for enums and single values for lists. */
 export type Options = Friendly &
-  Partial<Omit<pb.Options, keyof Friendly | "fireResetAuto" | `$${string}`>>;
+  Partial<Omit<pb.Options, keyof Friendly | OnlyOnTheWire | `$${string}`>>;
+
+/** The fields that carry "auto" and a list for options whose own field is one boolean. */
+type OnlyOnTheWire = "fireResetAuto" | "playersActBetweenDecisions";
 
 export function optionsToMessage(options: Options): pb.Options {
   const json: JsonObject = {};
   for (const [name, value] of Object.entries(options)) {
     if (value === undefined) continue;
     if (name === "fireReset" && value === "auto") json.fireResetAuto = true;
-    else if (name === "envKwargs" || name === "idleAction") {
+    else if (name === "actBetweenDecisions" && Array.isArray(value)) {
+      json.playersActBetweenDecisions = value as boolean[];
+    } else if (name === "envKwargs" || name === "idleAction") {
       json[name] = toJson(ValueSchema, toValue(value, name));
     } else json[name] = toJsonValue(name, value as JsonValue);
   }
@@ -57,7 +64,8 @@ export function optionsFromMessage(message: pb.Options): Options {
       (one) => field.enum?.value[one as number]?.localName.toLowerCase() ?? one,
     );
     const isList = words.length > 1 || field.localName === "decideOn";
-    options[field.localName] = isList ? words : words[0];
+    const isPerPlayer = field.localName === "playersActBetweenDecisions";
+    options[isPerPlayer ? "actBetweenDecisions" : field.localName] = isList ? words : words[0];
   }
   const size = message.screenSize;
   if (size) options.screenSize = size.width ? [size.width, size.height] : null;

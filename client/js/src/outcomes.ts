@@ -15,6 +15,10 @@ export type Info = Omit<InfoMessage, "tensors" | "envInfo" | `$${string}`> & {
   ram?: Tensor;
   /** A hosted environment's own info, for each agent. */
   envInfo?: PlainObject[];
+  /** With several players: each agent's place in its world. */
+  player?: number[];
+  /** For whole worlds: whether this is a new decision or ending for the agent. */
+  due?: boolean[];
 };
 
 /** Where a reset, a step or a restore left the agents. Each list follows `agents`. */
@@ -92,6 +96,8 @@ function toInfo(message: InfoMessage | undefined): Info {
   const { $typeName, $unknown, tensors, envInfo, ...lists } = required(message);
   const info: Info = lists;
   if (tensors.ram) info.ram = unpack(tensors.ram);
+  if (tensors.player) info.player = [...unpack(tensors.player).data].map(Number);
+  if (tensors.due) info.due = [...unpack(tensors.due).data].map(Boolean);
   if (envInfo.length) info.envInfo = envInfo.map(fromValue) as PlainObject[];
   return info;
 }

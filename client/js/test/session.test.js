@@ -42,9 +42,15 @@ for (const [port, address] of Object.entries(PORTS)) {
         maxEpisodeSteps: 50,
         emulator: "ale",
         ramInInfo: true,
+        continuous: false,
+        continuousActionThreshold: 0.25,
+        envpoolRules: false,
       };
       const names = OptionsSchema.fields.map((field) => field.localName);
-      const elsewhere = ["preset", "suttonBartoReward", "fireResetAuto", "envKwargs", "idleAction"];
+      const elsewhere = [
+        ...["preset", "suttonBartoReward", "fireResetAuto", "envKwargs", "idleAction"],
+        "playersActBetweenDecisions",
+      ];
       assert.deepEqual([...Object.keys(options), ...elsewhere].sort(), names.sort());
       const make = (given) => client.createSession("ALE/Breakout-v5", { ...given, numAgents: 2 });
       const session = await make({ ...options, preset: "dqn" });
@@ -196,6 +202,31 @@ for (const [port, address] of Object.entries(PORTS)) {
       const [cos, sin, speed] = observations.data;
       const cost = Math.atan2(sin, cos) ** 2 + 0.1 * speed ** 2 + 0.001 * 1.5 ** 2;
       assert.ok(Math.abs(rewards[0] + cost) < 1e-5);
+    });
+
+    test("an Atari game takes continuous actions, with their threshold", async () => {
+      const memory = { observation: "ram", repeatActionProbability: 0, decisionPeriod: 30 };
+      const after = async (settings, action) => {
+        const [session] = await started("ALE/Boxing-v5", { ...memory, ...settings });
+        return (await session.step(action)).observations.data;
+      };
+      const [weak, NOOP, RIGHT] = [[0.4, 0, 0], [0], [3]];
+      const sensitive = { continuous: true, continuousActionThreshold: 0.3 };
+      assert.deepEqual(await after(sensitive, weak), await after({}, RIGHT));
+      assert.deepEqual(await after({ continuous: true }, weak), await after({}, NOOP));
+      assert.notDeepEqual(await after({}, RIGHT), await after({}, NOOP));
+    });
+
+    test("a batch of worlds says which players are due", async () => {
+      const timing = { decisionPeriod: [2, 3], actBetweenDecisions: [true, false] };
+      const settings = { numAgents: 2, observation: "ram", ...timing };
+      const [session, opening] = await started("atari/pong_v3", settings);
+      assert.deepEqual(session.options.actBetweenDecisions, [true, false]);
+      assert.deepEqual(opening.info.player, [0, 1]);
+      const due = [];
+      for (let step = 0; step < 4; step++) due.push((await session.step([2, 3])).info.due.join());
+      // The decisions fall on ticks 2, 3, 4 and 6.
+      assert.deepEqual(due, ["true,false", "false,true", "true,false", "true,true"]);
     });
 
     for (const wire of ["full", "delta"]) {
