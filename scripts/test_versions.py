@@ -3,7 +3,7 @@
 lowest    the core tests, with every dependency at the floor that pyproject.toml declares
 conda     the core tests, on conda-forge's newest Python for which ale-py has a wheel
 newest    the tests that need no ale-py, on conda-forge's newest Python
-trainers  RLlib and TorchRL, with the versions that they ask for
+trainers  RLlib, TorchRL and Tianshou, with the versions that they ask for
 
 conda and newest need micromamba. Each environment is kept, in .venv-KIND.
 """
@@ -48,8 +48,8 @@ KINDS = {
     "newest": Kind("python", [], ["tests/test_plain_install.py"]),
     "trainers": Kind(
         None,
-        ["torch==2.13.0", "ray[rllib]", "torchrl", OPENCV],
-        ["tests/trainers/trainer_runs.py"],
+        ["torch==2.13.0", "ray[rllib]", "torchrl", "tianshou==2.1.0", OPENCV],
+        ["tests/trainers/trainer_runs.py", "tests/trainers/tianshou_runs.py"],
     ),
 }
 
