@@ -72,7 +72,8 @@ def test_it_finds_a_module_beside_the_script_and_waits_as_long_as_it_is_told(tmp
 def test_a_script_that_is_suspended_for_longer_than_its_timeout_goes_on():
     code = """
         import tickwire
-        env = tickwire.make("CartPole-v1", timeout=3)
+        server = tickwire.LocalServer(workers=1)
+        env = tickwire.make("CartPole-v1", address=server.address, timeout=3)
         env.reset()
         input("ready\\n")
         print("stepping", flush=True)
@@ -81,8 +82,8 @@ def test_a_script_that_is_suspended_for_longer_than_its_timeout_goes_on():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", textwrap.dedent(code)], **pipes) as script:
         script.stdout.readline()
-        (server,) = psutil.Process(script.pid).children()
-        assert "--private" in server.cmdline()  # under which the server lets no session expire
+        supervisor, server = psutil.Process(script.pid).children(recursive=True)
+        assert "--private" in supervisor.cmdline()  # under which no session expires
         server.suspend()
         eventually(lambda: server.status() == psutil.STATUS_STOPPED)
         print(file=script.stdin, flush=True)

@@ -77,7 +77,7 @@ def test_auto_knows_a_busy_server_on_this_machine_from_a_tunnel(address, monkeyp
 
 
 def test_auto_compresses_a_crowd_even_on_this_machine(address, monkeypatch):
-    monkeypatch.setattr("tickwire._batch.opening._MANY_AGENTS", 2)
+    monkeypatch.setattr("tickwire._remote.session._MANY_AGENTS", 2)
     with (
         Relay(address) as relay,
         tickwire.make_vec("ALE/Pong-v5", 2, address=relay.address, **DQN) as envs,

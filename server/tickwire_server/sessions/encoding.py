@@ -7,6 +7,7 @@ goes from the engine into its reply in one copy.
 import asyncio
 import io
 import math
+import mmap
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -26,6 +27,11 @@ _MAP_KEY, _MAP_VALUE = 1, 2
 
 def field(number: int, parts: Parts) -> Parts:
     return [head(number, sum(map(len, parts))), *parts]
+
+
+def check_memory_for(size: int) -> None:
+    """Raises OSError if the process could not allocate that many bytes now."""
+    mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
 
 
 def _join(parts: Parts) -> bytes:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import mmap
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from functools import partial
@@ -30,7 +29,7 @@ from tickwire_server.refusal import Refusal, as_refusal, invalid, moved_without_
 from tickwire_server.sessions import placement, reading, requests
 from tickwire_server.sessions.capacity import Capacity, Reservation, outcome_bytes, session_bytes
 from tickwire_server.sessions.description import creation_response, player_names
-from tickwire_server.sessions.encoding import HUGE
+from tickwire_server.sessions.encoding import HUGE, check_memory_for
 from tickwire_server.sessions.metrics import LOST, REPLY_BYTES, Metrics
 from tickwire_server.sessions.registry import Caller, Registry
 from tickwire_server.sessions.replies import Answer, ReplyBudget
@@ -402,7 +401,7 @@ class Rpc(NamedTuple):
         """
         try:
             if isinstance(answer, bytes) and len(answer) >= HUGE:
-                mmap.mmap(-1, copies * len(answer), mmap.MAP_PRIVATE).close()
+                check_memory_for(copies * len(answer))
         except OSError as error:
             return moved_without_reply(error) if self.moves_agents else as_refusal(error)
         return answer

@@ -24,7 +24,7 @@ from tickwire_server.refusal import Refusal, as_refusal, moved_without_reply
 from tickwire_server.sessions import requests, saving
 from tickwire_server.sessions.capacity import Capacity, outcome_bytes
 from tickwire_server.sessions.changes import CHANGES, Asked, Change
-from tickwire_server.sessions.encoding import Parts, field, joined
+from tickwire_server.sessions.encoding import HUGE, Parts, check_memory_for, field, joined
 from tickwire_server.sessions.metrics import RECOVERED, Metrics
 from tickwire_server.sessions.outcomes import OutcomeWriter
 from tickwire_server.sessions.replies import Answer, CachedReply, ReplyBudget, ReplyCache
@@ -107,6 +107,10 @@ class Session:
                 return answer
             asked = Asked(request, rows, self.agents[rows], self, None)
             change = CHANGES[name](asked)
+            # Running out of memory in the midst of a step would lose the session.
+            size = change.reply_bytes or len(asked.agents) * self._observation_bytes
+            if size >= HUGE and name != "set_periods":
+                check_memory_for(2 * size)  # the engine's outcome, and the reply made from it
             record = None
             if self.journal.file is not None and self.spec.description.can_save:
                 record = saving.change_record(name, data, change.drawn_seed)

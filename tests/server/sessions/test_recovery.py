@@ -7,13 +7,14 @@ import subprocess
 import threading
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tickwire
 from tests.pipelining import lock_step_traces, pipelined_traces
-from tests.reference import digest, play, play_batch
+from tests.reference import digest, dqn, play, play_batch
 from tests.servers import TROUBLED, Server, eventually
 from tests.stubs import connect, create, refused
 from tickwire.v1 import outcome_pb2
@@ -285,3 +286,16 @@ def test_names_watch_ids_and_counts_last_over_a_restart(start_server):
         before = listed()
         server.restart()
         assert (len(before), listed()) == (2, before)
+
+
+def test_a_stored_journal_of_format_1_goes_on_as_gymnasium_does(start_server, tmp_path):
+    """It has a checkpoint after 20 steps from the seed 7, and 10 steps since. Never remake it."""
+    shutil.copytree(Path(__file__).parents[2] / "samples/journal-v1", tmp_path / "state")
+    session_id, reference = "f4b80f3df05e452e0e2f527e486e7902", dqn("Pong")
+    reference.reset(seed=7)
+    with connect(start_server("--state-dir", tmp_path / "state").address) as stub:
+        for step in range(80):
+            expected = reference.step(action := step * step // 3 % 6)[0]
+            if step >= 29:  # the first is a retry, whose reply the replay rebuilds
+                request = pb.StepRequest(session_id=session_id, sequence=step + 2, actions=[action])
+                assert stub.Step(request).outcome.observations.data == expected.tobytes()

@@ -43,20 +43,20 @@ def test_a_bug_in_the_server_is_logged_and_not_blamed_on_the_client(start_server
     assert server.log().count("Traceback") == 2
 
 
-def test_running_out_of_memory_for_a_reply_is_answered_truly(start_server):
+def test_running_out_of_memory_for_a_reply_refuses_the_step_and_keeps_the_session(start_server):
     server = start_server("--workers", 1)
     with connect(server.address, ANY_SIZE) as stub:
         options = to_message({"stack": 64})
         session = {"session_id": create(stub, "PongNoFrameskip-v4", num_agents=8, options=options)}
         with limited(server, resource.RLIMIT_AS, lambda used: used + 20 * MIB):
-            with refused("ABORTED", "have moved, but their reply is lost, because the server ran"):
+            with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
                 stub.Step(pb.StepRequest(**session, sequence=1, actions=[0] * 8))
             with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
                 stub.Observe(pb.ObserveRequest(**session))
             with refused("RESOURCE_EXHAUSTED", "ran out of memory"):
                 create(stub, "Pong-v4", num_agents=8, options=options)
-        step = stub.Step(pb.StepRequest(**session, sequence=2, agents=[0], actions=[0]))
-        assert step.outcome.info.episode_ticks == [2]
+        step = stub.Step(pb.StepRequest(**session, sequence=1, agents=[0], actions=[0]))
+        assert step.outcome.info.episode_ticks == [1]
 
 
 def test_running_out_of_memory_to_send_a_reply_does_not_end_the_server(start_server):

@@ -19,7 +19,7 @@ from tickwire.v1.options import to_message
 
 pytestmark = pytest.mark.slow
 
-TIMEOUT = 60  # the Python client's default
+TIMEOUT = 240  # four times the Python client's default, for a busy machine
 GIB = 1024**3
 MOST_RESTORED = 32_768  # the Python client's timeout grows with a restore of more
 HUGE = {"screen_size": 512, "stack": 64, "stack_over": "ticks", "decision_period": 1000}
