@@ -118,7 +118,7 @@ def play(number, address, seed, turns, finished, verdict):
 
     def go_on():
         turns[number] += 1
-        time.sleep(0.02)  # leaves the cores some room, and the replay some brevity
+        time.sleep(0.02)  # keeps the cores free for the server, and the comparison short
         return not finished.value
 
     with tickwire.make_vec(env_id, agents, address=address, timeout=PATIENCE, **options) as envs:

@@ -29,8 +29,8 @@ class Echo:
                 self.pending += event.data
                 self.h2.acknowledge_received_data(event.flow_controlled_length, 1)
             self.ended |= isinstance(event, h2.events.StreamEnded)
-        while self.pending and (room := self.h2.local_flow_control_window(1) - 256) > 0:
-            size = min(room, self.draws.choice([3, 5000, 16_000, 90_000]))
+        while self.pending and (window := self.h2.local_flow_control_window(1) - 256) > 0:
+            size = min(window, self.draws.choice([3, 5000, 16_000, 90_000]))
             size = min(size, self.h2.max_outbound_frame_size - 256)
             padding = self.draws.choice([None, None, 0, 200])
             self.h2.send_data(1, self.pending[:size], pad_length=padding)

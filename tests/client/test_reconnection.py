@@ -97,7 +97,7 @@ def test_no_server_is_an_error_that_names_the_address():
         tickwire.make("CartPole-v1", address=address)
 
 
-def test_a_step_that_timed_out_can_be_taken_up_again(start_server):
+def test_a_step_that_timed_out_can_be_resumed(start_server):
     server = start_server()
     with tickwire.make("CartPole-v1", address=server.address, timeout=1.5) as env:
         env.reset(seed=0)

@@ -53,7 +53,7 @@ def test_an_operator_lists_sessions_and_closes_one(start_server, tmp_path, capsy
                 closed.reset()
 
 
-def test_a_restarted_actor_gets_its_room_back_on_a_full_server(start_server):
+def test_a_restarted_actor_gets_its_capacity_back_on_a_full_server(start_server):
     address = start_server("--workers", 1, "--max-cartpole-agents", 4).address
     games = ["CartPole-v0", "CartPole-v1"]
 

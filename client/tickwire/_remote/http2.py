@@ -216,12 +216,12 @@ class Framer:
     def _frame_outgoing(self) -> None:
         outgoing, windows = self._outgoing, self._windows
         while outgoing and self.ending is None:
-            if (room := min(*windows, self._their_largest_frame)) <= 0:
+            if (window := min(*windows, self._their_largest_frame)) <= 0:
                 break
             data = outgoing.popleft()
-            if len(data) > room:
-                outgoing.appendleft(data[room:])
-                data = data[:room]
+            if len(data) > window:
+                outgoing.appendleft(data[window:])
+                data = data[:window]
             flags = _END_STREAM if self._finishing and not outgoing else 0
             self.unsent += _FRAME.pack(len(data) << 8 | _DATA, flags, _STREAM)
             self.unsent += data

@@ -169,7 +169,7 @@ class SessionStream:
         except (OSError, TickwireError):
             pass
         finally:
-            self._let_go()
+            self._disconnect()
             self._lock.release()
 
     def keep_attached(self) -> None:
@@ -178,7 +178,7 @@ class SessionStream:
         if is_idle and self.session_id and self._lock.acquire(blocking=False):
             try:
                 if self.unusable:
-                    self._let_go()
+                    self._disconnect()
                 else:
                     self._exchange(0)
             except (TickwireError, MemoryError):
@@ -191,7 +191,7 @@ class SessionStream:
         self.unusable = TickwireError(
             f"this environment belongs to process {owner}; a forked child has to make its own"
         )
-        self._let_go()
+        self._disconnect()
 
     def _complete(self, request: Request, tag: int) -> bytes:
         body, request.message.tag = request.body, tag
@@ -408,7 +408,7 @@ class SessionStream:
         while (left := deadline - time.monotonic()) > 0:
             self._call.exchange(left)  # until it raises, as the server ends the stream
 
-    def _let_go(self) -> None:
+    def _disconnect(self) -> None:
         call, self._call = self._call, None
         if call is not None:
             call.close()

@@ -18,7 +18,7 @@ def journal(tmp_path):
     journal.close()
 
 
-def test_it_gives_back_what_was_written_without_what_was_undone(journal):
+def test_it_reads_what_was_written_without_what_was_undone(journal):
     journal.append(b"a long request that was refused")
     journal.undo_append()
     assert JournalFile(journal.path).read() == RECORDS

@@ -38,7 +38,7 @@ def step(stub, session_id, agents=1):
     return stub.Step(pb.StepRequest(session_id=session_id, actions=[0] * agents))
 
 
-def test_the_listing_and_the_replies_give_the_present_timing(stub):
+def test_the_listing_and_the_replies_give_the_current_timing(stub):
     source = create(stub, options=to_message({"decision_period": 2, "decision_period_max": 4}))
     snapshots = stub.Snapshot(pb.SnapshotRequest(session_id=source)).snapshots
     options = to_message({"decision_period": 8, "decision_step": 5})
