@@ -109,7 +109,7 @@ class GrpcCall:
 
 
 def wait_for_any(calls: Sequence[GrpcCall], seconds: float) -> bool:
-    """Whether, within that time, one of them has something to read or room for what it owes."""
+    """Whether, within that time, one of them can read, or send its pending bytes."""
     if not hasattr(select, "poll"):  # Windows; elsewhere, select() fails on high descriptors
         owing: list[socket.socket] = [call.socket for call in calls if call._framer.unsent]
         return any(select.select([call.socket for call in calls], owing, [], seconds))
@@ -147,7 +147,7 @@ def explain(endpoint: Endpoint, error: OSError) -> TickwireError:
         elif error.status not in (Code.OK, Code.UNAVAILABLE):
             return error_for(error.status, str(error))
     elif isinstance(error, ConnectionRefusedError | FileNotFoundError):
-        remedy = "start one with `tickwire serve`, or leave out the address for a private one"
+        remedy = "start one with `tickwire serve`, or leave out the address to play in this process"
     elif isinstance(error, ssl.SSLCertVerificationError):
         remedy = "pass the certificate that vouches for it as tls=PATH"
     return ServerUnavailable(f"cannot reach a server at {endpoint.address} ({error}); {remedy}")

@@ -119,7 +119,7 @@ class RemoteSession(Session):
             raise _loss(self.stream.endpoint.address, True, self.agents[self._is_lost], self._loss)
 
     def _replace_session(self) -> None:
-        """Creates a session with the lost one's options and present timing."""
+        """Creates a session with the lost one's options and current timing."""
         old, periods = self.stream, self.per_agent("decision_period")
         longest = self.per_agent("decision_period_max")
         timing = {name: self.options[name] for name in PER_AGENT if name in self.options}

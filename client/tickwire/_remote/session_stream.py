@@ -66,7 +66,7 @@ class SessionStream:
         self.endpoint = endpoint
         self.session_id = ""
         self.unusable: TickwireError | None = None  # once it is closed, or in a forked child
-        self.explain_wait: Callable[[], str] = str  # a seat's names the players who are awaited
+        self.explain_wait: Callable[[], str] = str  # for a seat, names the awaited players
         self.explain_loss: Callable[[str], SessionLost] = SessionLost
         self.agents_on_server = np.zeros(0, int)  # of this session, and of the batch's others
         self.loss: str | None = None  # the cause, once a request has found the session gone
@@ -351,7 +351,7 @@ class SessionStream:
                 call.send(each.message.SerializeToString())
 
     def _note_stale_stacks(self, request: Request) -> None:
-        """Its agents moved without our seeing it, so their next outcome must stand on nothing."""
+        """Its agents moved without our seeing it, so their next outcome needs whole stacks."""
         if request.is_numbered:
             self._rows_with_stale_stacks.update(self._rows[request.rows].tolist())
 

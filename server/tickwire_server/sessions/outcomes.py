@@ -23,7 +23,7 @@ class OutcomeWriter:
         self._frame_bytes = spec.observation_bytes // self._depth
         self._stacks_ticks = spec.options.stack_over == "ticks"
         self._has_players = spec.description.players > 1
-        # Each agent's newest frame, which the next delta stands on. Only replies that are deltas
+        # Each agent's newest frame, the base of its next delta. Only replies that are deltas
         # keep it current, so the other wires neither copy frames nor touch its memory.
         self._bases = np.zeros((spec.agents, self._frame_bytes), np.uint8)
         self._has_base = np.zeros(spec.agents, bool)

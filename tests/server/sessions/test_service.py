@@ -60,7 +60,7 @@ def test_running_out_of_memory_for_a_reply_refuses_the_step_and_keeps_the_sessio
 
 
 def test_running_out_of_memory_to_send_a_reply_does_not_end_the_server(start_server):
-    """The reply takes 49 MiB, and Play needs room for two more copies."""
+    """The reply takes 49 MiB, and Play needs memory for two more copies."""
     server = start_server("--workers", 1)
     with connect(server.address, ANY_SIZE) as stub:
         session_id = create(stub, "PongNoFrameskip-v4", num_agents=8, options={"stack": 64})
