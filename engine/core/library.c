@@ -78,10 +78,8 @@ GameInfo *tw_open(const char *name, const uint8_t *rom, size_t size, const char 
 }
 
 void tw_close(GameInfo *info) {
-    for (int layout = 0; layout < MOST_LAYOUTS; layout++) {
-        free(info->hardware.windows[layout]);
-        free(info->before_detection.windows[layout]);
-    }
+    free_windows(&info->hardware);
+    free_windows(&info->before_detection);
     free(info);
 }
 

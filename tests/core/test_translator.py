@@ -136,6 +136,27 @@ def test_translated_code_is_read_only_and_is_freed_with_its_game(translating_lib
     assert translated_bytes() == before
 
 
+FORKING = """
+import os, random, sys
+from tests.core import equality, test_translator, twins
+
+inherited = twins.Twins(twins.game_info_of("breakout"), 0)
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+before = test_translator.translated_bytes()
+equality.play_on(inherited, 100, random.Random(0))
+equality.play_on(opened := twins.Twins(twins.game_info_of("asteroids"), 0), 100, random.Random(0))
+assert test_translator.translated_bytes() > before > 0
+"""
+
+
+@pytest.mark.parametrize("library", ["best"], indirect=True)
+@pytest.mark.usefixtures("translating_library")
+def test_a_forked_child_runs_its_parents_translations_and_makes_its_own():
+    done = subprocess.run([sys.executable, "-c", FORKING], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 REFUSING_GENERATED_CODE = """
 import ctypes, random, sys
 from tests.core import equality, test_translator, twins

@@ -1,7 +1,7 @@
 // Which of the decoded processor's handlers usually follow an operation, counted over all games.
 //
-// The host predicts a few comparisons better than one jump with many targets, which makes
-// undrawn frames up to a fifth faster, and 3 % on average. These lists affect only speed.
+// The host predicts a few comparisons better than one jump with many targets. These lists affect
+// only speed, and docs/atari.md gives the measured gain.
 #pragma once
 
 // clang-format off

@@ -2,7 +2,7 @@
 //
 // The decoded processor makes an indirect jump for each instruction, and a game's frame needs more
 // of those than the host can learn to predict. Translated code jumps only where the game does.
-// Over the benchmark's games, that alone made a DQN step 1.6 times as fast.
+// docs/atari.md gives the measured gain.
 //
 // A window is translated once, with an entry at every offset, and never changes afterwards. Its
 // memory is never writable and executable at the same time. The code does not count instructions

@@ -115,7 +115,7 @@ INLINE int32_t finish_lines(Video *video, Beam *beam, int32_t to, bool draws) {
         beam->x = 0;
         beam->row = draws ? beam->row + SCREEN_WIDTH : NULL;
         if (draws) {
-            prefetch_ahead(beam->row, SCREEN_WIDTH); // 3 % of a DQN step
+            prefetch_ahead(beam->row, SCREEN_WIDTH); // 1 to 3 % of a DQN step
         }
         to -= CLOCKS_A_LINE;
     } while (to > SCREEN_WIDTH);
