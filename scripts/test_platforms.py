@@ -5,7 +5,7 @@ windows   Windows on x86-64, under Debian's Wine
 
 Python comes from conda-forge, by micromamba. Every library is that platform's own wheel, so the
 engine is compared with the ale-py, Gymnasium and OpenCV of that platform. Each environment is
-kept, in .tools/KIND. scripts/setup_clients.sh names the system packages that are needed.
+kept, in .tools/KIND.
 """
 
 import os
@@ -17,25 +17,33 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-build_wheel = runpy.run_path(str(ROOT / "scripts/build_wheels.py"))["build_wheel"]
+BUILD = runpy.run_path(str(ROOT / "scripts/build_wheels.py"))
 # The same as this Python, which can then compile the bytecode much faster than an emulated one.
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 TEST_TOOLS = ["hypothesis", "opencv-python-headless", "pytest", "pytest-timeout"]
-# Those that compare the engine with ale-py and Gymnasium, and stored snapshots with today's play.
+# Emulation is about ten times slower, so these are a selection of the tests that compare the engine
+# with ale-py and Gymnasium. The games have different types of cartridge and controller.
+GAMES = ["pong", "asteroids", "elevator_action", "pitfall2", "robotank", "tutankham"]
 EQUALITY_TESTS = [
     "tests/platforms/test_in_process.py",
-    "tests/core/test_equality.py",
-    "tests/engine/decision/test_requester.py",
-    "tests/test_samples.py",
+    *(
+        "tests/core/test_equality.py::"
+        f"test_a_game_equals_ale_py_in_random_play_and_with_odd_ram[{game}-best]"
+        for game in GAMES
+    ),
+    "tests/engine/test_equals_gymnasium.py::test_cartpole",
+    "tests/test_samples.py::test_a_stored_snapshot_continues_as_gymnasium_does",
 ]
+# Servers are left out: Windows has none, and qemu-user cannot start a second arm64 program.
+SELECTION = "not remote and not v1- and not dqn.snapshot"
 
 
 class Kind(NamedTuple):
-    """A platform by the names that three tools have for it, and how to run its Python."""
+    """A platform by its names in build_wheels.py and in conda, and how to run its Python."""
 
     wheel: str
     conda: str
-    uv: str
+    debian_packages: str
     emulator: list[str]
     python: str
     packages: str
@@ -47,7 +55,7 @@ KINDS = {
     "arm64": Kind(
         "linux-arm64",
         "linux-aarch64",
-        "aarch64-manylinux_2_28",
+        "qemu-user libstdc++6-arm64-cross",
         ["qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"],
         f"bin/python{VERSION}",
         f"lib/python{VERSION}/site-packages",
@@ -57,7 +65,7 @@ KINDS = {
     "windows": Kind(
         "windows-x86-64",
         "win-64",
-        "x86_64-pc-windows-msvc",
+        "wine wine64",
         ["wine"],
         "python.exe",
         "Lib/site-packages",
@@ -74,9 +82,10 @@ def run(*command: str | Path, **variables: str) -> None:
 
 def main(name: str, pytest_arguments: list[str]) -> None:
     kind, folder = KINDS[name], ROOT / ".tools" / name
-    for tool in (kind.emulator[0], "micromamba"):
-        if not shutil.which(tool):
-            sys.exit(f"{tool} is missing; scripts/setup_clients.sh says how to install it")
+    if not shutil.which(kind.emulator[0]):
+        sys.exit(f"{kind.emulator[0]} is missing; try sudo apt-get install {kind.debian_packages}")
+    if not shutil.which("micromamba"):
+        sys.exit("micromamba is missing; it fetches the other platform's Python from conda-forge")
     if not (folder / kind.python).exists():
         conda = ["--override-channels", "-c", "conda-forge", "--platform", kind.conda]
         run(
@@ -92,15 +101,17 @@ def main(name: str, pytest_arguments: list[str]) -> None:
 
     # Unlike pip, uv reads the markers of dependencies as the other platform would.
     install: list[str | Path] = [sys.executable, "-m", "uv", "pip", "install", "--quiet"]
-    install += ["--python-platform", kind.uv, "--target", folder / kind.packages]
+    install += ["--python-platform", BUILD["PLATFORMS"][kind.wheel].uv]
+    install += ["--target", folder / kind.packages]
     install += ["--only-binary", ":all:", "--compile-bytecode", "--reinstall-package", "tickwire"]
-    run(*install, f"{build_wheel(kind.wheel)}{kind.extras}", *TEST_TOOLS)
+    run(*install, f"{BUILD['build_wheel'](kind.wheel)}{kind.extras}", *TEST_TOOLS)
 
     wine = {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
     # numpy needs Microsoft's C runtime, which conda-forge supplies. Wine must not wait in its
     # debugger after a crash, or offer to download .NET and a browser engine.
     wine["WINEDLLOVERRIDES"] = "ucrtbase=n,b;winedbg.exe,mscoree,mshtml="
-    pytest = ["-m", "pytest", "-p", "no:cacheprovider", *(pytest_arguments or kind.tests)]
+    pytest = ["-m", "pytest", "-p", "no:cacheprovider"]
+    pytest += pytest_arguments or [*kind.tests, "-k", SELECTION]
     # Under Wine, Python cannot start with a file as a standard stream, so it gets pipes.
     with subprocess.Popen(
         [*kind.emulator, str(folder / kind.python), *pytest],
@@ -110,7 +121,8 @@ def main(name: str, pytest_arguments: list[str]) -> None:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     ) as tests:
-        sys.stdout.buffer.write(tests.communicate()[0])
+        while tests.stdout and (output := os.read(tests.stdout.fileno(), 4096)):
+            os.write(sys.stdout.fileno(), output)
     sys.exit(tests.returncode)
 
 

@@ -10,7 +10,16 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.test_docs import python_in
+
 ROOT = Path(__file__).parent.parent
+# This runs after the README's example. The threads beside the main one are the core's.
+IS_THREADED_AND_IN_PROCESS = """
+import sys, threading, psutil, tickwire_engine
+assert tickwire_engine.__file__.startswith(sys.prefix)
+assert "grpc" not in sys.modules and not psutil.Process().children()
+assert (psutil.Process().num_threads(), threading.active_count()) == (3, 1)
+"""
 
 
 def run(*command, cwd, **variables):
@@ -36,7 +45,7 @@ def path_without_compilers(folder):
 
 @pytest.mark.system
 @pytest.mark.timeout(1200)
-def test_the_demo_runs_from_a_wheel_and_from_a_git_url_with_no_compiler(tmp_path):
+def test_the_example_and_the_demo_run_from_a_wheel_and_from_a_git_url_with_no_compiler(tmp_path):
     source, pip = tmp_path / "source", [tmp_path / "venv/bin/pip", "install", "-q", "--no-compile"]
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
         if (ROOT / name).is_file():
@@ -53,6 +62,9 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url_with_no_compiler(tmp_path
     empty = megabytes(tmp_path / "venv")
     for origin in ([wheel], ["--force-reinstall", "--no-deps", f"git+{source.as_uri()}"]):
         run(*pip, *origin, cwd=tmp_path, PATH=bare)
+        example = python_in(ROOT / "README.md") + IS_THREADED_AND_IN_PROCESS
+        threads = {"TICKWIRE_NUM_THREADS": "3", "OPENBLAS_NUM_THREADS": "1"}
+        run(tmp_path / "venv/bin/python", "-c", example, cwd=tmp_path, **threads)
         output = run(tmp_path / "venv/bin/tickwire", "demo", cwd=tmp_path)
         assert int(re.search(r"balances for (\d+)", output)[1]) >= 450
         assert re.search(r"[\d,]+ decisions a second", output)

@@ -17,10 +17,11 @@ import tickwire
 HEAVY = re.compile(r"^(from|import) (torch|ray|jax|stable_baselines3|minari)\b", re.MULTILINE)
 
 
+@pytest.mark.both_ways
 @pytest.mark.parametrize("wire", ["full", "delta"])
-def test_cartpole_on_the_private_server_is_gymnasiums(wire):
+def test_cartpole_is_gymnasiums(address, wire):
     theirs = gymnasium.make_vec("CartPole-v1", 40, "sync")
-    with tickwire.make_vec("CartPole-v1", 40, wire=wire) as first:
+    with tickwire.make_vec("CartPole-v1", 40, address=address, wire=wire) as first:
         assert (first.reset(seed=0)[0] == theirs.reset(seed=0)[0]).all()
         ours = copy.deepcopy(first)
     with ours:
@@ -40,12 +41,13 @@ def test_the_web_port_answers(start_server):
         assert json.load(reply)["environments"][0]["envId"] == "CartPole-v1"
 
 
-def test_atari_runs_or_the_refusal_names_ale_py():
+@pytest.mark.both_ways
+def test_atari_runs_or_the_refusal_names_ale_py(address):
     if importlib.util.find_spec("ale_py") is None:
         with pytest.raises(tickwire.InvalidRequest, match=r"need ale.py"):
-            tickwire.make("ALE/Pong-v5")
+            tickwire.make("ALE/Pong-v5", address=address)
     else:
-        with tickwire.make_vec("ALE/Pong-v5", 3, preset="dqn") as envs:
+        with tickwire.make_vec("ALE/Pong-v5", 3, address=address, preset="dqn") as envs:
             assert envs.reset(seed=0)[0].any(axis=(1, 2, 3)).all()
 
 
