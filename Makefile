@@ -7,7 +7,7 @@ PACKAGE := pyproject.toml $(C_SOURCES) $(wildcard engine/core/*.py)
 # The test installs leave bytecode to the first import. Without it, each server would compile numpy anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint bench browser stubs test-mlagents test-trainers system-packages
+.PHONY: demo test test-all lint bench browser stubs wheels test-platforms test-mlagents test-trainers system-packages
 
 demo: .venv/.core
 	$(BIN)/tickwire demo
@@ -15,10 +15,11 @@ demo: .venv/.core
 test: .venv/.test
 	$(PYTEST) --part quick
 
-test-all: test system-packages .venv/.dev
+test-all: test system-packages .venv/.dev .venv/.wheels
 	PYTHON=$(PYTHON) scripts/setup_mlagents.sh
 	$(PYTEST) --part rest
 	for kind in lowest conda newest; do $(BIN)/python scripts/test_versions.py $$kind || exit; done
+	$(BIN)/python scripts/test_platforms.py arm64
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -37,6 +38,13 @@ browser: .venv/.core
 
 stubs: .venv/.dev
 	$(BIN)/python scripts/generate_stubs.py
+
+wheels: .venv/.wheels
+	$(BIN)/python scripts/build_wheels.py
+
+test-platforms: wheels .venv/.test
+	$(BIN)/pytest tests/platforms/wheel_checks.py
+	for kind in arm64 windows; do $(BIN)/python scripts/test_platforms.py $$kind || exit; done
 
 test-mlagents: .venv/.dev
 	scripts/setup_namespaces.sh
@@ -66,4 +74,9 @@ $(BIN)/python:
 
 .venv/.dev: .venv/.test
 	$(BIN)/pip install --quiet --no-compile --editable ".[bench,dm-env,jax,minari,ray,sb3]" --group dev
+	@touch $@
+
+.venv/.wheels: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet --no-compile --group wheels
 	@touch $@

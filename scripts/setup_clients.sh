@@ -22,12 +22,14 @@ NEEDS=(
   "libgrpc++-dev: pkg-config --exists grpc++"
   "libprotobuf-dev: pkg-config --exists protobuf"
   "libssl-dev: pkg-config --exists libcrypto"
+  "libstdc++6-arm64-cross: test -e /usr/aarch64-linux-gnu/lib/libstdc++.so.6"
   "nginx-light: test -x /usr/sbin/nginx"
   "pkg-config: command -v pkg-config"
   "protobuf-compiler: command -v protoc"
   "protobuf-compiler-grpc: command -v grpc_cpp_plugin"
   "protoc-gen-go: command -v protoc-gen-go"
   "protoc-gen-go-grpc: command -v protoc-gen-go-grpc"
+  "qemu-user: command -v qemu-aarch64"
 )
 missing=()
 
