@@ -58,7 +58,7 @@ class DmPool(PoolBase, dm_env.Environment):
         return self.spec.action_spec()
 
     def close(self) -> None:
-        self.vector_env.close()
+        self._close()
 
 
 def observation_spec(spec: PoolSpec) -> tuple[Any, ...]:

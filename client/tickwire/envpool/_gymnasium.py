@@ -43,4 +43,4 @@ class Pool(PoolBase, gymnasium.vector.VectorEnv, gymnasium.Env):  # type: ignore
         return state["obs"], state["reward"], state["done"] & ~state["trunc"], state["trunc"], info
 
     def close_extras(self, **_: Any) -> None:
-        self.vector_env.close()
+        self._close()

@@ -35,6 +35,7 @@ class PoolBase(ABC):
         # The agents that have been sent and not returned, in order, and the states that have come.
         self._sent = np.zeros(0, np.intp)
         self._arrived: list[State] = []
+        self._has_xla = False
 
     def __len__(self) -> int:
         return self.num_envs
@@ -50,15 +51,27 @@ class PoolBase(ABC):
 
     def step(self, action: Any, env_id: Any = None) -> Any:
         """`send`, and then `recv`."""
+        self._wait_for_compiled_code()
         return self.convert(self.step_state(*split_action(action, env_id)))
 
     def async_reset(self) -> None:
         """Start a new game for every agent. `recv` returns them as they are ready."""
+        self._wait_for_compiled_code()
         self._reset_in_background(None)
 
     def send(self, action: Any, env_id: Any = None) -> None:
         """Start a step for these agents; by default, for all. An agent's first step resets it."""
-        action, env_id = split_action(action, env_id)
+        self._wait_for_compiled_code()
+        self.send_actions(*split_action(action, env_id))
+
+    def recv(self) -> Any:
+        """The next `batch_size` agents. A synchronous pool gives just those that were sent."""
+        self._wait_for_compiled_code()
+        return self.convert(self.recv_state())
+
+    # Compiled code calls these three.
+
+    def send_actions(self, action: Any, env_id: Any = None) -> None:
         self._check_returned(agents := self._checked(env_id))
         if self._started.all() or (is_running := self._started[agents]).all():
             self.vector_env.send(action, None if env_id is None else agents)
@@ -73,13 +86,9 @@ class PoolBase(ABC):
             self._arrived.append(self._reset_now(agents[~is_running]))
         self._sent = np.concatenate([self._sent, agents])
 
-    def recv(self) -> Any:
-        """The next `batch_size` agents. A synchronous pool gives just those that were sent."""
-        return self.convert(self.recv_state())
-
     def step_state(self, action: Any, env_id: Any = None) -> State:
         if self.is_async or len(self._sent) or not self._started.all():
-            self.send(action, env_id)
+            self.send_actions(action, env_id)
             return self.recv_state()
         agents = self._checked(env_id)
         transition = self.vector_env.step(action, env_ids=None if env_id is None else agents)
@@ -116,6 +125,7 @@ class PoolBase(ABC):
             raise tickwire.InvalidRequest("render needs render_mode='rgb_array' at make")
         if camera_id not in (None, -1):
             raise tickwire.InvalidRequest(f"camera_id={camera_id!r}: these games have one view")
+        self._wait_for_compiled_code()
         agents = self._checked(self._render_env_id if env_ids is None else env_ids)
         views: list[Any] = self.vector_env.envs
         pictures = np.stack([views[agent].render() for agent in agents])
@@ -128,10 +138,22 @@ class PoolBase(ABC):
         """`handle, recv, send, step`, for use under `jax.jit`. It needs the extra `jax`."""
         from tickwire.envpool._xla import HANDLE, XlaFunctions
 
-        functions = XlaFunctions(self)
+        functions, self._has_xla = XlaFunctions(self), True
         return HANDLE, functions.recv, functions.send, functions.step
 
+    def _close(self) -> None:
+        self._wait_for_compiled_code()
+        self.vector_env.close()
+
+    def _wait_for_compiled_code(self) -> None:
+        """A JAX function may return before it has run, and its steps come first."""
+        if self._has_xla:
+            from tickwire.envpool._xla import wait_for_callbacks
+
+            wait_for_callbacks()
+
     def _reset(self, env_id: Any, seed: Any = None, options: Any = None) -> State:
+        self._wait_for_compiled_code()
         if env_id is None and self.is_async and not options:
             self._reset_in_background(seed)
             return self.recv_state()

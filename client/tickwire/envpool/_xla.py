@@ -1,5 +1,6 @@
 """A pool's `recv`, `send` and `step` as JAX functions, which compiled code calls back into."""
 
+import contextlib
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,12 @@ HANDLE = np.zeros(8, np.uint8)
 HANDLE.flags.writeable = False
 
 
+def wait_for_callbacks() -> None:
+    # The error of a computation that failed is raised again where its results are used.
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        jax.effects_barrier()
+
+
 class XlaFunctions:
     """Each takes the handle that the call before it gave, and gives the next."""
 
@@ -37,7 +44,7 @@ class XlaFunctions:
         return handle, self._pool.convert(state)
 
     def send(self, handle: Any, action: Any, env_id: Any = None) -> Any:
-        return self._call(self._pool.send, {}, handle, *self._arrays(action, env_id))[0]
+        return self._call(self._pool.send_actions, {}, handle, *self._arrays(action, env_id))[0]
 
     def step(self, handle: Any, action: Any, env_id: Any = None) -> tuple[Any, Any]:
         arrays = self._arrays(action, env_id)
@@ -74,7 +81,8 @@ class XlaFunctions:
 
         if jax.default_backend() != "cpu":  # numpy cannot write an accelerator's buffers
             return handle, io_callback(call, shapes, *arrays, ordered=True)
-        # This goes through XLA's FFI. With 64 Atari agents it costs half of what io_callback does.
+        # This goes through XLA's FFI. On one thread it adds 9 % to a step of 64 Pong agents, where
+        # io_callback adds 27 %.
         results = jax.ShapeDtypeStruct(HANDLE.shape, HANDLE.dtype), shapes
         handle, state = buffer_callback(call_into_buffers, results, has_side_effect=True)(
             handle, *arrays

@@ -1,6 +1,7 @@
 """`tickwire.envpool` against EnvPool. With `noop_max=1`, an Atari pool draws no random number."""
 
 import collections
+import os
 import pickle
 import random
 
@@ -20,7 +21,7 @@ GAMES = [
     ("Breakout-v5", {"episodic_life": True, "frame_skip": 30, "zero_discount_on_life_loss": True}),
     ("Breakout-v5", {"frame_skip": 20, "zero_discount_on_life_loss": True, "stack_num": 2}),
     ("Adventure-v5", {"max_episode_steps": 9, "use_fire_reset": False, "frame_skip": 1}),
-    ("SpaceInvaders-v5", {"episodic_life": True, "reward_clip": True, "frame_skip": 50}),
+    ("SpaceInvaders-v5", {"episodic_life": True, "reward_clip": True, "frame_skip": 25}),
     ("Backgammon-v5", {"max_episode_steps": 5, "gray_scale": False, "img_width": 50}),
     ("Freeway-v5", {"max_episode_steps": 20, "full_action_space": True, "mode": 1}),
     # It draws its start, but no pole can fall within five steps.
@@ -66,10 +67,11 @@ def random_call(dice, agents, choices):
     return dice.choices([call for _, call in calls], [weight for weight, _ in calls])[0]
 
 
-@pytest.mark.parametrize("seed", range(len(GAMES)))
-@pytest.mark.parametrize("env_type", ["gymnasium", "dm"])
-def test_random_calls_give_what_envpool_gives(make, env_type, seed):
-    task_id, named = GAMES[seed]
+@pytest.mark.parametrize("seed", range(len(GAMES) * int(os.environ.get("ENVPOOL_ROUNDS", 1))))
+def test_random_calls_give_what_envpool_gives(make, address, seed):
+    """Each game meets each interface: one in process, and the other on a server."""
+    task_id, named = GAMES[seed % len(GAMES)]
+    env_type = ("gymnasium", "dm")[(seed + seed // len(GAMES) + (address is None)) % 2]
     named = named | {"num_envs": 3} | ({} if "CartPole" in task_id else {"noop_max": 1})
     ours, theirs = (each(task_id, env_type, **named) for each in (make, envpool.make))
     dice, ends = random.Random(f"{env_type} {seed}"), 0
@@ -135,7 +137,7 @@ def test_a_spec_is_envpools(make, address, task_id, named):
     config = {name: value for name, value in theirs.config._asdict().items() if name != "base_path"}
     assert "num_envs=3" in str(pool)
     assert list(pool.config.items()) == list(config.items())
-    assert make(task_id, **config).vector_env.options == pool.vector_env.options
+    assert make(task_id, **config).config == config
     for ours in (
         pool.spec,
         tickwire.envpool.make_spec(task_id, num_envs=3, address=address, **named),

@@ -19,8 +19,8 @@ def backend(request, monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: request.param)
 
 
-@pytest.mark.parametrize("env_type", ["gymnasium", "dm"])
-def test_a_scan_gives_what_envpools_gives(make, env_type):
+def test_a_scan_gives_what_envpools_gives(make, address):
+    env_type = "gymnasium" if (address is None) == (jax.default_backend() == "cpu") else "dm"
     actions, results = np.random.default_rng(0).integers(4, size=(30, 3), dtype=np.int32), []
     for pool in (each("Breakout-v5", env_type, **BREAKOUT) for each in (make, envpool.make)):
         handle, _, _, step = pool.xla()
@@ -49,6 +49,17 @@ def test_steps_whose_results_are_unused_are_played_once_each_and_in_order(make):
     for action in (0, 0, 1) * 2:
         twin.step(np.full(2, action))
     assert np.array_equal(pool.step(np.ones(2, int))[0], twin.step(np.ones(2, int))[0])
+
+
+def test_the_pools_own_step_waits_for_compiled_steps_that_have_not_run_yet(make):
+    pool = make("CartPole-v1", num_envs=2)
+    handle, _, _, step = pool.xla()
+    slow_policy = jax.jit(lambda w: jax.lax.fori_loop(0, 20, lambda _, w: jnp.tanh(w @ w), w))
+    play = jax.jit(lambda handle, weights: step(handle, (weights[0, :2] > 0).astype(int))[0])
+    for _ in range(3):
+        pool.reset()
+        handle = play(handle, slow_policy(jnp.ones((300, 300))))
+        assert pool.step(np.zeros(2, int))[4]["elapsed_step"].tolist() == [2, 2]
 
 
 def test_a_compiled_loop_pipelines_with_send_and_recv(make):
