@@ -5,6 +5,7 @@ import signal
 import subprocess
 import urllib.request
 
+import numpy as np
 import psutil
 import pytest
 import trustme
@@ -12,7 +13,7 @@ import trustme
 import tickwire
 from tests.reference import play, play_batch
 from tests.relay import Relay
-from tests.servers import TICKWIRE, Server, eventually
+from tests.servers import TICKWIRE, Server, eventually, is_alive
 from tests.stubs import Play, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
 
@@ -82,6 +83,47 @@ def test_the_one_address_answers_every_rpc_for_a_client_that_knows_nothing_of_th
             stub.EvictSession(pb.EvictSessionRequest(**eviction))
             with refused("NOT_FOUND", "closed by the server's operator"):
                 stub.Observe(pb.ObserveRequest(**session))
+
+
+def test_the_page_the_command_and_the_metrics_cover_every_process(server):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def as_the_page_does(method, **fields):
+        url = f"{server.web_url}/tickwire.v1.SimulationService/{method}"
+        body, headers = json.dumps(fields).encode(), {"Content-Type": "application/json"}
+        return json.load(opener.open(urllib.request.Request(url, body, headers)))
+
+    def counts():
+        text = opener.open(f"{server.web_url}/metrics").read().decode()
+        values = dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
+        names = "decisions_total", "sessions_recovered_total", "worker_restarts_total"
+        return np.array([float(values[f"tickwire_{name}"]) for name in names])
+
+    before = counts()
+    with tickwire.make_vec("Pong-ram-v0", 32, address=server.address) as envs:
+        envs.reset(seed=0)
+        play_batch(envs, 1)
+        for process in (killed := server.processes()):
+            process.kill()
+        eventually(lambda: not any(map(is_alive, killed)))
+        play_batch(envs, 1)
+        eventually(lambda: [len(clients_of(each)) for each in server.processes()] == [1, 1])
+        assert (counts() - before).tolist() == [64, 2, 2]
+        watch_ids = [each["watchId"] for each in as_the_page_does("ListSessions")["sessions"]]
+        pictures = [as_the_page_does("Render", sessionId=each, agents=[0]) for each in watch_ids]
+        assert [each["images"]["shape"] for each in pictures] == [[1, 210, 160, 3]] * 2
+        table = subprocess.check_output([*TICKWIRE, "sessions", "--address", server.address])
+        assert [each[:8].encode() in table for each in watch_ids] == [True, True]
+
+
+def test_sessions_go_on_under_another_number_of_processes(start_server, tmp_path):
+    two = start_server("--workers", 5, "--state-dir", tmp_path)
+    with connect(two.address) as stub:
+        sessions = [create(stub) for _ in range(4)]
+    two.end(signal.SIGKILL)
+    with connect(start_server("--workers", 9, "--state-dir", tmp_path).address) as stub:
+        steps = [stub.Step(pb.StepRequest(session_id=each, actions=[0])) for each in sessions]
+    assert [each.outcome.info.episode_ticks for each in steps] == [[1]] * 4
 
 
 def test_a_name_replaces_orphans_in_every_process_and_takes_their_capacity(server):

@@ -24,6 +24,7 @@ from tickwire_server.journal import file
 from tickwire_server.journal.file import JournalFile
 from tickwire_server.processes.plan import watch_id_of
 
+SAMPLES = Path(__file__).parents[2] / "samples"
 ALE = to_message({"emulator": "ale"})
 
 
@@ -117,6 +118,7 @@ def test_a_damaged_journal_loses_its_session_by_name_and_no_other(start_server, 
     assert len(list(tmp_path.glob("*.unloaded"))) == 89
 
 
+@pytest.mark.slow
 def test_the_journal_is_no_larger_after_ten_times_the_steps(start_server, tmp_path):
     def largest(steps):
         sizes = []
@@ -288,9 +290,17 @@ def test_names_watch_ids_and_counts_last_over_a_restart(start_server):
         assert (len(before), listed()) == (2, before)
 
 
+def test_a_state_directory_of_a_released_server_with_fronts_is_taken_over(start_server, tmp_path):
+    (tmp_path / "front-1").mkdir()
+    shutil.copy(SAMPLES / "state/v1-cartpole.session", tmp_path / "front-1")
+    step = pb.StepRequest(session_id="23941d1a88591953d86edd567c3881b3", sequence=2, actions=[0, 1])
+    with connect(start_server("--state-dir", tmp_path).address) as stub:
+        assert stub.Step(step).outcome.info.episode_ticks == [2, 2]
+
+
 def test_a_stored_journal_of_format_1_goes_on_as_gymnasium_does(start_server, tmp_path):
     """It has a checkpoint after 20 steps from the seed 7, and 10 steps since. Never remake it."""
-    shutil.copytree(Path(__file__).parents[2] / "samples/journal-v1", tmp_path / "state")
+    shutil.copytree(SAMPLES / "journal-v1", tmp_path / "state")
     session_id, reference = "f4b80f3df05e452e0e2f527e486e7902", dqn("Pong")
     reference.reset(seed=7)
     with connect(start_server("--state-dir", tmp_path / "state").address) as stub:
