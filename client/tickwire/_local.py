@@ -10,7 +10,7 @@ import numpy as np
 
 from tickwire._batch.session import PER_AGENT, Session, Wanted
 from tickwire_engine.batch import Batch
-from tickwire_engine.commands import Command, Restore, Rollout, SetPeriods
+from tickwire_engine.commands import CHANGE_TIMING, Command, Rollout
 from tickwire_engine.cores import check_memory
 from tickwire_engine.decision.timing import SETTINGS
 from tickwire_engine.errors import InvalidRequest, TickwireError
@@ -50,7 +50,7 @@ class LocalSession(Session):
 
     def wait(self, ticket: Ticket) -> None:
         self._runner.wait(ticket)
-        if isinstance(ticket.command, (Restore, SetPeriods)):
+        if type(ticket.command) in CHANGE_TIMING:
             columns = (getattr(self._batch.timing, name).tolist() for name in SETTINGS)
             self.note_timing(dict(zip(PER_AGENT, columns, strict=True)))
 

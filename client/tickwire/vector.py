@@ -11,8 +11,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space, create_empty_array
 
-from tickwire._batch.agents import Chosen
 from tickwire._batch.arguments import seeds as checked_seeds
+from tickwire._batch.calls import Chosen
 from tickwire._batch.opening import count_players
 from tickwire._batch.pipeline import Pipeline
 from tickwire._batch.world_pipeline import WorldPipeline

@@ -112,6 +112,8 @@ class Render(NamedTuple):
 
 Change = Reset | Step | StepOrIdle | Truncate | Rollout | SetPeriods | Restore | Set
 Command = Change | Get | Snapshot | Observe | Render
+CHANGE_TIMING = (Restore, SetPeriods)
+"""The commands after which an agent may have another period, offset or delay."""
 
 
 def is_change(command: Command) -> bool:

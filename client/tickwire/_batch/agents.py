@@ -1,57 +1,35 @@
 """The one layer between `Env` or `VectorEnv` and their sessions.
 
-A call becomes a command for each session, and their results are put together again.
+It turns the caller's arguments into commands, and keeps track of what they did to the agents.
 """
 
-import contextlib
 import secrets
 import weakref
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tickwire._batch import arguments
 from tickwire._batch.attributes import UNKNOWN_SEED, AttributeCache
+from tickwire._batch.calls import Calls, Chosen, Part
 from tickwire._batch.opening import close_sessions, count_players
 from tickwire._batch.session import PER_AGENT, Session, one_or_list
 from tickwire._remote.session import ABANDONING_SECONDS, CLOSING_SECONDS
 from tickwire_engine import checks, commands
+from tickwire_engine.commands import CHANGE_TIMING
 from tickwire_engine.errors import (
     InvalidRequest,
-    PartlyApplied,
-    SessionLost,
-    TickwireError,
-    list_agents,
 )
-from tickwire_engine.outcome import Info, Outcome, join, spread
+from tickwire_engine.outcome import Info, Outcome, spread
 from tickwire_engine.rows import EVERYONE, Rows, all_in_world, all_true, any_in_world, any_true
-from tickwire_engine.runner import Ticket
 
 T = TypeVar("T")
-Chosen = np.ndarray | None  # some agents' numbers, from `choose`; None means all
 # JavaScript's numbers hold such a seed exactly, with any agent's number added.
 _DRAWN_SEED_BITS = 52
 
 
-class Part(NamedTuple):
-    """One session's share of a call."""
-
-    session: Session
-    ticket: Ticket
-    positions: Rows  # of its agents among those that the call names
-
-    @property
-    def agents(self) -> np.ndarray:
-        agents: np.ndarray = self.session.agents[self.ticket.command.rows]
-        return agents
-
-    @property
-    def has_failed(self) -> bool:
-        return isinstance(self.ticket.answer, TickwireError)
-
-
-class Agents:
+class Agents(Calls):
     """A batch of agents, wherever their sessions are.
 
     A method that moves agents takes `convert`, which makes the caller's result from the outcome.
@@ -61,8 +39,7 @@ class Agents:
 
     def __init__(self, sessions: list[Session], tracks_endings: bool, autoresets: bool) -> None:
         """A batch without autoreset tracks endings, to refuse a step before any session gets it."""
-        self.sessions = sessions
-        self.count = sum(len(session.agents) for session in sessions)
+        super().__init__(sessions)
         self.started = np.zeros(self.count, bool)
         self.seeds = np.full(self.count, None)  # each agent's last seed, given or drawn
         self.action_space = sessions[0].action_space
@@ -73,18 +50,10 @@ class Agents:
         # With several players, from each one's last outcome: whether that was news for it, and
         # whether its episode had ended.
         self.due, self.has_left = np.zeros((2, self.count), bool)
-        self._session_of, self._row_of = np.zeros((2, self.count), np.intp)
-        for number, session in enumerate(sessions):
-            self._session_of[session.agents] = number
-            self._row_of[session.agents] = np.arange(len(session.agents))
         self._clock = sessions[0].options["clock"]
-        self._is_split = len(sessions) > 1
         # The engine checks every command. Its checks are also applied here, beforehand, to what
         # must be encoded for the wire, and where one session's refusal would not stop another.
         self._checks_early = self._is_split or not sessions[0].is_local
-        self._unfinished: list[Part] | None = None
-        # Unfinished parts on a silent server, which calls for other agents do not wait for.
-        self._set_aside: list[Part] = []
         self._autoresets = autoresets
         self._note_timing()
         self.cache = AttributeCache(weakref.proxy(self))
@@ -289,11 +258,8 @@ class Agents:
             parts = self._parts(command, chosen)
         else:
             session, rows = self.sessions[0], EVERYONE if chosen is None else chosen
-            parts = [
-                Part(
-                    session, session.ticket(commands.Step(rows, actions, periods, delays)), EVERYONE
-                )
-            ]
+            ticket = session.ticket(commands.Step(rows, actions, periods, delays))
+            parts = [Part(session, ticket, EVERYONE)]
         if is_pipelined or self._is_split:
             self._check_running(parts)
         return parts
@@ -301,10 +267,11 @@ class Agents:
     def take_outcome(self, part: Part) -> Any:
         """Note what an answered part did to its agents. Safe to repeat."""
         command, outcome = part.ticket.command, part.ticket.result
-        if isinstance(command, commands.Step):
+        kind = type(command)
+        if kind is commands.Step:
             if self.cache.generators and self._steps_may_draw(outcome):
                 self.cache.refresh(part.agents.tolist(), [])
-        elif isinstance(command, (commands.Reset, commands.Restore, commands.Rollout)):
+        elif kind in (commands.Reset, commands.Restore, commands.Rollout):
             seeded = part.agents[:0]
             if (seeds := getattr(command, "seeds", None)) is not None:
                 given = np.not_equal(seeds, None)  # type: ignore[call-overload]
@@ -314,7 +281,7 @@ class Agents:
             if self.cache.arrays or self.cache.generators:
                 self.cache.drop_arrays(part.agents.tolist())
                 self.cache.refresh(part.agents.tolist(), seeded.tolist())
-        if isinstance(command, (commands.Restore, commands.SetPeriods)):
+        if kind in CHANGE_TIMING:
             self._note_timing()
         if self.count == 1 and outcome is not None:
             self.last_info = outcome.info
@@ -348,69 +315,6 @@ class Agents:
                 f"this step needs a world's players to be due together, but {cause}; "
                 "use a batch's send() and recv(), or PettingZoo's 'aec' form"
             )
-
-    def failure_of(self, parts: list[Part], drops_outcomes: bool = True) -> TickwireError | None:
-        """The error of a call whose parts all have answers, which says whether agents moved."""
-        errors: list[Any] = [part.ticket.answer for part in parts if part.has_failed]
-        if not errors:
-            return None
-        if len(parts) > 1 and (losses := [e for e in errors if isinstance(e, SessionLost)]):
-            others = [agent for part in parts if not part.has_failed for agent in part.agents]
-            message = ". Also, ".join(map(str, losses[:3]))
-            if others and drops_outcomes:
-                message += f". {_took_effect_for(sorted(others))}"
-            return SessionLost(message, sorted(agent for e in losses for agent in e.agents))
-        if worse := [e for e in errors if not isinstance(e, InvalidRequest | PartlyApplied)]:
-            failure: TickwireError = worse[0]
-            return failure
-        moved = [part for part in parts if not isinstance(part.ticket.answer, InvalidRequest)]
-        if not moved:
-            return errors[0]
-        agents = sorted(agent for part in moved for agent in part.agents.tolist())
-        return PartlyApplied(f"{errors[0]}. {_took_effect_for(agents)}", agents)
-
-    def settle(self, chosen: Chosen = None) -> None:
-        """Let an interrupted call finish, and drop its result.
-
-        In a batch over several servers, this waits only for the sessions of the agents chosen.
-        """
-        self.check_usable()
-        self._take_back_parts(chosen)
-        if self._is_interrupted() and (parts := self._unfinished):
-            if chosen is not None and parts[0].session.can_be_replaced:
-                near, far = self._partition(parts, chosen)
-                parts, self._unfinished, self._set_aside = near, near, self._set_aside + far
-            self._wait_for(parts)
-            with contextlib.suppress(InvalidRequest, PartlyApplied):
-                self._finish(parts)
-        self._unfinished = None
-
-    def check_not_interrupted(self, chosen: Chosen = None) -> None:
-        self._take_back_parts(chosen)
-        if self._is_interrupted() and self._unfinished:
-            kind = type(self._unfinished[0].ticket.command).__name__.lower()
-            raise InvalidRequest(
-                f"the last {kind} was interrupted after it was sent; "
-                "repeat it with the same arguments to get its result, call observe() to go on "
-                "without that, or reset()"
-            )
-
-    def check_usable(self) -> None:
-        if error := self.sessions[0].unusable:
-            raise type(error)(*error.args)
-
-    def _take_back_parts(self, chosen: Chosen) -> None:
-        """Parts that were set aside are unfinished again once a call names their sessions."""
-        if self._set_aside:
-            near, far = self._partition(self._set_aside, chosen)
-            self._unfinished, self._set_aside = [*(self._unfinished or ()), *near] or None, far
-
-    def _partition(self, parts: list[Part], chosen: Chosen) -> tuple[list[Part], list[Part]]:
-        """Those in the sessions of these agents, and the rest."""
-        numbers = self._session_of[EVERYONE if chosen is None else chosen]
-        named = [self.sessions[number] for number in np.unique(numbers).tolist()]
-        near = [part for part in parts if part.session in named]
-        return near, [part for part in parts if part.session not in named]
 
     def _count(self, chosen: Chosen) -> int:
         return self.count if chosen is None else len(chosen)
@@ -457,94 +361,11 @@ class Agents:
         lacking = all_in_world(lacking, self.players)  # one player's seed serves its world
         return np.where(lacking, self.seeds[named], seeds)
 
-    def _parts(
-        self, command: Callable[[Rows, Rows], commands.Command], chosen: Chosen
-    ) -> list[Part]:
-        """`command` gets a session's rows, and their positions among the agents chosen."""
-        self.check_usable()
-        shares: list[tuple[Session, Rows, Rows]] = []
-        if not self._is_split:
-            shares = [(self.sessions[0], EVERYONE if chosen is None else chosen, EVERYONE)]
-        elif chosen is None:
-            shares = [(session, EVERYONE, session.agents) for session in self.sessions]
-        else:
-            owners = self._session_of[chosen]
-            for number in np.unique(owners).tolist():
-                at = np.flatnonzero(owners == number)
-                shares.append((self.sessions[number], self._row_of[chosen[at]], at))
-        return [Part(each, each.ticket(command(rows, at)), at) for each, rows, at in shares]
-
-    def _change(self, parts: list[Part], convert: Callable[[Outcome], T]) -> T:
-        if self._unfinished is not None or self._set_aside:
-            parts = self._resume(parts, self._unfinished or [])
-        self._unfinished = parts
-        outcomes = self._finish(parts)
-        result = convert(self._join(parts, outcomes))
-        self._unfinished = None
-        return result
-
-    def _resume(self, parts: list[Part], earlier: list[Part]) -> list[Part]:
-        """Resume the interrupted call if this repeats it; otherwise finish it, then go on."""
-        if len(parts) == len(earlier) and all(
-            new.session is old.session and _are_equal(new.ticket.command, old.ticket.command)
-            for new, old in zip(parts, earlier, strict=True)
-        ):
-            return earlier
-        chosen = np.concatenate([part.agents for part in parts])
-        if isinstance(parts[0].ticket.command, commands.Step | commands.Rollout):
-            self.check_not_interrupted(chosen)
-        self.settle(chosen)
-        return parts
-
-    def _is_interrupted(self) -> bool:
-        return any(part.ticket.is_sent for part in self._unfinished or ())
-
-    def _finish(self, parts: list[Part]) -> list[Any]:
-        self._wait_for(parts)
-        outcomes = [self.take_outcome(part) for part in parts if type(part[1].answer) is tuple]
-        if len(outcomes) < len(parts) and (failure := self.failure_of(parts)):
-            self._unfinished = None
-            raise failure
-        return outcomes
-
-    def _wait_for(self, parts: list[Part]) -> None:
-        try:
-            for session, ticket, _ in parts:
-                session.submit(ticket, len(parts) > 1)
-            for session, ticket, _ in parts:
-                session.wait(ticket)
-        except SessionLost:
-            self._unfinished = None  # after any other error, the answers may yet come
-            raise
-
-    def _join(self, parts: list[Part], outcomes: list[Outcome]) -> Outcome:
-        is_rollout = isinstance(parts[0].ticket.command, commands.Rollout)
-        outcome = outcomes[0]
-        if len(parts) > 1:
-            total = sum(len(each.rewards) for each in outcomes)
-            entries = np.arange(total).reshape(-1, self.count if is_rollout else total)
-            places = (entries[:, part.positions].ravel() for part in parts)
-            outcome = join(list(zip(places, outcomes, strict=True)), total)
-        return outcome.by_step(self.count) if is_rollout else outcome
-
-    def _ask(self, parts: list[Part]) -> list[Any]:
-        self._wait_for(parts)
-        return [part.ticket.result for part in parts]
-
     def per_agent(self, name: str) -> np.ndarray:
         values = np.empty(self.count, int)
         for session in self.sessions:
             values[session.agents] = session.per_agent(name)
         return values
-
-    def _catch_up_on_timing(self) -> None:
-        """An interrupted call may have changed it. Its result stays, for whoever repeats it."""
-        parts = self._unfinished or []
-        if self._is_interrupted() and isinstance(
-            parts[0].ticket.command, commands.Restore | commands.SetPeriods
-        ):
-            self.check_usable()
-            self._wait_for(parts)
 
     def _check_running(self, parts: list[Part]) -> None:
         if self._unfinished is not None:  # it may be repeated, and have ended its own agents
@@ -559,13 +380,6 @@ class Agents:
                 raise checks.has_ended(agents[ended][0])
 
 
-def _took_effect_for(agents: list[int]) -> str:
-    return (
-        f"The call did take effect for agent(s) {list_agents(agents)}; "
-        "observe() shows where they are"
-    )
-
-
 def _ignore(_: Outcome) -> None:
     return
 
@@ -578,17 +392,6 @@ def _differ(values: np.ndarray, players: int) -> bool:
 
 def _cut(values: Mapping[str, np.ndarray], at: Rows) -> dict[str, np.ndarray]:
     return {name: array[at] for name, array in values.items()}
-
-
-def _are_equal(one: Any, other: Any) -> bool:
-    """For commands, and what they hold."""
-    if type(one) is not type(other):
-        return False
-    if isinstance(one, dict):
-        return one.keys() == other.keys() and all(_are_equal(one[key], other[key]) for key in one)
-    if isinstance(one, tuple | list):
-        return len(one) == len(other) and all(map(_are_equal, one, other))
-    return bool(np.array_equal(one, other) if isinstance(one, np.ndarray) else one == other)
 
 
 def _in_order(parts: list[Part], arrays: list[np.ndarray]) -> np.ndarray:

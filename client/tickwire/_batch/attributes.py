@@ -10,7 +10,8 @@ from tickwire_engine.errors import InvalidRequest
 from tickwire_engine.simulations.generators import from_words, to_words
 
 if TYPE_CHECKING:
-    from tickwire._batch.agents import Agents, Chosen
+    from tickwire._batch.agents import Agents
+    from tickwire._batch.calls import Chosen
 
 _GENERATOR = "generator"
 _SPARE_DRAW = slice(4, 6)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tickwire._batch.agents import Agents, Chosen, Part
+from tickwire._batch.agents import Agents
+from tickwire._batch.calls import Chosen, Part
 from tickwire_engine.errors import (
     InvalidRequest,
     PartlyApplied,

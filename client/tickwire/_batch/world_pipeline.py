@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tickwire._batch import arguments
-from tickwire._batch.agents import Agents, Chosen, Part
+from tickwire._batch.agents import Agents
+from tickwire._batch.calls import Chosen, Part
 from tickwire._batch.pipeline import Pipeline
 from tickwire_engine import checks
 from tickwire_engine.errors import InvalidRequest
