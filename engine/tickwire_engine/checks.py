@@ -136,7 +136,8 @@ def fills_worlds(env_id: str, count: int, players: int) -> None:
     if count % players:
         raise InvalidRequest(
             f"{env_id} has {players} players in each world, and {count} agent(s) leave a seat "
-            f"empty; use make_vec with num_envs a multiple of {players}, or tickwire.pettingzoo"
+            f"empty; use make_vec with num_envs a multiple of {players}, or tickwire.pettingzoo, "
+            "or take one seat on a server with world='NAME'"
         )
 
 

@@ -171,7 +171,7 @@ def test_options_that_a_world_cannot_honour_are_refused_by_name(address, options
 
 
 def test_a_single_environment_names_the_ways_to_a_world(address):
-    with pytest.raises(InvalidRequest, match=r"make_vec .* or tickwire\.pettingzoo"):
+    with pytest.raises(InvalidRequest, match=r"make_vec .* or tickwire\.pettingzoo.* world="):
         tickwire.make(PONG, address=address)
 
 
