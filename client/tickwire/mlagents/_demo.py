@@ -11,6 +11,7 @@ import tickwire
 from tickwire import recording
 from tickwire.mlagents import _protocol_pb2 as protocol
 from tickwire.mlagents._behavior import Behavior
+from tickwire.sweep._batches import unbatched
 from tickwire.v1 import varint
 
 _VERSION = 1
@@ -62,12 +63,10 @@ def _write_episodes(replay: recording.Replay, file: Any) -> None:
 
 
 def _steps(trajectory: recording.Trajectory, behavior: Behavior) -> Iterator[protocol.DemoStep]:
-    if not len(trajectory.actions):  # A world can end before one of its players first decides.
-        return
     rewards = [0.0, *trajectory.rewards.tolist()]
     # The trainer wants an action beside the final observation too, so the last one repeats.
     actions = [*trajectory.actions, trajectory.actions[-1]]
-    for index, observation in enumerate(trajectory.observations):
+    for index, observation in enumerate(unbatched(trajectory.observations)):
         is_last = index == len(trajectory.actions)
         flags = is_last and trajectory.terminated, is_last and trajectory.truncated
         yield protocol.DemoStep(

@@ -226,6 +226,12 @@ class EpisodeLog:
             self._save(row)
             self._progress[row] = None
 
+    def forget(self, rows: list[int]) -> None:
+        """As `stop`, for agents that will be made anew, with the default constants."""
+        self.stop(rows)
+        for row in rows:
+            self._constants.pop(row, None)
+
     def _has_seen(self, row: int, number: int) -> bool:
         progress = self._progress[row]
         return progress is not None and progress.last_command == number

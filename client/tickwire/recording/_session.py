@@ -65,6 +65,8 @@ class RecordedSession:
                 f"{self._writer.path}; a forked child has to make its own"
             )
         rows = self._all_rows[command.rows].tolist()
+        if self._session.can_be_replaced:
+            self._notice_a_loss(command)
         self._log.check(command, rows)
         return _Call(command, rows, self._steps_of(command, len(rows)))
 
@@ -125,6 +127,15 @@ class RecordedSession:
                 self._note(call, call.parts[-1])
         self._unanswered = {}
         self._log.stop(self._all_rows.tolist())
+
+    def _notice_a_loss(self, command: commands.Command) -> None:
+        """Only a reset is taken for agents that their server has lost, and it makes them anew."""
+        try:
+            self._session.ticket(commands.Observe(command.rows))
+        except SessionLost as loss:
+            self._log.forget(np.flatnonzero(np.isin(self._session.agents, loss.agents)).tolist())
+            if not isinstance(command, commands.Reset):
+                raise
 
     def _steps_of(self, command: Any, count: int) -> list[Any]:
         """The commands that carry out a change, with actions in the form that the game gets."""

@@ -121,3 +121,13 @@ def test_a_refused_demo_leaves_the_folder_as_it_was(
         write_demo(cartpole, tmp_path / name, address=address, **overrides)
     assert {path.name for path in tmp_path.iterdir()} == {"old.demo", cartpole.name}
     assert (tmp_path / "old.demo").read_text() == "kept"
+
+
+@pytest.mark.system
+def test_a_demo_of_tuple_observations_has_them_flattened(unity, tmp_path):
+    path = record(tickwire.make("Blackjack-v1"), tmp_path / "cards.tickwire", [[0]])
+    write_demo(path, tmp_path / "cards.demo")
+    _, _, (first, _) = unity.read_demo(str(tmp_path / "cards.demo"))
+    cards = gymnasium.make("Blackjack-v1")
+    expected = gymnasium.spaces.flatten(cards.observation_space, cards.reset(seed=0)[0])
+    assert_array_equal(first[0][0][0], expected)

@@ -1,4 +1,5 @@
 import pstats
+import signal
 from cProfile import Profile
 
 import numpy as np
@@ -82,3 +83,25 @@ def test_the_work_of_a_reset_grows_in_line_with_agents_that_each_have_a_period(t
         return sum(calls for calls, *_ in stats.values())
 
     assert calls_in_a_reset(2000) < 11 * calls_in_a_reset(200)
+
+
+@pytest.mark.slow
+@pytest.mark.remote_only
+def test_agents_that_a_server_lost_keep_their_steps_and_are_recorded_once_made_anew(
+    address, start_server, tmp_path
+):
+    server = start_server("--workers", 1, "--no-recovery")
+    envs = tickwire.make_vec("CartPole-v1", 2, address=[address, server.address])
+    with recording.Recorder(envs, tmp_path / "r") as recorder:
+        recorder.set_attr("gravity", 30.0)
+        recorder.reset(seed=0)
+        last = {1: recorder.step([1, 1])[0][1]}
+        server.restart(signal.SIGKILL)
+        for _ in range(2):
+            with pytest.raises(tickwire.SessionLost, match=r"lost agent\(s\) 1"):
+                recorder.step([1], env_ids=[1])
+        recorder.reset(seed=[7], env_ids=[1])
+        last[0], last[7] = recorder.step([0, 0])[0]
+    with recording.Replay(tmp_path / "r") as replay:
+        found = {each.seed: each.observations[-1].tolist() for each in replay}
+    assert found == {seed: observation.tolist() for seed, observation in last.items()}
