@@ -14,10 +14,7 @@ def to_message(space: spaces.Space[Any]) -> Space:
     message = Space()
     match space:
         case spaces.Box():
-            message.box.dtype = CODES[np.dtype(space.dtype)]
-            message.box.shape.extend(space.shape)
-            pack(_without_repeats(space.low), message.box.low)
-            pack(_without_repeats(space.high), message.box.high)
+            return box_message(space.low, space.high, space.shape)
         case spaces.Discrete() if not space.start and space.n < 2**31 and space.dtype == np.int64:
             message.discrete = int(space.n)
         case spaces.Discrete(n=counts) | spaces.MultiDiscrete(nvec=counts):
@@ -30,6 +27,16 @@ def to_message(space: spaces.Space[Any]) -> Space:
             message.dict.spaces.extend(map(to_message, space.values()))
         case spaces.Tuple():
             message.tuple.spaces.extend(map(to_message, space.spaces))
+    return message
+
+
+def box_message(low: np.ndarray, high: np.ndarray, shape: tuple[int, ...]) -> Space:
+    """The bounds have the box's type, and may lack its first axes."""
+    message = Space()
+    message.box.dtype = CODES[low.dtype]
+    message.box.shape.extend(shape)
+    pack(_without_repeats(low), message.box.low)
+    pack(_without_repeats(high), message.box.high)
     return message
 
 

@@ -8,6 +8,7 @@ from tickwire.v1 import options as option_codec
 from tickwire.v1 import simulation_service_pb2 as pb
 from tickwire.v1 import spaces
 from tickwire.v1.options_pb2 import Options
+from tickwire.v1.tensor_pb2 import Space
 from tickwire_engine.simulations.atari.world_ids import PLAYER_NAMES
 from tickwire_engine.spec import BatchSpec
 
@@ -18,13 +19,20 @@ def creation_response(spec: BatchSpec, session_id: str) -> pb.CreateSessionRespo
         session_id=session_id,
         num_agents=spec.agents,
         options=option_codec.to_message(spec.options.as_dict()),
-        observation_space=spaces.to_message(spec.observation_space),
+        observation_space=_observation_space(spec),
         action_space=spaces.to_message(description.action_space),
         action_names=description.action_names,
         ticks_per_second=description.ticks_per_second,
         family=spec.game.spec.family,
         players=player_names(description.players),
     )
+
+
+def _observation_space(spec: BatchSpec) -> Space:
+    """Gymnasium's Box for the largest stack would take a second, and four times its memory."""
+    if (frame := spec.description.frame).space is not None:
+        return spaces.to_message(spec.observation_space)
+    return spaces.box_message(frame.low, frame.high, spec.observation_shape)
 
 
 def player_names(count: int) -> tuple[str, ...]:
