@@ -213,9 +213,11 @@ class Env(EnvBase, gymnasium.Env[Any, Any]):
         if self.family == "atari":  # wrappers ask for it on every frame
             vars(self)["ale"] = self._view(0).ale
 
-    def _present_spec(self) -> EnvSpec | None:
-        spec = super()._present_spec()
-        return spec if spec is None or self._outer is None else specs.unlimited(spec, self.family)
+    def _current_spec(self) -> EnvSpec | None:
+        spec = super()._current_spec()
+        if spec is None or self._outer is None:
+            return spec
+        return specs.unlimited(spec, self.family, self._current_arguments())
 
     def _take_gymnasiums_spec(self, spec: EnvSpec | None) -> None:
         """After this, `gymnasium.make` may add a `TimeLimit`, which replaces the limit in here."""

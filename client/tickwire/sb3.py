@@ -94,18 +94,24 @@ class VecEnv(base_vec_env.VecEnv):
     def _adopt(self, envs: gymnasium.vector.VectorEnv) -> None:
         self.vector_env = envs
         self._batch = cast(tickwire.VectorEnv, envs.unwrapped)
-        self._lay_out = functools.partial(lay_out, options=self._batch.options)
+        self._lay_out: Any = functools.partial(lay_out, options=self._batch.options)
         self._counts_ticks = bool(self._batch.options.get("max_pool"))
-        # For each agent's present game: its rewards, its steps, and the ticks of those steps.
+        # For each agent's current game: its rewards, its steps, and the ticks of those steps.
         self._totals = np.zeros((3, envs.num_envs))
         self._started = time.monotonic()
-        space = cast(gymnasium.spaces.Box, envs.single_observation_space)
-        low, high = self._lay_out(np.stack([space.low, space.high]))
-        laid_out = gymnasium.spaces.Box(low, high, dtype=low.dtype.type)
-        super().__init__(envs.num_envs, laid_out, envs.single_action_space)
+        if isinstance(space := envs.single_observation_space, gymnasium.spaces.Box):
+            low, high = self._lay_out(np.stack([space.low, space.high]))
+            space = gymnasium.spaces.Box(low, high, dtype=low.dtype.type)
+        elif self._batch.options.get("stack"):
+            envs.close()
+            raise tickwire.InvalidRequest(
+                f"stack needs a Box of observations here, and these are a {type(space).__name__}; "
+                "leave it out, and use VecFrameStack"
+            )
+        super().__init__(envs.num_envs, space, envs.single_action_space)
         self.metadata = {**envs.metadata, **self.metadata}
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         seeds, options = self._seeds, self._options
         self._reset_options()
         if all(each == options[0] for each in options):
@@ -175,8 +181,10 @@ class VecEnv(base_vec_env.VecEnv):
         views = self._batch.envs
         return [views[agent] for agent in self._get_indices(indices)]
 
-    def _finish(self, agent: int, observation: np.ndarray, info: dict[str, Any]) -> dict[str, Any]:
-        info["terminal_observation"] = self._lay_out(observation[None])[0]
+    def _finish(self, agent: int, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(observation, np.ndarray):
+            observation = self._lay_out(observation[None])[0]
+        info["terminal_observation"] = observation
         if info.get("game_over", True):
             score, steps, ticks = self._totals[:, agent].tolist()
             length = info["episode_ticks"]
@@ -206,14 +214,23 @@ def lay_out(observations: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
 
 
 def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
-    """A dictionary for each agent, from a dictionary of arrays."""
-    columns = {
-        name: values.tolist() if values.ndim == 1 else values
-        for name, values in info.items()
-        if isinstance(values, np.ndarray) and not name.startswith(("_", "final_"))
-    }
-    infos = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    if "tick_rewards" in columns:
-        for agent_info in infos:
-            agent_info["tick_rewards"] = agent_info["tick_rewards"][: agent_info["ticks"]]
+    """A dictionary for each agent, from a batch's info."""
+    infos = _rows(info, len(info["ticks"]))
+    for own in infos:
+        if "tick_rewards" in own and "ticks" in own:
+            own["tick_rewards"] = own["tick_rewards"][: own["ticks"]]
     return infos
+
+
+def _rows(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """An agent gets only the keys that Gymnasium's masks say it has."""
+    rows: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name, values in info.items():
+        if f"_{name}" in info and name not in ("final_obs", "final_info"):
+            if isinstance(values, dict):
+                values = _rows(values, count)
+            elif values.ndim == 1:
+                values = values.tolist()
+            for agent in np.flatnonzero(info[f"_{name}"]).tolist():
+                rows[agent][name] = values[agent]
+    return rows

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import AtariPreprocessing
 from numpy.testing import assert_array_equal
@@ -59,7 +60,7 @@ def follow(ours, theirs, steps, *, observations=True, final_observations=True):
                 assert {**our["episode"], "t": 0} == {**their["episode"], "t": 0}
             if "terminal_observation" in our:
                 endings.append(our)
-                assert our["terminal_observation"].shape == their["terminal_observation"].shape
+                assert len({np.shape(each["terminal_observation"]) for each in (our, their)}) == 1
                 if final_observations:
                     same(our["terminal_observation"], their["terminal_observation"])
     return endings
@@ -95,6 +96,29 @@ def test_a_v5_game_has_monitors_length_and_a_seeded_action_space(make, fire_rese
         len({tuple(each.action_space.sample() for _ in range(20)) for each in (ours, theirs)}) == 1
     )
     assert any("episode" in info for info in follow(ours, theirs, 300))
+
+
+@pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])
+def test_observations_that_are_no_box_come_as_from_make_vec_env(env_id):
+    with contextlib.closing(VecEnv(env_id, 3, seed=1)) as ours:
+        assert follow(ours, make_vec_env(env_id, 3, seed=1), 40)
+    with pytest.raises(tickwire.InvalidRequest, match="VecFrameStack"):
+        VecEnv("Blackjack-v1", stack=2)
+
+
+def test_only_the_agents_that_report_a_key_have_it(monkeypatch):
+    class Reporting(gymnasium.Wrapper):
+        def step(self, action):
+            *result, _ = super().step(action)
+            return *result, {"is_success": True, "parts": {"x": 2}} if action else {}
+
+    spec = EnvSpec("Reporting-v0", lambda **_: Reporting(gymnasium.make("Acrobot-v1")))
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    with contextlib.closing(VecEnv(spec.id, 2, render_mode=None)) as envs:
+        envs.reset()
+        silent, reporting = envs.step(np.array([0, 1]))[3]
+    assert reporting == silent | {"is_success": True, "parts": {"x": 2}}
+    assert "is_success" not in silent
 
 
 def test_gray_stacks_are_laid_out_as_by_vec_frame_stack(make):

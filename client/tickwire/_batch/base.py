@@ -1,6 +1,5 @@
 """What `Env` and `VectorEnv` share: opening their sessions, describing them, and being copied."""
 
-import dataclasses
 from functools import cache, partial
 from typing import Any
 
@@ -68,8 +67,8 @@ class EnvBase:
 
     @property
     def spec(self) -> EnvSpec | None:
-        """It makes the same environment, with the present period. It holds no token."""
-        return self._present_spec()
+        """It makes the same environment, with the current period. It holds no token."""
+        return self._current_spec()
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
@@ -153,7 +152,7 @@ class EnvBase:
 
     def _connect(self, arguments: dict[str, Any]) -> None:
         given = _CONNECTION_DEFAULTS | arguments
-        options = {name: given[name] for name in self._option_names}
+        options, fixed = _with_one_longest_period({key: given[key] for key in self._option_names})
         is_batch = "num_envs" in given
         sessions = open_sessions(
             self.env_id if is_batch and isinstance(self.env_id, list) else [self.env_id],
@@ -166,6 +165,8 @@ class EnvBase:
         )
         autoresets = self._autoreset != "disabled"
         self._agents = Agents(sessions, is_batch and not autoresets, autoresets)
+        if fixed:
+            self._agents.set_periods(list(fixed.values()), np.array(list(fixed)))
         self.family = sessions[0].family
         self._hosted = HostedForms(sessions[0]) if self.family == "gymnasium" else None
         self._view_class = _VIEWS.get(self.family, HostedView)
@@ -186,11 +187,13 @@ class EnvBase:
     def _check_received(chosen: Chosen) -> None:
         """A batch refuses agents that have been sent a step, and have not been received."""
 
-    def _present_spec(self) -> EnvSpec | None:
-        if self._spec is not None and (timing := self._timing()) != self._timing_in_spec:
-            own = {k: v for k, v in self._arguments.items() if k not in PER_AGENT}
-            self._keep_spec(dataclasses.replace(self._spec, kwargs=own | timing))
+    def _current_spec(self) -> EnvSpec | None:
+        if self._spec is not None and self._timing() != self._timing_in_spec:
+            self._keep_spec(specs.with_arguments(self._spec, self._current_arguments()))
         return self._spec
+
+    def _current_arguments(self) -> dict[str, Any]:
+        return {k: v for k, v in self._arguments.items() if k not in PER_AGENT} | self._timing()
 
     def _take_gymnasiums_spec(self, spec: EnvSpec | None) -> None:
         """Gymnasium's `make` sets one that has every keyword that it was given."""
@@ -228,6 +231,26 @@ class EnvBase:
         rate = self._agents.sessions[0].ticks_per_second
         period = self._agents.settings_of(0)["decision_period"]
         return {"ticks_per_second": rate, "render_fps": max(1, round(rate / period))}
+
+
+def _with_one_longest_period(options: dict[str, Any]) -> tuple[dict[str, Any], dict[int, int]]:
+    """The options to open a batch with, and the period to fix for some agents afterwards.
+
+    A session takes one `decision_period_max`, but `options` and `spec` list one for each agent once
+    some agents' periods have been fixed. Any other list is left for the engine to refuse.
+    """
+    shortest, longest = options.get("decision_period"), options.get("decision_period_max")
+    if not isinstance(longest, list):
+        return options, {}
+    shortest = shortest if isinstance(shortest, list) else [shortest] * len(longest)
+    if len(shortest) != len(longest) or any(type(n) is not int for n in shortest + longest):
+        return options, {}
+    fixed = {agent: n for agent, n in enumerate(longest) if n == shortest[agent]}
+    if len(drawn := {n for agent, n in enumerate(longest) if agent not in fixed}) != 1:
+        return options, {}
+    most = drawn.pop()
+    shortest = [min(n, most) if agent in fixed else n for agent, n in enumerate(shortest)]
+    return options | {"decision_period": shortest, "decision_period_max": most}, fixed
 
 
 def _connection(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -91,13 +91,21 @@ def close_sessions(sessions: Sequence[Session], seconds: float) -> None:
         session.close(seconds)
 
 
-def _check(env_ids: Sequence[Any], count: Any, wire: str, name: str | None) -> None:
-    most = _MOST_AGENTS if len(set(map(str, env_ids))) == 1 else _MOST_MIXED_AGENTS
+def check_count(count: Any) -> None:
     is_whole = isinstance(count, int | np.integer) and not isinstance(count, bool)
-    if not (is_whole and 0 < count <= most):
+    if not (is_whole and 0 < count <= _MOST_AGENTS):
         raise InvalidRequest(
             f"num_envs={count!r} must be a whole number, from 1 to the limit that memory or the "
             "server sets"
+        )
+
+
+def _check(env_ids: Sequence[Any], count: Any, wire: str, name: str | None) -> None:
+    check_count(count)
+    if count > _MOST_MIXED_AGENTS and len(set(map(str, env_ids))) > 1:
+        raise InvalidRequest(
+            f"num_envs={count} is over the limit of {_MOST_MIXED_AGENTS:,} for a batch of several "
+            "games; ask for fewer agents"
         )
     for env_id in env_ids:
         if not isinstance(env_id, str):

@@ -1,13 +1,18 @@
 """One agent, as Gymnasium code expects to find it in `env.unwrapped` or `envs.envs[i]`."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from gymnasium.spaces import Dict, Space, Tuple
+from gymnasium.vector.utils import batch_space, iterate
 
 from tickwire._batch.agents import Agents
 from tickwire_engine.errors import InvalidRequest
 
 _SHARED = ("metadata", "render_mode")  # by all the agents of a batch
+# An assignment to one of these options would look as if it worked.
+_FIXED_TIMING = ("decision_period_max", "decision_step", "act_between_decisions", "decide_on")
 
 
 class Unavailable(InvalidRequest, AttributeError):
@@ -28,6 +33,8 @@ class AgentView:
         "close": "close the whole batch",
         "_max_episode_steps": "pass max_episode_steps to tickwire.make",
         "_elapsed_steps": "count steps yourself, or read info['episode_ticks']",
+        **dict.fromkeys(_FIXED_TIMING, "pass it to tickwire.make, and read it from `options`"),
+        "action_delay": "pass it to tickwire.make, or give each step a delay",
     }
     _env: Any
     _agents: Agents
@@ -131,10 +138,12 @@ class AgentView:
         self._env._set_periods(period, np.array([self._agent]))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, ...]:
-        return _first(self._env.reset(seed=[seed], options=options, env_ids=[self._agent]))
+        result = self._env.reset(seed=[seed], options=options, env_ids=[self._agent])
+        return _only_row(result, self.observation_space)
 
     def step(self, action: Any) -> tuple[Any, ...]:
-        return _first(self._env.step([action], env_ids=[self._agent]))
+        actions = _as_batch(action, self.action_space)
+        return _only_row(self._env.step(actions, env_ids=[self._agent]), self.observation_space)
 
     def render(self) -> np.ndarray | None:
         if self.render_mode is None:
@@ -154,8 +163,25 @@ class HostedView(AgentView):
     FIXED = "pass the setting to tickwire.make, or register a variant of the environment"
 
 
-def _first(result: tuple[Any, ...]) -> tuple[Any, ...]:
-    """One agent's part of what a batch returned."""
-    *arrays, info = result
-    own = {key: info[key][0] for key in info if not key.startswith(("_", "final_"))}
-    return *(array[0] for array in arrays), own
+def _as_batch(action: Any, space: Space[Any]) -> Any:
+    """An action that does not have the space's parts is left for the step to refuse."""
+    if isinstance(space, Dict) and isinstance(action, Mapping):
+        return {key: _as_batch(part, space.spaces.get(key, space)) for key, part in action.items()}
+    if isinstance(space, Tuple) and isinstance(action, tuple | list) and len(action) == len(space):
+        return tuple(map(_as_batch, action, space.spaces))
+    return [action]
+
+
+def _only_row(result: tuple[Any, ...], space: Space[Any]) -> tuple[Any, ...]:
+    """What a batch returned for one agent, without the batch's axis."""
+    observations, *signals, info = result
+    observation = next(iterate(batch_space(space, 1), observations))
+    return observation, *(each[0] for each in signals), _only_info(info)
+
+
+def _only_info(info: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _only_info(values) if isinstance(values, dict) else values[0]
+        for key, values in info.items()
+        if f"_{key}" in info and key not in ("final_obs", "final_info")
+    }

@@ -7,11 +7,14 @@ from typing import Any
 import gymnasium
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
+from tickwire._batch.opening import check_count
 from tickwire._compat import names, specs
+from tickwire_engine.cores import check_memory
 from tickwire_engine.errors import InvalidRequest
 
 # How Gymnasium's own batches pass data around, which changes no result.
 _PLUMBING = ("copy", "shared_memory", "context", "daemon", "worker", "observation_mode")
+_LEAST_ENV_BYTES = 32_000  # a CartPole of its own takes about 42,000
 
 
 def single(env_class: Callable[..., Any], env_id: Any, arguments: dict[str, Any]) -> Any:
@@ -56,24 +59,26 @@ def batch(
             if name in arguments:
                 raise InvalidRequest(f"{name} is for one batched session; leave out the wrappers")
         games = env_id if isinstance(env_id, list | tuple) else [env_id]
-        # A batch in this process can be pickled with its makers, so they hold no token.
-        own = arguments if mode == "async" else specs.storable(arguments)
-        makers = [
-            partial(_wrapped, partial(make, games[agent % len(games)], **own), wrappers)
-            for agent in range(len(games) if num_envs is None else num_envs)
-        ]
-        if mode == "async":
-            return AsyncVectorEnv(list(map(_without_repr, makers)), **vector_keywords)
-        return SyncVectorEnv(makers, **vector_keywords)
+        check_count(count := len(games) if num_envs is None else num_envs)
+        remedy = "ask for fewer, or leave out the wrappers"
+        check_memory(int(count) * _LEAST_ENV_BYTES, f"{count:,} separate environments", remedy)
+
+        def makers(own: dict[str, Any]) -> list[Any]:
+            each = (partial(make, games[agent % len(games)], **own) for agent in range(count))
+            return [partial(_wrapped, maker, wrappers) for maker in each]
+
+        # A batch keeps its makers, so they hold no token. Only other processes get the real one.
+        kept = makers(specs.storable(arguments))
+        if mode != "async":
+            return SyncVectorEnv(kept, **vector_keywords)
+        envs = AsyncVectorEnv(makers(arguments), **vector_keywords)
+        envs.env_fns = kept
+        return envs
     arguments |= {name: value for name, value in vector_keywords.items() if name not in _PLUMBING}
     if arguments.get("render_mode") != "human":
         return batch_class(env_id, num_envs, **arguments)
     envs = batch_class(env_id, num_envs, **arguments | {"render_mode": "rgb_array"})
     return gymnasium.wrappers.vector.HumanRendering(envs)
-
-
-def _without_repr(make: Callable[[], Any]) -> Callable[[], Any]:
-    return lambda: make()  # a partial would show its token
 
 
 def _wrapped(make: Callable[[], Any], wrappers: Any) -> Any:

@@ -166,6 +166,8 @@ def pool_seed(seed: Any, env_seed: Any = None) -> Any:
     """The seed that EnvPool takes when a pool is made. It reads a negative one as unsigned."""
     if env_seed is not None and len(env_seed):
         seed = env_seed
+    if isinstance(seed, range) and min(seed.start, seed.stop) >= 0:
+        return seed  # its length has not been checked yet
     if isinstance(seed, list | tuple | range | np.ndarray):
         return [pool_seed(each) for each in seed]
     is_negative = isinstance(seed, int | np.integer) and -(2**31) <= seed < 0

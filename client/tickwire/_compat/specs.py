@@ -16,6 +16,8 @@ from tickwire._batch import credentials
 from tickwire._compat import names
 from tickwire_engine.errors import InvalidRequest
 
+_VECTOR_ENTRY_POINT = "tickwire:make_vec"
+
 
 def storable(arguments: dict[str, Any]) -> dict[str, Any]:
     """Arguments of `make` that make the same environment, and may be logged or stored."""
@@ -29,7 +31,7 @@ def new_spec(arguments: dict[str, Any], reward_threshold: float | None = None) -
         names.ENTRY_POINT,
         reward_threshold,
         kwargs=arguments,
-        vector_entry_point="tickwire:make_vec",
+        vector_entry_point=_VECTOR_ENTRY_POINT,
     )
 
 
@@ -38,7 +40,9 @@ def completed(spec: EnvSpec, env_id: Any, family: str, options: dict[str, Any]) 
     kwargs = {k: v for k, v in storable(spec.kwargs).items() if k != names.STEPS_IN_TICK_LIMIT}
     steps, ticks = options.get("max_episode_steps"), time_limit_in_ticks(family, options)
     if ticks and (to_limit := _steps_in(ticks, options)) and not (steps and steps <= to_limit):
-        steps = kwargs[names.STEPS_IN_TICK_LIMIT] = to_limit
+        steps = to_limit
+        if spec.entry_point == names.ENTRY_POINT:  # a user's function would not take the keyword
+            kwargs[names.STEPS_IN_TICK_LIMIT] = to_limit
     game = env_id.rpartition(":")[2] if isinstance(env_id, str) else ""
     known, threshold = gymnasium.registry.get(game), spec.reward_threshold
     return dataclasses.replace(
@@ -50,12 +54,22 @@ def completed(spec: EnvSpec, env_id: Any, family: str, options: dict[str, Any]) 
     )
 
 
-def unlimited(spec: EnvSpec, family: str) -> EnvSpec:
+def with_arguments(spec: EnvSpec, arguments: dict[str, Any]) -> EnvSpec:
+    """The arguments are Tickwire's, so they also replace an entry point that a user registered."""
+    return dataclasses.replace(
+        spec,
+        entry_point=names.ENTRY_POINT,
+        vector_entry_point=_VECTOR_ENTRY_POINT,
+        kwargs=arguments,
+    )
+
+
+def unlimited(spec: EnvSpec, family: str, arguments: dict[str, Any]) -> EnvSpec:
     """The spec of `env.unwrapped`."""
-    dropped = (names.STEPS_IN_TICK_LIMIT, *(() if family == "atari" else ("max_episode_ticks",)))
-    kwargs = {name: value for name, value in spec.kwargs.items() if name not in dropped}
-    kwargs["max_episode_steps"] = -1
-    return dataclasses.replace(spec, max_episode_steps=None, kwargs=kwargs)
+    kwargs = arguments | {"max_episode_steps": -1}
+    if family != "atari":
+        kwargs.pop("max_episode_ticks", None)
+    return dataclasses.replace(with_arguments(spec, kwargs), max_episode_steps=None)
 
 
 def time_limit_in_ticks(family: str, options: dict[str, Any]) -> int | None:

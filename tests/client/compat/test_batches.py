@@ -106,7 +106,9 @@ def test_each_agent_has_its_own_constants(pair):
     assert_go_on_alike(ours, theirs)
 
 
-@pytest.mark.parametrize("copier", [lambda envs: envs, copy.deepcopy])
+@pytest.mark.parametrize(
+    "copier", [lambda envs: envs, copy.deepcopy, lambda envs: tickwire.make_vec(envs.spec)]
+)
 def test_one_agents_period_leaves_the_others_drawing_theirs(make_vec, closing, copier):
     ours = make_vec("Pong-v4", 3, obs_type="ram")
     theirs = gymnasium.make_vec("Pong-v4", 3, "sync", obs_type="ram")
@@ -129,10 +131,40 @@ def test_the_recipe_for_ale_pys_batch_pads_as_it_does_and_names_what_differs(mak
     assert (info["episode_frame_number"], expected["episode_frame_number"]) == (8, 1)
 
 
-def test_an_absurd_count_of_several_games_is_refused_at_once(make_vec):
-    for count in (10**9, 10**7):
-        with pytest.raises(tickwire.InvalidRequest, match=r"num_envs|agent"):
-            make_vec(["ALE/Pong-v5", "ALE/Qbert-v5"], count)
+@pytest.mark.parametrize(
+    ("count", "named"),
+    [
+        (10**9, {}),
+        (10**7, {}),
+        (10**9, {"wrappers": [TimeAwareObservation]}),
+        (10**9, {"render_mode": "rgb_array_list"}),
+        (2, {"seed": range(10**9)}),
+    ],
+)
+@pytest.mark.parametrize("second", ["ALE/Pong-v5", "ALE/Qbert-v5"])
+def test_an_absurd_count_is_refused_before_memory_is_spent(make_vec, second, count, named):
+    with pytest.raises(tickwire.InvalidRequest, match=r"fewer|agent"):
+        make_vec(["ALE/Pong-v5", second], count, **named)
+
+
+@pytest.mark.parametrize("name", ["action_delay", "decision_step", "decision_period_max"])
+def test_an_option_that_cannot_change_is_not_taken_for_a_new_attribute(make, make_vec, name):
+    envs = make_vec("CartPole-v1", 2)
+    for assign in (envs.set_attr, envs.__setattr__, make("CartPole-v1").__setattr__):
+        with pytest.raises(tickwire.InvalidRequest, match=name):
+            assign(name, 1)
+
+
+@pytest.mark.parametrize("env_id", ["Blackjack-v1", "FrozenLake-v1"])
+def test_one_agent_of_another_environment_plays_as_in_gymnasiums_batch(closing, env_id):
+    agents = [
+        closing(maker(env_id, 2, "sync")).envs[1]
+        for maker in (tickwire.make_vec, gymnasium.make_vec)
+    ]
+    for call in (lambda env: env.reset(seed=5), lambda env: env.step(1)):
+        (*ours, info), (*theirs, expected) = map(call, agents)
+        assert ours == theirs
+        assert {key: info[key] for key in expected} == expected
 
 
 def test_a_refused_value_changes_no_agent(pair):

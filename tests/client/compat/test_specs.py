@@ -79,6 +79,17 @@ def test_the_spec_follows_a_change_of_period(make, closing):
     assert env.spec.max_episode_steps == 100
 
 
+def test_the_spec_of_a_users_own_id_makes_it_again(address, closing, monkeypatch):
+    spec = EnvSpec("Mine-v0", lambda: tickwire.make("CartPole-v1", address=address, stack=2))
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    env = closing(gymnasium.make(spec.id))
+    assert closing(env.spec.make()).unwrapped.options == env.unwrapped.options
+    env.unwrapped.decision_period = 2
+    again = closing(env.unwrapped.spec.make())
+    assert (again.spec.id, again.unwrapped.decision_period) == (spec.id, 2)
+    assert again.observation_space == env.observation_space
+
+
 def test_an_id_without_env_id_raises_what_rllib_catches_and_shows_no_token():
     with pytest.raises(gymnasium.error.Error, match="env_id") as refusal:
         gymnasium.make(ID, token=TOKEN)
@@ -119,6 +130,13 @@ def test_the_token_reaches_no_spec_repr_or_pickle(secured, closing, maker):
     assert TOKEN not in f"{env!r} {env} {env.spec} {env.unwrapped.spec} {vars(env.unwrapped)}"
     assert TOKEN.encode() not in cloudpickle.dumps(env)
     assert env.spec is None or TOKEN not in env.spec.to_json()
+
+
+def test_a_batch_of_processes_connects_and_keeps_no_token(secured, closing):
+    named = {"vectorization_mode": "async", "wrappers": [gymnasium.wrappers.TimeAwareObservation]}
+    envs = closing(tickwire.make_vec(**secured, **named, token=TOKEN))
+    assert envs.reset(seed=0)[0].shape == (1, 5)
+    assert TOKEN.encode() not in cloudpickle.dumps((envs.env_fns, envs.get_attr("spec")))
 
 
 def test_gymnasiums_own_batch_is_refused_a_token_that_it_would_keep(secured, closing, monkeypatch):
