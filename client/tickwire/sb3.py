@@ -94,6 +94,7 @@ class VecEnv(base_vec_env.VecEnv):
     def _adopt(self, envs: gymnasium.vector.VectorEnv) -> None:
         self.vector_env = envs
         self._batch = cast(tickwire.VectorEnv, envs.unwrapped)
+        self._batch.widen_info()  # Stable-Baselines3 gives each agent its own values
         self._lay_out: Any = functools.partial(lay_out, options=self._batch.options)
         self._counts_ticks = bool(self._batch.options.get("max_pool"))
         # For each agent's current game: its rewards, its steps, and the ticks of those steps.

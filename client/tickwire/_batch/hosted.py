@@ -30,6 +30,7 @@ class HostedForms:
         self._is_remote = not session.is_local
         self._shows_arrays = bool(session.observation_space.shape)
         self._warned_of: set[str] = set()
+        self.widens_info = False
 
     def actions(self, given: Any, axes: int) -> Any:
         """Nested actions as records. Each leaf has `axes` axes before its own."""
@@ -79,7 +80,7 @@ class HostedForms:
 
     def batch_info(self, outcome: Outcome, present: np.ndarray | None = None) -> Info:
         ours, final = dict(outcome.info), outcome.final and dict(outcome.final)
-        own, promote = ours.pop(ENV_INFO), outcome.rewards.ndim > 1
+        own, promote = ours.pop(ENV_INFO), self.widens_info or outcome.rewards.ndim > 1
         final_own = final.pop(ENV_INFO) if final else None
         info = gymnasium_info(outcome._replace(info=ours, final=final), present)
         if "final_info" in info:

@@ -33,6 +33,14 @@ class EachAgent(EnvBase):
         """Each agent's last seed, whether it was given or drawn."""
         return tuple(self._agents.seeds.tolist())
 
+    def widen_info(self) -> None:
+        """From now on, give each array in `info` a type that holds every agent's value.
+
+        By default it has the type of the first agent's, as in Gymnasium, so 0.5 after 1 becomes 0.
+        """
+        if self._hosted:
+            self._hosted.widens_info = True
+
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each agent's attribute of this name, or the result of calling it."""
         found = (getattr(view, name) for view in self.envs)

@@ -74,7 +74,7 @@ def unlimited(spec: EnvSpec, family: str, arguments: dict[str, Any]) -> EnvSpec:
 
 def time_limit_in_ticks(family: str, options: dict[str, Any]) -> int | None:
     """The limit that stands for Gymnasium's `TimeLimit`. Atari's is the emulator's own instead."""
-    ticks: int = options["max_episode_ticks"]
+    ticks: int = options.get("max_episode_ticks", names.NO_LIMIT)  # absent if games differ in it
     return None if family == "atari" or ticks == names.NO_LIMIT else ticks
 
 
