@@ -15,7 +15,7 @@ from tickwire.sweep._batches import unbatched
 from tickwire.v1 import varint
 
 _VERSION = 1
-_SUMMARY_BYTES = 33  # the room that the format leaves for the summary and its length
+_SUMMARY_BYTES = 33  # the space that the format leaves for the summary and its length
 
 
 def write_demo(

@@ -1,4 +1,4 @@
-"""Says in words what a comparison's table shows. Each claim is judged pair by pair."""
+"""Says in words what a comparison's table shows. Conditions are compared pair by pair."""
 
 import math
 
@@ -85,7 +85,9 @@ def _reference(comparison: Comparison, summary: Summary) -> str:
     for other in rivals:
         verdict = "cannot be told from"
         one, two = summary.among(1 + len(rivals)), other.among(1 + len(rivals))
-        if one.is_clearly_above(two) or two.is_clearly_above(one):
+        if not (one.has_interval and two.has_interval):
+            verdict = f"cannot, without {FEWEST_SEEDS} finished seeds of each, be told from"
+        elif one.is_clearly_above(two) or two.is_clearly_above(one):
             verdict = "is clearly above" if summary.score > other.score else "is clearly below"
         verdicts.setdefault(verdict, []).append(comparison.name_of(other))
     sentences += [f"It {verdict} {'; '.join(names)}." for verdict, names in verdicts.items()]

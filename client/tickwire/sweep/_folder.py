@@ -17,7 +17,7 @@ _INPUTS = "inputs.json"
 _LOCK = ".lock"
 _PARTIAL = ".partial"
 # The fields of a trial's file that versions 2 and 3 added.
-_LATER_FIELDS = ("episode_scores", "choices", "files", "rewritten")
+_LATER_FIELDS = ("episode_scores", "choices", "files", "files_before", "rewritten")
 
 
 class SweepFolder:

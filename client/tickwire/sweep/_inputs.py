@@ -42,7 +42,7 @@ class Inputs:
         self.add(found)
 
     def add(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """Take in keys and digests, or refuse them all if one has changed."""
+        """Record keys and digests, or refuse them all if one has changed."""
         digests = dict(self.digests)
         changed = [key for key, digest in pairs if digests.setdefault(key, digest) != digest]
         if changed:
@@ -86,21 +86,43 @@ def notices(plan: Plan, done: list[tuple[Trial, Result]]) -> list[str]:
             f"Trials read and then changed {listing(rewritten)}, so later trials may depend on "
             "earlier ones."
         )
-    # For each environment and method, the first trial to read each set of contents.
-    groups: dict[str, dict[frozenset[str], tuple[int, dict[str, str]]]] = {}
+    # For each environment and method, one trial for each set of contents that was read.
+    groups: dict[str, dict[frozenset[str], tuple[int, Result]]] = {}
     for trial, result in finished:
-        key = f"{plan.env(trial.condition)} {trial.condition.get(plan.role)}"
-        files = result.files or {}
-        groups.setdefault(key, {}).setdefault(frozenset(files.values()), (trial.number, files))
+        if result.files is not None:
+            key = f"{plan.env(trial.condition)} {trial.condition.get(plan.role)}"
+            group, contents = groups.setdefault(key, {}), frozenset(result.files.values())
+            # One that began with less in memory shows more surely what it did not read.
+            kept = group.setdefault(contents, (trial.number, result))[1]
+            if len(result.files_before) < len(kept.files_before):
+                group[contents] = trial.number, result
     for group in groups.values():
-        # A trial that only lacks a file may have found it loaded by an earlier one in its process.
-        for one, other in itertools.combinations(group, 2):
-            if one - other and other - one:
-                read = _reader(*group[one], one - other), _reader(*group[other], other - one)
-                sentences.append(f"Not all trials read the same data: {read[0]}, but {read[1]}.")
-                break
+        differences = itertools.starmap(_difference, itertools.combinations(group.values(), 2))
+        if difference := next(filter(None, differences), None):
+            sentences.append(f"Not all trials read the same data: {difference}.")
     return sentences
 
 
-def _reader(number: int, files: dict[str, str], digests: frozenset[str]) -> str:
-    return f"trial {number} read {listing(path for path in files if files[path] in digests)}"
+def _difference(*pair: tuple[int, Result]) -> str:
+    """What only one of two numbered trials read, in words. It is empty if they may be alike."""
+    (number, one), (other_number, other) = sorted(pair, key=lambda numbered: numbered[0])
+    own, others = _only_in(one, other), _only_in(other, one)
+    if own and others:
+        if own.keys() == others.keys():
+            return f"{listing(own)} differed between trials {number} and {other_number}"
+        return (
+            f"trial {number} read {listing(own)}, but trial {other_number} read {listing(others)}"
+        )
+    for reader, files, skipper, result in (
+        (number, own, other_number, other),
+        (other_number, others, number, one),
+    ):
+        # A trial that lacks a file may have found it loaded by an earlier one in its process.
+        if missed := [name for name, digest in files.items() if digest not in result.files_before]:
+            return f"trial {reader} read {listing(missed)}, but trial {skipper} did not"
+    return ""
+
+
+def _only_in(result: Result, other: Result) -> dict[str, str]:
+    shared = set((other.files or {}).values())
+    return {name: digest for name, digest in (result.files or {}).items() if digest not in shared}

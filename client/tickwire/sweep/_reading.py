@@ -2,7 +2,8 @@
 
 Python's audit events (PEP 578) show every module that is imported and every file that Python
 opens. They do not show a file that a library's C or Rust code opens, such as HDF5 or ONNX weights.
-Such a file is found by its name instead, among the strings in the user's code and settings.
+Such a file is found by its name instead, among the strings in the user's code and settings. So is
+an environment variable.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import hashlib
 import importlib.util
 import os
 import pickletools
+import re
 import sys
 import threading
 import types
@@ -19,7 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tickwire.sweep._digests import OWN_FOLDERS, is_standard_file, is_users_file
+from tickwire.sweep._digests import OWN_FOLDERS, digest_of, is_standard_file, is_users_file
 
 _NATIVE_SUFFIXES = (
     *(".h5", ".hdf5", ".keras", ".onnx", ".tflite", ".safetensors", ".gguf", ".pt", ".pth"),
@@ -30,6 +32,9 @@ _SYSTEM_FOLDERS = ("/proc", "/sys", "/dev", "/etc", "/run")
 _BOOKKEEPING = (".git", "__pycache__", ".dist-info", ".egg-info")
 # Tickwire imports these before any trial starts, and a trial's score depends on them.
 _PRELOADED = ("numpy", "gymnasium")
+_WAYS_TO_VARIABLES = {"environ", "getenv"}
+# Even the digest of a weak password would give it away.
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH", re.IGNORECASE)
 
 
 @dataclass
@@ -42,6 +47,10 @@ class Reads:
     files: list[tuple[str, str]] = field(default_factory=list)
     # Files that the trial read and then wrote, so that a later trial may depend on this one.
     rewritten: list[str] = field(default_factory=list)
+    # The files of the process's earlier trials. This one may use what they loaded.
+    files_before: list[tuple[str, str]] = field(default_factory=list)
+    # By name, the environment variables that the user's code names and that are set.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def digest_of_file(path: str) -> str | None:
@@ -66,9 +75,11 @@ class _Watcher:
 
     def __init__(self) -> None:
         self._inside = threading.local()
-        # These two last as long as the process, as an imported module does.
+        # These last as long as the process, as an imported module does.
         self._first_digests: dict[str, str] = {}
         self._names: set[str] = set()
+        self._variables: dict[str, str] = {}
+        self._files_before: set[tuple[str, str]] = set()
         self.start()
         for name, file in _module_files():
             if name.partition(".")[0] in _PRELOADED or is_users_file(file):
@@ -84,7 +95,9 @@ class _Watcher:
 
     def expect(self, request: bytes) -> None:
         """Note the files named in a pickled trial: in its settings, or in code sent by value."""
-        strings: Iterator[Any] = (argument for _, argument, _ in pickletools.genops(request))
+        strings = {each for _, each, _ in pickletools.genops(request) if isinstance(each, str)}
+        if strings & _WAYS_TO_VARIABLES:
+            self._note_variables(strings)
         with self._unwatched():
             self._name(self._names.union(filter(_has_native_suffix, strings)))
 
@@ -105,7 +118,10 @@ class _Watcher:
                 if path not in sources and os.path.exists(path)
             ]
         files = sorted({pair for pair in opened + unchanged if pair[0] not in self._written})
-        return Reads(modules, files, sorted({path for path, _ in opened} & self._written))
+        rewritten = sorted({path for path, _ in opened} & self._written)
+        reads = Reads(modules, files, rewritten, sorted(self._files_before), dict(self._variables))
+        self._files_before.update(files)
+        return reads
 
     @contextlib.contextmanager
     def _unwatched(self) -> Iterator[None]:
@@ -141,7 +157,11 @@ class _Watcher:
         elif event == "sqlite3.connect":
             self._name({_absolute(first)})
         elif isinstance(first, types.CodeType) and is_users_file(first.co_filename):
-            names = set(filter(_has_native_suffix, _constants(first)))
+            codes = list(_with_inner_code(first))
+            strings = {each for code in codes for each in _strings(code)}
+            if any(_WAYS_TO_VARIABLES.intersection(code.co_names) for code in codes):
+                self._note_variables(strings)
+            names = set(filter(_has_native_suffix, strings))
             folder = os.path.dirname(first.co_filename)
             names |= {os.path.join(folder, name) for name in names}
             self._names |= names
@@ -153,6 +173,12 @@ class _Watcher:
         if path not in self._written and _matters(path) and (digest := digest_of_file(path)):
             self._first_digests.setdefault(path, digest)
             self._opened[path, digest] = None
+
+    def _note_variables(self, strings: set[str]) -> None:
+        for name in strings.intersection(os.environ):
+            if not _SECRET.search(name):
+                value = os.fsencode(f"{name}={os.environ[name]}")
+                self._variables.setdefault(name, digest_of(value))
 
     def _name(self, names: set[str]) -> None:
         for path in map(_absolute, names):
@@ -169,16 +195,21 @@ def _absolute(path: Any) -> str:
     return os.path.abspath(os.fsdecode(path))
 
 
-def _has_native_suffix(value: Any) -> bool:
-    return isinstance(value, str) and value.endswith(_NATIVE_SUFFIXES)
+def _has_native_suffix(name: str) -> bool:
+    return name.endswith(_NATIVE_SUFFIXES)
 
 
-def _constants(code: types.CodeType) -> Iterator[Any]:
+def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _constants(constant)
-        else:
-            yield from constant if isinstance(constant, tuple) else [constant]
+            yield from _with_inner_code(constant)
+
+
+def _strings(code: types.CodeType) -> Iterator[str]:
+    for constant in code.co_consts:
+        members = constant if isinstance(constant, tuple) else [constant]
+        yield from (member for member in members if isinstance(member, str))
 
 
 def _module_files() -> Iterator[tuple[str, str]]:

@@ -151,7 +151,7 @@ def _method(plan: Plan, manifest: dict[str, Any], done: list[tuple[Trial, Result
     if sweep.idle_action is not None:
         lines.append(f"The idle action is {sweep.idle_action}.")
     if files := sorted({path for _, result in done for path in result.files or ()}):
-        lines.append(f"Trials read {listing(files)}. inputs.json has the digests.")
+        lines.append(f"Trials read {listing(files)}. The digests are in the folder trials.")
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     return [*lines, f"Versions: {versions}."]
 

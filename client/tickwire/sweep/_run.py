@@ -144,6 +144,8 @@ def _save(folder: SweepFolder, inputs: Inputs, trial: Trial, result: Result) -> 
         folder.save_inputs(inputs.digests)
         inputs.saved = inputs.digests
     result.files = {shortened(path): digest for path, digest in reads.files if is_users_file(path)}
+    result.files |= {f"${name}": digest for name, digest in reads.variables.items()}
+    result.files_before = [digest for path, digest in reads.files_before if is_users_file(path)]
     result.rewritten = list(map(shortened, reads.rewritten))
     folder.save(trial, result)
 

@@ -25,7 +25,7 @@ class RunningScores:
     def add(
         self, rewards: np.ndarray, ended: np.ndarray, info: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Take in a step. Return which agents finished with it, and every agent's score."""
+        """Add a step. Return which agents finished with it, and every agent's score."""
         if "game_score" in info:
             over = ended & step_info(info, ended, "game_over")
             return over, step_info(info, ended, "game_score")

@@ -38,10 +38,13 @@ class Result:
     episode_scores: list[float] = field(default_factory=list)
     # As in `Evaluation`.
     choices: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
-    # The digest of each of the user's data files that it read. None before format version 3.
+    # The digest of each of the user's data files that it read, and of each environment variable,
+    # as $NAME. None before format version 3.
     files: dict[str, str] | None = None
+    # The digests of those that earlier trials of its process read, and may have left in memory.
+    files_before: list[str] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)
-    # All that it read, until `run` has taken that in.
+    # All that it read, until `run` has added that to inputs.json.
     reads: Reads = field(default_factory=Reads)
     # The suffix and content of the trained policy's file.
     policy: tuple[str, bytes] | None = None

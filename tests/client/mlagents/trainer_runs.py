@@ -17,8 +17,8 @@ CONFIGS = ROOT / "examples/mlagents"
 PATIENCE = "600"
 
 
-def train(folder, command):
-    """Returns the mean reward of each summary."""
+def train(folder, command, measure="Mean Reward"):
+    """Returns that measure from each summary."""
     result = subprocess.run(
         [CONFIGS / "isolated", *command],
         cwd=folder,
@@ -30,7 +30,7 @@ def train(folder, command):
     assert result.returncode == 0
     assert "Restarting worker" not in result.stdout
     assert list(folder.glob("results/*/*.onnx"))
-    return [float(mean) for mean in re.findall(r"Mean Reward: (-?\d+\.\d+)", result.stdout)]
+    return [float(value) for value in re.findall(rf"{measure}: (-?\d+\.\d+)", result.stdout)]
 
 
 def learn(config, *flags):
@@ -64,6 +64,31 @@ def test_two_launched_copies_train_on_breakouts_screen_through_a_curriculum(tmp_
         assert re.findall(r"decision_period is now (\d+)", log) == ["8", "4"]
     gauges = json.loads((logs / "timers.json").read_text())["gauges"]
     assert gauges["BreakoutNoFrameskip-v4.Tickwire.GameScore.mean"]["value"] > means[-1]
+
+
+@pytest.mark.parametrize(
+    ("game", "timing", "teams"),
+    [
+        ("pong_v3", ["--decision-period", "4,8", "--decision-step", "0,4"], 2),
+        ("quadrapong_v4", ["--decision-period", "8,8,16,16"], 2),
+        ("warlords_v3", ["--decision-period", "16"], 4),
+    ],
+)
+def test_self_play_reports_elo_before_and_after_the_other_team_takes_over(
+    tmp_path, game, timing, teams
+):
+    text = (CONFIGS / "pong_self_play.yaml").read_text().replace("pong_v3:", f"{game}:")
+    shorter = {"max_steps": 24_000, "summary_freq": 4000, "team_change": 12_000, "num_areas": 4}
+    for name, value in (shorter | {"save_steps": 4000, "swap_steps": 4000}).items():
+        text = re.sub(rf"{name}: \d+", f"{name}: {value}", text)
+    (tmp_path / "config.yaml").write_text(text)
+    env_args = f"atari/{game}", "--observation", "ram", *timing
+    ratings = train(tmp_path, launched(tmp_path / "config.yaml", env_args=env_args), "ELO")
+    assert len(set(ratings)) >= 4  # A summary has one only if a game ended, and draws move none.
+
+    gauges = json.loads((tmp_path / "results/ppo/run_logs/timers.json").read_text())["gauges"]
+    for team in range(teams):
+        assert f"{game}.Tickwire.GameScore.Team{team}.mean" in gauges
 
 
 def test_cloning_a_scripted_demo_balances_cartpole_without_rewards(tmp_path):

@@ -84,6 +84,12 @@ def test_a_learner_that_chooses_its_periods_is_one_reference_with_a_histogram(ru
 
 
 @pytest.mark.usefixtures("no_plots")
+def test_too_few_seeds_are_named_as_the_reason_for_no_verdict_on_a_reference(run):
+    findings = run("chooser", "random", periods="1,2").findings
+    assert "It cannot, without 4 finished seeds of each, be told from period 1" in findings[-1]
+
+
+@pytest.mark.usefixtures("no_plots")
 def test_a_folder_of_format_2_is_merged_too(run, tmp_path):
     run("chooser", periods="1,2")
     for path in (tmp_path / "out/trials").iterdir():

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("no_plots")
 # These weights balance CartPole for all its 500 ticks, and their opposite for about 9.
 GOOD = np.array([0.1, 0.5, 3.0, 1.0])
 POLICY = """
-import glob, subprocess, sys
+import glob, os, subprocess, sys
 import numpy as np
 
 {top}
@@ -124,6 +124,48 @@ def test_trials_that_read_different_files_are_named(run):
         "weights2.npy."
     ]
     assert results.findings[0] in results.report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("reader", "other"), [(0, 1), (1, 0)], ids=["goes", "appears"])
+def test_a_file_that_only_some_trials_found_is_named(run, reader, other):
+    write_policy("(np.load('tuned.npy') if os.path.exists('tuned.npy') else np.ones(4))")
+    for trial in range(2):
+        Path("out/trials/1.json").unlink(missing_ok=True)
+        Path("tuned.npy").unlink(missing_ok=True)
+        if trial == reader:
+            np.save("tuned.npy", GOOD)
+        findings = run().findings
+    assert findings == [
+        f"Not all trials read the same data: trial {reader} read tuned.npy, but trial {other} "
+        "did not."
+    ]
+
+
+def test_a_file_that_a_module_loads_once_for_several_trials_is_no_difference(run):
+    Path("model.py").write_text("import numpy; WEIGHTS = numpy.load('weights.npy')")
+    write_policy("model.WEIGHTS", "import model")
+    assert run(seeds=3).findings == []
+
+
+@pytest.mark.parametrize("given_as", ["file", "function"])
+def test_a_changed_environment_variable_is_named_but_a_secret_is_not_kept(
+    run, monkeypatch, given_as
+):
+    def act(observations):
+        sign = float(os.environ["SIGN"]) * bool(os.getenv("LOGGER_API_KEY"))
+        return (observations @ GOOD * sign > 0).astype(int)
+
+    write_policy("np.ones(4) * float(os.environ['SIGN'])", "os.getenv('LOGGER_API_KEY')")
+    policy = act if given_as == "function" else "mine.py:act"
+    monkeypatch.setenv("LOGGER_API_KEY", "hunter2")
+    monkeypatch.setenv("SIGN", "1")
+    assert run(policy).findings == []
+    assert list(json.loads(Path("out/trials/0.json").read_text())["files"]) == ["$SIGN"]
+    forget_the_second_trial()
+    monkeypatch.setenv("SIGN", "-1")
+    assert run(policy).findings == [
+        "Not all trials read the same data: $SIGN differed between trials 0 and 1."
+    ]
 
 
 def test_a_trials_own_files_and_logs_do_not_stop_a_sweep(run):

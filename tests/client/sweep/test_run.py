@@ -201,10 +201,13 @@ def test_the_sample_folder_is_reported_without_running_again(address, sample):
     assert stored.items() <= row.items()
 
 
-@pytest.mark.parametrize("version", ["v1-unfinished", "v2-unfinished"])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.usefixtures("no_plots")
-def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(address, tmp_path, version):
-    folder = Path(shutil.copytree(ROOT / f"tests/samples/sweep-{version}", tmp_path / "sample"))
+def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(
+    address, tmp_path, monkeypatch, version
+):
+    sample = ROOT / f"tests/samples/sweep-v{version}-unfinished"
+    monkeypatch.chdir(folder := Path(shutil.copytree(sample, tmp_path / "sample")))
     manifest = json.loads((folder / "out/manifest.json").read_text())
     # A sweep resumes only with the libraries that it began with, but with any Tickwire.
     manifest["versions"] = {name: metadata.version(name) for name in list(manifest["versions"])[1:]}
@@ -218,7 +221,13 @@ def test_an_unfinished_sample_resumes_and_then_notices_a_changed_class(address, 
             described = Sweep.from_file(folder / "sweep.toml")
             return sweep.run(described, folder / "out", address=address)
 
-    assert "ran 1 of the 2 trials (0) without recording the files" in run().findings[0]
+    if version == 3:
+        Path("column.txt").write_text("3")
+        with pytest.raises(InvalidRequest, match=r"the file column\.txt changed"):
+            run()
+        shutil.copy(sample / "column.txt", folder)
+    is_unrecorded = "ran 1 of the 2 trials (0) without recording the files" in run().findings[0]
+    assert is_unrecorded == (version < 3)
     assert (folder / "out/trials/0.json").read_bytes() == finished
     assert [row["score"] for row in read_rows(folder / "out")] == ["59.0", "38.0"]
     player = folder / "player.py"
@@ -273,8 +282,8 @@ def test_a_folder_with_other_files_is_left_alone(address, tmp_path):
 
 def test_a_folder_in_use_is_refused(address, sample):
     manifest = json.loads((sample / "manifest.json").read_text())
-    claim = SweepFolder(sample).locked(Plan(SAMPLE), manifest)
-    with claim, pytest.raises(InvalidRequest, match="is running"):
+    lock = SweepFolder(sample).locked(Plan(SAMPLE), manifest)
+    with lock, pytest.raises(InvalidRequest, match="is running"):
         sweep.run(SAMPLE, sample, address=address)
 
 

@@ -1,0 +1,5 @@
+from player import Player
+
+
+def learn(training):
+    return Player().act
