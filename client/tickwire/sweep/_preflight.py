@@ -52,6 +52,11 @@ def check(plan: Plan, connection: dict[str, Any]) -> Preflight:
 
 
 def _make(plan: Plan, condition: dict[str, Any], connection: dict[str, Any]) -> tickwire.Env:
+    if (env_id := plan.env(condition)).startswith("atari/"):
+        raise tickwire.InvalidRequest(
+            f"{env_id} is for several players, and a sweep scores one; use an id such as "
+            "ALE/Pong-v5, or see examples/pong_timing.py for a study of two players"
+        )
     return tickwire.make(**plan.arguments(condition, connection))
 
 

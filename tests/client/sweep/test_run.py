@@ -302,6 +302,7 @@ def test_trials_of_different_versions_are_not_mixed(address, sample):
         ({"env": "CartPol-v1"}, "CartPole-v1"),
         ({"options": {"observation": "ram"}}, "observation"),
         ({"idle_action": 0}, "idle_action"),
+        ({"env": "atari/pong_v3"}, "is for several players, and a sweep scores one"),
         ({"env": "ALE/Pong-v5"}, "use the learner ppo"),
         ({"settings": {"hidden": "wide"}}, "hidden='wide' must be a whole number"),
         ({"settings": {"learning_rate": -1}}, "learning_rate=-1 must be a number from 0 to 1"),
