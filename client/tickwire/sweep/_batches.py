@@ -21,7 +21,7 @@ def batched(values: Sequence[Any]) -> Any:
         return {key: batched([value[key] for value in values]) for key in values[0]}
     if isinstance(values[0], tuple):
         return tuple(map(batched, zip(*values, strict=True)))
-    return np.array(values)
+    return np.stack(values)  # np.array would leave an array of arrays as it is
 
 
 def replaced(batch: Any, agents: np.ndarray, values: Any) -> Any:

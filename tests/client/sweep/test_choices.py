@@ -37,7 +37,7 @@ def delayer(training):
 
 
 @pytest.fixture
-def run(address, tmp_path):
+def run(tmp_path):
     (tmp_path / "own.py").write_text(LEARNERS)
 
     def run(*learners, **keys):
@@ -46,7 +46,7 @@ def run(address, tmp_path):
         described = Sweep(
             "CartPole-v1", learner=learners, options={"max_episode_ticks": 90}, **keys
         )
-        return sweep.run(described, tmp_path / "out", jobs=1, address=address)
+        return sweep.run(described, tmp_path / "out", jobs=1)
 
     return run
 

@@ -32,7 +32,7 @@ def act(observations):
 
 
 @pytest.fixture
-def run(address, tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch):
     """Runs the sweep in `out`, and imports the user's modules anew, as a new process would."""
     monkeypatch.chdir(tmp_path)
     np.save("weights.npy", GOOD)
@@ -42,7 +42,7 @@ def run(address, tmp_path, monkeypatch):
         try:
             with mock.patch("sys.path", list(sys.path)):
                 described = Sweep("CartPole-v1", [1], policy=policy, seeds=seeds, episodes=1)
-                return sweep.run(described, "out", jobs=1, address=address)
+                return sweep.run(described, "out", jobs=1)
         finally:
             for name in {"mine", "model"} - before:
                 sys.modules.pop(name, None)
