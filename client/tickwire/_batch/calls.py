@@ -180,8 +180,11 @@ class Calls(ABC):
                 session.submit(ticket, len(parts) > 1)
             for session, ticket, _ in parts:
                 session.wait(ticket)
-        except SessionLost:
-            self._unfinished = None  # after any other error, the answers may yet come
+        except Exception as error:
+            # An environment that raises in this process leaves a refusal as its ticket's answer.
+            is_refused = all(isinstance(part.ticket.answer, InvalidRequest) for part in parts)
+            if is_refused or isinstance(error, SessionLost):
+                self._unfinished = None  # after any other error, the answers may yet come
             raise
 
     def _join(self, parts: list[Part], outcomes: list[Outcome]) -> Outcome:

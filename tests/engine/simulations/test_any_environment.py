@@ -18,6 +18,8 @@ from hypothesis import strategies as st
 import tickwire
 from tests.engine.simulations.games import varied
 from tests.servers import Server
+from tests.stubs import connect, create, refused
+from tickwire.v1 import simulation_service_pb2 as pb
 
 MODULE = varied.__name__
 OURS = ("ticks", "episode_ticks", "first", "env_id")
@@ -354,6 +356,36 @@ def test_a_server_imports_and_constructs_only_what_its_operator_allowed(server, 
         with pytest.raises(tickwire.InvalidRequest, match="cannot be sent"):
             env.reset(options={"code": own})
         assert env.reset()[1]["options"] is None
+
+
+def test_a_server_imports_no_module_that_a_client_names(start_server, tmp_path):
+    """Each module leaves a file beside itself when it is imported."""
+    for name in ("operators", "clients"):
+        (tmp_path / f"{name}.py").write_text("open(__file__ + '.imported', 'w').close()")
+    flags = "--workers", 1, "--allow", "operators:Pendulum-v1"
+    address = start_server(*flags, env={"PYTHONPATH": str(tmp_path)}).address
+    with connect(address) as stub:
+        for env_id in ("clients:Pendulum-v1", "clients:Acrobot-v1"):
+            assert not stub.ListEnvironments(
+                pb.ListEnvironmentsRequest(pattern=env_id)
+            ).environments
+            with refused("INVALID_ARGUMENT", "unknown environment"):
+                create(stub, env_id)
+    with tickwire.make("clients:Pendulum-v1", address=address) as env:
+        env.reset(seed=0)
+    assert [file.name for file in tmp_path.glob("*.imported")] == ["operators.py.imported"]
+
+
+def test_after_an_environment_raises_in_process_the_next_step_asks_for_a_reset(monkeypatch):
+    with tickwire.make("Goal-v0") as env:
+        env.reset(seed=0)
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(varied.Goal, "step", lambda *_: 1 / 0)
+            env.step([0.0, 0.0])
+        with pytest.raises(tickwire.InvalidRequest, match="ZeroDivisionError"):
+            env.step([1.0, 1.0])
+        env.reset(seed=0)
+        assert env.step([1.0, 1.0])[4]["episode_ticks"] == 1
 
 
 def test_pictures_are_the_environments_own(address):

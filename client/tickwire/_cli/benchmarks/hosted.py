@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import itertools
+import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -46,7 +47,10 @@ def mujoco(rules: Rules, _games: Sequence[str]) -> Iterator[Line]:
         yield Line("MuJoCo", "not installed; the extra `bench` adds it")
         return
     for task in _TASKS:
-        ours = _playing(tickwire.make(task, decision_period=_PERIOD))
-        rates = rules.race({"ours": ours, "theirs": _playing(_PlainLoop(gymnasium.make(task)))})
+        # MuJoCo writes its warnings to MUJOCO_LOG.TXT in the current folder.
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            ours = _playing(tickwire.make(task, decision_period=_PERIOD))
+            theirs = _playing(_PlainLoop(gymnasium.make(task)))
+            rates = rules.race({"ours": ours, "theirs": theirs})
         work = f"{task} at period {_PERIOD}, in process"
         yield compare(work, rates["ours"], "a plain loop", rates["theirs"])
