@@ -21,8 +21,15 @@ pytestmark = [pytest.mark.system, pytest.mark.filterwarnings("ignore::Deprecatio
 
 ROOT = Path(__file__).parents[2]
 STEPS = 400  # enough to finish a game
-# One minibatch leaves XLA no loop, inside which its convolutions are many times slower.
-PPO = f"--num-steps {STEPS} --update-epochs 1 --num-minibatches 1"
+PPO = f"--num-steps {STEPS} --update-epochs 1"
+# The test's own changes to the scripts, beyond the manual's.
+FOR_THE_TEST = {
+    "eval_episodes=10": "eval_episodes=1",
+    # The referee cannot draw a pool's no-ops, so the pool gets a fixed number of them.
+    "reward_clip=True,": "reward_clip=True, noop_max=1,",
+    # XLA would take a minute on a processor to learn from every step, so it gets only eight.
+    "x.reshape((-1,) + x.shape[2:])": "x.reshape((-1,) + x.shape[2:])[:8]",
+}
 
 
 @pytest.fixture(scope="module", params=["PyPI", *["GitHub"] * ("CLEANRL_CLONE" in os.environ)])
@@ -60,9 +67,8 @@ def run(source, tmp_path, monkeypatch, capsys):
     def run(script, flags):
         diff = diffs.get(f"{script} on {origin}", diffs[script])
         text = changed((folder / "cleanrl" / script).read_text(), diff)
-        text = text.replace("eval_episodes=10", "eval_episodes=1")
-        # The referee cannot draw a pool's no-ops, so the pool gets a fixed number of them.
-        text = text.replace("reward_clip=True,", "reward_clip=True, noop_max=1,")
+        for old, new in FOR_THE_TEST.items():
+            text = text.replace(old, new)
         (tmp_path / script).write_text(text)
         monkeypatch.setattr(sys, "argv", [script, *flags.split()])
         played = referee.note_commands(monkeypatch)
