@@ -27,10 +27,10 @@ class Ledger:
         self._is_locked = False
 
     def add(self, name: str, amount: float) -> None:
-        self._own_row[self._columns.get(name) or self._column(name)] += amount  # type: ignore[call-overload]
+        self._own_row[self._columns.get(name) or self._column(name)] += amount
 
     def set(self, name: str, value: float) -> None:
-        self._own_row[self._column(name)] = value  # type: ignore[call-overload]
+        self._own_row[self._column(name)] = value
 
     def get(self, name: str, process: int) -> float:
         return self._rows[process][self._column(name)]

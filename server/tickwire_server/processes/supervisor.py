@@ -53,7 +53,8 @@ def supervise(flags: argparse.Namespace) -> int:
         state = _state_directory(flags, addresses[0], limits.session_ttl, held)
         private = private_addresses(count, held) if count > 1 else []
         ledger = _shared_file(held)
-        plan = Plan(flags, access, limits, addresses, private, ports, state and state.path, ledger)
+        state_dir = None if state is None else state.path
+        plan = Plan(flags, access, limits, addresses, private, ports, state_dir, ledger)
         return Supervisor(plan, state).run()
 
 

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _ENDINGS_REMEMBERED = 1024
 _RATE_SECONDS = 5
-_UNKNOWN = (
+UNKNOWN = (
     "is unknown to this server, which may have restarted without its journal, "
     "or a load balancer may have sent the request to another server than before"
 )
@@ -147,5 +147,5 @@ class Registry:
 
     def _not_found(self, any_id: str) -> Refusal:
         ids = (any_id, watch_id_of(any_id), journal_id_of(any_id))
-        ending = next((self._endings[each] for each in ids if each in self._endings), _UNKNOWN)
+        ending = next((self._endings[each] for each in ids if each in self._endings), UNKNOWN)
         return Refusal(Code.NOT_FOUND, f"the session {ending}; create a new one")

@@ -31,7 +31,7 @@ from tickwire_server.sessions.capacity import Capacity, Reservation, outcome_byt
 from tickwire_server.sessions.description import creation_response, player_names
 from tickwire_server.sessions.encoding import HUGE, check_memory_for
 from tickwire_server.sessions.metrics import LOST, REPLY_BYTES, Metrics
-from tickwire_server.sessions.registry import Caller, Registry
+from tickwire_server.sessions.registry import UNKNOWN, Caller, Registry
 from tickwire_server.sessions.replies import Answer, ReplyBudget
 from tickwire_server.sessions.saving import SHORT_ID
 from tickwire_server.sessions.session import Host, Session
@@ -107,7 +107,7 @@ class Service:
         try:
             return await self._call_at(process, name, request, peer)
         except Refusal as refusal:
-            if refusal.code != Code.NOT_FOUND or name not in ("observe", "render"):
+            if UNKNOWN not in refusal.message or name not in ("observe", "render"):
                 raise
             # These may have a watch id, which looks like a session's id.
             if (watched_at := self.plan.owner_of(request.session_id)) == process:

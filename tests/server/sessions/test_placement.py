@@ -16,6 +16,7 @@ from tests.relay import Relay
 from tests.servers import TICKWIRE, Server, eventually, is_alive
 from tests.stubs import Play, connect, create, refused
 from tickwire.v1 import simulation_service_pb2 as pb
+from tickwire_server.processes.plan import watch_id_of
 
 LIMIT = 40
 
@@ -83,6 +84,16 @@ def test_the_one_address_answers_every_rpc_for_a_client_that_knows_nothing_of_th
             stub.EvictSession(pb.EvictSessionRequest(**eviction))
             with refused("NOT_FOUND", "closed by the server's operator"):
                 stub.Observe(pb.ObserveRequest(**session))
+
+
+def test_the_cause_of_an_ending_is_told_whichever_process_an_id_points_to(server):
+    with connect(server.address) as stub:
+        for _ in range(20):  # as a watch id, about half of the ids point to the other process
+            session_id = create(stub, reset=False)
+            stub.CloseSession(pb.CloseSessionRequest(session_id=session_id))
+            for any_id in (session_id, watch_id_of(session_id)):
+                with refused("NOT_FOUND", "the session was closed"):
+                    stub.Observe(pb.ObserveRequest(session_id=any_id))
 
 
 def test_the_page_the_command_and_the_metrics_cover_every_process(server):

@@ -23,7 +23,8 @@ from tickwire._cli.benchmarks.server import MIB, measured_server
 
 _FIRST_OBSERVATION = "import tickwire; tickwire.make('CartPole-v1').reset(); print(flush=True)"
 _PROCESSOR_LOADS = [
-    *((agents, "newest") for agents in (1, 8, 16, 64)),
+    (1, "full"),
+    *((agents, "newest") for agents in (8, 16, 64)),
     (64, "delta"),
     (512, "delta"),
 ]
