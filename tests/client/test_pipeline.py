@@ -59,6 +59,21 @@ def test_every_agent_gets_the_same_number_of_turns(address, count, size):
     assert np.abs(turns - 160 * size / count).max() <= 2
 
 
+@pytest.mark.parametrize(("count", "size"), [(16, 12), (7, 5), (9, 2), (10, 9)])
+@pytest.mark.parametrize("servers", [1, 3])
+def test_turns_are_also_even_over_several_games_and_servers(address, servers, count, size):
+    named = {"address": address and [address] * servers, "batch_size": size}
+    with tickwire.make_vec(["CartPole-v0", "CartPole-v1"], count, **named) as envs:
+        envs.async_reset(seed=0)
+        turns = np.zeros(count, int)
+        for _ in range(160):
+            turns[env_ids := envs.recv()[4]["env_id"]] += 1
+            envs.send([0] * size, env_ids)
+            # A server's replies overtake each other at random, unless all have come.
+            envs.observe()
+    assert np.abs(turns - 160 * size / count).max() <= 4
+
+
 @pytest.mark.remote_only
 def test_a_server_that_stays_away_is_reported_though_the_other_fills_every_batch(address):
     named = {"batch_size": 2, "timeout": 1}

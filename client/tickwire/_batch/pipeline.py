@@ -158,6 +158,9 @@ class Pipeline:
 
     def _start(self, calls: list[list[Part]]) -> None:
         deadline = time.monotonic() + self._timeout
+        for call in calls:
+            if len(call) > 1:  # the part that is sent first tends to come back first
+                call.sort(key=lambda part: self._turns[part.agents].mean())
         started = {part.ticket: Sent(part, call, deadline) for call in calls for part in call}
         self._in_flight |= started
         for part, *_ in started.values():

@@ -8,6 +8,7 @@ from gymnasium.spaces import Dict, Space, Tuple
 from gymnasium.vector.utils import batch_space, iterate
 
 from tickwire._batch.agents import Agents
+from tickwire_engine.commands import NO_TIME_LIMIT
 from tickwire_engine.errors import InvalidRequest
 
 _SHARED = ("metadata", "render_mode")  # by all the agents of a batch
@@ -39,6 +40,7 @@ class AgentView:
     _env: Any
     _agents: Agents
     _agent: int
+    _is_unwrapped = False
 
     def __init__(self, env: Any, agent: int) -> None:
         vars(self).update(_env=env, _agents=env._agents, _agent=agent)
@@ -83,7 +85,12 @@ class AgentView:
 
     @property
     def unwrapped(self) -> Self:
-        return self
+        """As in Gymnasium, an episode that it resets has no time limit."""
+        if self._is_unwrapped:
+            return self
+        bare = type(self)(self._env, self._agent)
+        vars(bare)["_is_unwrapped"] = True
+        return bare
 
     @property
     def env_id(self) -> str:
@@ -138,6 +145,8 @@ class AgentView:
         self._env._set_periods(period, np.array([self._agent]))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, ...]:
+        if self._is_unwrapped:
+            options = {**(options or {}), NO_TIME_LIMIT: 1.0}
         result = self._env.reset(seed=[seed], options=options, env_ids=[self._agent])
         return _only_row(result, self.observation_space)
 

@@ -71,6 +71,24 @@ def test_unwrapped_has_no_limit(make, closing, limit):
     assert ours.unwrapped is ours.unwrapped.unwrapped
 
 
+def test_one_agent_of_a_batch_has_no_limit_when_unwrapped(make_vec):
+    ours, theirs = (
+        each("CartPole-v0", 2, "sync").envs[1] for each in (make_vec, gymnasium.make_vec)
+    )
+    assert balance(ours.unwrapped) is balance(theirs.unwrapped) is None
+    assert balance(ours) == balance(theirs) == 200
+
+
+@pytest.mark.parametrize("maker", [tickwire.make, gymnasium.make])
+def test_another_environments_limit_is_replaced_in_the_same_ways(closing, maker):
+    for env in (
+        maker("MountainCar-v0", max_episode_steps=230),
+        TimeLimit(maker("MountainCar-v0").unwrapped, 230),
+    ):
+        closing(env).reset(seed=0)
+        assert [env.step(1)[3] for _ in range(230)] == [False] * 229 + [True]
+
+
 def test_a_snapshot_beyond_the_limit_goes_on_without_it(make):
     env, other = make("CartPole-v0"), make("CartPole-v0")
     assert balance(env.unwrapped, 205) is None
