@@ -20,7 +20,13 @@ RELEASES = {
     "005c064": ({"observation": "grayscale"}, lambda: atari("Breakout", obs_type="grayscale")),
     "3309872": ({"preset": "dqn"}, lambda: dqn("Breakout")),
 }
-QUICK_BUILD = "import compile; compile.compile_core(flags=['-O0'])"
+QUICK_BUILD = """
+from compile import *
+compiler = system_compiler() or ZIG
+compile_library(compiler, ["-O0"], PACKAGE / PORTABLE)
+compile_library(compiler, ["-O0"], CARTPOLE, SOURCES / "cartpole")
+(PACKAGE / WITH_AVX2).symlink_to(PORTABLE)
+"""
 AGENTS, STEPS = 2, 30
 # For each line that it reads, it plays STEPS steps and saves what it saw.
 CLIENT = f"""
