@@ -83,6 +83,8 @@ class PlayStream:
         except grpc.aio.InternalError:
             pass  # the client has gone
         except Exception as error:
+            if self._service.is_stopping and isinstance(error, grpc.aio.BaseError):
+                return  # the port has closed beneath this stream
             reader.cancel()
             refusal = as_refusal(error)
             await self._context.abort(STATUS[refusal.code], refusal.message)
