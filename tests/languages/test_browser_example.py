@@ -271,12 +271,15 @@ def test_training_waits_for_a_stopped_server_and_goes_on_exactly_with_the_next(b
             (server,) = [
                 c for c in psutil.Process(starter.pid).children() if "--web-port" in c.cmdline()
             ]
-            server.send_signal(signal.SIGSTOP)
+            family = [server, *server.children()]  # the supervisor, and the process that serves
+            for process in family:
+                process.send_signal(signal.SIGSTOP)
             try:
                 expect(notice).to_be_in_viewport()
                 press(page, "Stop", until="Stopped")
             finally:
-                server.send_signal(signal.SIGCONT)
+                for process in reversed(family):
+                    process.send_signal(signal.SIGCONT)
             expect(notice).to_be_hidden()
             press(page, "Train", until="Training…")
 

@@ -43,7 +43,7 @@ for (const [port, address] of Object.entries(PORTS)) {
         emulator: "ale",
         ramInInfo: true,
         continuous: false,
-        continuousActionThreshold: 0.25,
+        continuousActionThreshold: 0.5,
         envpoolRules: false,
       };
       const names = OptionsSchema.fields.map((field) => field.localName);
