@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psutil
 
-if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # under nohup, servers would inherit that
+# Under nohup, servers would inherit that SIGHUP is ignored. Windows has no such signal.
+if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda *_: None)
 
 TICKWIRE = [sys.executable, "-m", "tickwire"]
