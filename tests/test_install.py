@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from tests.test_docs import python_in
-
 ROOT = Path(__file__).parent.parent
+EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
 # This runs after the README's example. The threads beside the main one are the core's.
 IS_THREADED_AND_IN_PROCESS = """
 import sys, threading, psutil, tickwire_engine
@@ -62,7 +61,7 @@ def test_the_example_and_the_demo_run_from_a_wheel_and_from_a_git_url_with_no_co
     empty = megabytes(tmp_path / "venv")
     for origin in ([wheel], ["--force-reinstall", "--no-deps", f"git+{source.as_uri()}"]):
         run(*pip, *origin, cwd=tmp_path, PATH=bare)
-        example = python_in(ROOT / "README.md") + IS_THREADED_AND_IN_PROCESS
+        example = EXAMPLE + IS_THREADED_AND_IN_PROCESS
         threads = {"TICKWIRE_NUM_THREADS": "3", "OPENBLAS_NUM_THREADS": "1"}
         run(tmp_path / "venv/bin/python", "-c", example, cwd=tmp_path, **threads)
         output = run(tmp_path / "venv/bin/tickwire", "demo", cwd=tmp_path)

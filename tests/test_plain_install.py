@@ -62,7 +62,7 @@ def test_every_module_can_be_imported_unless_it_needs_a_package_that_is_absent()
             try:
                 importlib.import_module(".".join(parts).removesuffix(".__init__"))
                 imported += 1
-            except ImportError as error:
+            except (ImportError, tickwire.TickwireError) as error:
                 cause = error if isinstance(error, ModuleNotFoundError) else error.__cause__
                 assert isinstance(cause, ModuleNotFoundError), f"{file}: {error}"
                 assert importlib.util.find_spec(cause.name.partition(".")[0]) is None, file

@@ -145,7 +145,8 @@ def test_gymnasiums_own_batch_is_refused_a_token_that_it_would_keep(secured, clo
         gymnasium.make_vec(ID, **named, token=TOKEN)
     assert TOKEN not in str(refusal.value)
     monkeypatch.setenv("TICKWIRE_TOKEN", TOKEN)
-    assert TOKEN.encode() not in cloudpickle.dumps(closing(gymnasium.make_vec(ID, **named)))
+    envs = closing(gymnasium.make_vec(ID, **named))  # Gymnasium 1.1 cannot pickle it as a whole
+    assert TOKEN.encode() not in cloudpickle.dumps((envs.spec, envs.envs))
 
 
 @pytest.mark.parametrize("as_context", [False, True])

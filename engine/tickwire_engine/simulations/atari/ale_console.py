@@ -38,6 +38,7 @@ class AleConsole:
         self._load_rom(0)
         self._begin(Replay(self._serialize(), NOOP, False), self._serialize())
         loaded = SerializedState.parse(self._serialize())
+        self._has_gnu_form = loaded.has_gnu_form
         # Loading takes 20 times as long as a reset. If it made no draw, it ends in the same state
         # whatever the seed, and restoring that state can stand in for it.
         self._loaded = loaded if loaded.seeded(0) == loaded else None
@@ -86,6 +87,7 @@ class AleConsole:
         return AleSave(replace(replay, actions=actions.copy()), self._serialize())
 
     def load(self, state: AleSave, ticks_per_slice: int) -> Iterator[None]:
+        end = self._in_own_form(state.end)
         # A half-drawn frame left from before can throw the first attempt off, but not the second.
         for _ in range(2):
             self._rewind(state.replay)
@@ -94,13 +96,17 @@ class AleConsole:
                     self.run(action, ticks)
                 yield
             reached = SerializedState.parse(self._serialize())
-            if reached.console == SerializedState.parse(state.end).console:
+            if reached.console == end.console:
                 break
-        if bytes(reached) != state.end:
+        if reached != end:
             self._deserialize(state.end)
 
     def _deserialize(self, state: bytes) -> None:
-        self.ale.restoreState(ale_py.ALEState(state))
+        self.ale.restoreState(ale_py.ALEState(bytes(self._in_own_form(state))))
+
+    def _in_own_form(self, state: bytes) -> SerializedState:
+        """A state may come from ale-py on another system."""
+        return SerializedState.parse(state).in_form(gnu=self._has_gnu_form)
 
     def _rewind(self, replay: Replay) -> None:
         self._deserialize(replay.start)
