@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ import numpy as np
 
 import tickwire
 from tickwire import recording, sweep
+from tickwire._batch.opening import count_players
 from tickwire._cli.environment_flags import add_environment_flags, environment_arguments
 from tickwire.recording._retiming import RULES
 from tickwire.sweep._batches import batched, unbatched
 from tickwire.sweep._evaluation import decide
+from tickwire.sweep._training import Policy
 from tickwire.v1.options import FIELDS
 
 _DEFAULTS = {"policy": "random", "episodes": 10, "seed": 0}
@@ -96,20 +99,48 @@ def _record(
         raise tickwire.InvalidRequest(f"--episodes {episodes} must be at least 1")
     if not 0 <= seed <= 2**64 - episodes:
         raise tickwire.InvalidRequest(f"--seed {seed} must be from 0 to {2**64 - episodes}")
-    with tickwire.make(env_id, **arguments) as env:
+    if count_players([env_id], arguments) > 1:
+        make, play = partial(tickwire.make_vec, autoreset_mode="Disabled"), _play_world
+    else:
+        make, play = partial(tickwire.make), _play_alone
+    with make(env_id, **arguments) as env:
         choose = sweep.load_policy(policy, env, seed)
         with recording.Recorder(env, path, f"policy {Path(policy).name}") as recorder:
             for index in range(episodes):
-                observation, _ = recorder.reset(seed=seed + index)
-                rewards, ended = [], False
-                while not ended:
-                    actions, *timing = decide(choose, batched([observation]))
-                    ticks = [None if each is None else each.item() for each in timing]
-                    observation, reward, *flags, _ = recorder.step(unbatched(actions)[0], *ticks)
-                    rewards.append(float(reward))
-                    ended = any(flags)
-                _announce(index, seed + index, np.array(rewards))
+                players = play(recorder, choose, seed + index)
+                for player, rewards in enumerate(players):
+                    _announce(index * len(players) + player, seed + index, np.array(rewards))
+                    if len(players) > 1:
+                        print(f"  player {player} of {len(players)}")
     print(f"Wrote {path}")
+
+
+def _play_alone(env: Any, choose: Policy, seed: int) -> list[list[float]]:
+    """Plays an episode. Returns the rewards of its one player."""
+    observation, _ = env.reset(seed=seed)
+    rewards, ended = [], False
+    while not ended:
+        actions, *timing = decide(choose, batched([observation]))
+        ticks = [None if each is None else each.item() for each in timing]
+        observation, reward, *flags, _ = env.step(unbatched(actions)[0], *ticks)
+        rewards.append(float(reward))
+        ended = any(flags)
+    return [rewards]
+
+
+def _play_world(envs: Any, choose: Policy, seed: int) -> list[list[float]]:
+    """The policy chooses for every player who is due. Returns each player's rewards."""
+    envs.async_reset(seed)
+    rewards: list[list[float]] = [[] for _ in range(envs.num_envs)]
+    while True:
+        observations, paid, terminated, truncated, info = envs.recv()
+        players = info["env_id"]
+        for player, reward in zip(players[~info["first"]], paid[~info["first"]], strict=True):
+            rewards[player].append(reward)
+        if not (plays_on := ~(terminated | truncated)).any():
+            return rewards
+        actions, *timing = decide(choose, observations[plays_on])
+        envs.send(actions, players[plays_on], *timing)
 
 
 def _replay(path: str, arguments: dict[str, Any]) -> None:

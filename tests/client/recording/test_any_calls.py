@@ -30,8 +30,9 @@ GAMES = [
     ("CartPole-v1", {"decision_period": 4, "act_between_decisions": False}),
 ]
 MODES = [None, "NextStep", "SameStep", "Disabled"]  # None is for one agent
-AGENTS = 3
+REFUSALS = tickwire.InvalidRequest, tickwire.PartlyApplied
 RESET_OPTIONS = [{"low": -0.1, "high": 0.02}, {"goal": {"offset": np.array([1, -1])}}]
+RESET_OPTIONS += [{"x_init": "Pendulum fails on this, in the middle of its reset"}]
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +99,8 @@ class Caller:
     def __init__(self, recorder, dice):
         self.recorder, self.dice, self.witness = recorder, dice, Witness()
         self.is_batch = isinstance(recorder.unwrapped, tickwire.VectorEnv)
-        self.everyone = list(range(AGENTS if self.is_batch else 1))
+        self.everyone = list(range(getattr(recorder, "num_envs", 1)))
+        self.players = getattr(recorder.unwrapped, "num_players", 1)
         self.space = getattr(recorder, "single_action_space" if self.is_batch else "action_space")
         self.space.seed(dice.randrange(99))
         self.clones = []
@@ -145,11 +147,11 @@ class Caller:
         if resets := self.dice.random() < 0.2:
             self._call("async_reset", self.dice.choice([None, 9]))
         else:
-            for agent in agents:
+            for world in np.reshape(agents, (-1, self.players)).tolist():
                 try:
-                    envs.send(batched([actions[agent]]), [agent], *self._timing())
+                    envs.send(batched([actions[each] for each in world]), world, *self._timing())
                 except tickwire.InvalidRequest:
-                    del actions[agent]
+                    actions = {agent: actions[agent] for agent in actions if agent not in world}
         if self.dice.random() < 0.3:
             self.look()
         for method in ["recv"] * (resets or len(actions) > 1) + ["drain"]:
@@ -207,7 +209,9 @@ class Caller:
         return self.dice.choice([self.recorder, self.recorder.unwrapped])
 
     def _some(self):
-        some = self.dice.sample(self.everyone, self.dice.randint(1, len(self.everyone)))
+        firsts = self.everyone[:: self.players]
+        firsts = self.dice.sample(firsts, self.dice.randint(1, len(firsts)))
+        some = [first + player for first in firsts for player in range(self.players)]
         return self.dice.choice([self.everyone, some])
 
     def _actions(self, count):
@@ -245,18 +249,19 @@ def seeds(count):
 def check_random_calls(path, address, games, seed):
     dice = random.Random(f"{seed} {address is None}")
     (env_id, options), mode = games[seed % len(games)], MODES[seed % len(MODES)]
-    if mode is None:
+    is_world = env_id.startswith("atari/")
+    if mode is None and not is_world:
         env = tickwire.make(env_id, address=address, **options)
     else:
-        batch = {"autoreset_mode": mode, "batch_size": 2}
-        env = tickwire.make_vec(env_id, AGENTS, address=address, **batch, **options)
+        batch = {"autoreset_mode": mode or "Disabled", "batch_size": 2}
+        env = tickwire.make_vec(env_id, 3 + is_world, address=address, **batch, **options)
     with recording.Recorder(env, path) as recorder:
         caller = Caller(recorder, dice)
         if dice.random() < 0.5:
             caller.set_value_before_the_first_reset()
         for name in dice.choices(list(CALLS), list(CALLS.values()), k=120):
             room = dice.randrange(90) if dice.random() < 0.3 else 10**9
-            with full_disk(path, room), contextlib.suppress(tickwire.InvalidRequest):
+            with full_disk(path, room), contextlib.suppress(*REFUSALS):
                 getattr(caller, name)()
     for agent in caller.everyone:
         caller.witness.stop(agent)

@@ -6,13 +6,21 @@ import numpy as np
 import pytest
 
 import tickwire
-from tests.client.recording.test_any_calls import Witness, replayed
+from tests.client.recording.test_any_calls import Witness, check_random_calls, replayed, seeds
 from tests.client.test_interruptions import interrupted_at
 from tickwire import recording
+from tickwire._cli.main import main
 
 pytestmark = pytest.mark.both_ways
 
 PONG = {"env_id": "atari/pong_v3", "observation": "ram", "max_episode_ticks": 45}
+
+
+@pytest.mark.filterwarnings("ignore:cannot write to")
+@pytest.mark.parametrize("seed", seeds(3))
+def test_random_calls_with_interrupts_and_failing_writes(address, tmp_path, seed):
+    options = {"observation": "ram", "max_episode_ticks": 20, "decision_period": 3}
+    check_random_calls(tmp_path / "r.tickwire", address, [("atari/pong_v3", options)], seed)
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
@@ -105,3 +113,13 @@ def test_a_pettingzoo_game_is_recorded_through_its_batch(address, tmp_path):
     with recording.Replay(tmp_path / "r", address=address) as replay:
         for trajectory, agent in zip(replay, env.possible_agents, strict=True):
             assert np.array_equal(trajectory.observations, seen[agent])
+
+
+@pytest.mark.parametrize("game", ["atari/pong_v3", "atari/warlords_v3"])
+def test_the_command_records_every_player_and_announces_what_a_replay_finds(tmp_path, capsys, game):
+    flags = "--episodes 2 --observation ram --decision-period 50 --max-episode-ticks 3000"
+    assert main(["record", game, "--out", str(tmp_path / "r"), *flags.split()]) == 0
+    recorded = capsys.readouterr().out.splitlines()
+    assert main(["record", "--replay", str(tmp_path / "r")]) == 0
+    assert capsys.readouterr().out.splitlines()[:-1] == recorded[:-1]
+    assert "  player 1 of " in recorded[3]
