@@ -29,6 +29,7 @@ CHROMIUM_FLAGS = [
     "--disable-sync",
 ]
 CHROMIUM_SETTLES_SECONDS = 8
+PATIENCE_SECONDS = 60
 REPLY_BYTES = b"tickwire_reply_bytes_total"
 PICTURE_BYTES = 210 * 160 * 3
 
@@ -59,10 +60,11 @@ def check_is_watched(url: str) -> None:
         with urllib.request.urlopen(f"{url}/metrics") as reply:
             return next(float(line.split()[1]) for line in reply if line.startswith(REPLY_BYTES))
 
-    before = reply_bytes()
-    time.sleep(1)
-    if reply_bytes() - before < 3 * PICTURE_BYTES:
-        sys.exit("the page is not fetching pictures, so there is nothing to measure")
+    before, deadline = reply_bytes(), time.monotonic() + PATIENCE_SECONDS
+    while reply_bytes() - before < 3 * PICTURE_BYTES:
+        if time.monotonic() > deadline:
+            sys.exit("the page is not fetching pictures, so there is nothing to measure")
+        time.sleep(0.5)
 
 
 def measure(address: str, url: str, agents: int, rounds: int, steps: int) -> list[float]:

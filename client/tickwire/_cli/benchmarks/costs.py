@@ -111,8 +111,13 @@ def processor(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
 
     The ratio of the two is how many threads one process can keep busy.
     """
-    caller, everyone = processor_microseconds(rules, games[:1])
-    threads = everyone - caller
+    caller, _ = processor_microseconds(rules, games[:1])
+    # In lock-step, as below: that function pauses between steps, which makes the threads slower.
+    with playing(f"ALE/{games[0]}-v5", 64) as lap:
+        lap(rules.seconds / 4)
+        processor_before, clock_before = time.process_time(), time.perf_counter()
+        decisions = lap(rules.seconds * rules.rounds) * (time.perf_counter() - clock_before)
+        threads = (time.process_time() - processor_before) / decisions * 1e6 - caller
     with measured_server(rules.cores, "--fronts=1") as server:
         for agents, wire in _PROCESSOR_LOADS:
             with playing(f"ALE/{games[0]}-v5", agents, address=server.address, wire=wire) as lap:
