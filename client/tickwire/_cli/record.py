@@ -99,10 +99,9 @@ def _record(
         raise tickwire.InvalidRequest(f"--episodes {episodes} must be at least 1")
     if not 0 <= seed <= 2**64 - episodes:
         raise tickwire.InvalidRequest(f"--seed {seed} must be from 0 to {2**64 - episodes}")
-    if count_players([env_id], arguments) > 1:
-        make, play = partial(tickwire.make_vec, autoreset_mode="Disabled"), _play_world
-    else:
-        make, play = partial(tickwire.make), _play_alone
+    is_world = count_players([env_id], arguments) > 1
+    make: Any = partial(tickwire.make_vec, autoreset_mode="Disabled") if is_world else tickwire.make
+    play = _play_world if is_world else _play_alone
     with make(env_id, **arguments) as env:
         choose = sweep.load_policy(policy, env, seed)
         with recording.Recorder(env, path, f"policy {Path(policy).name}") as recorder:

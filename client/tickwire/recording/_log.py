@@ -197,7 +197,7 @@ class EpisodeLog:
                         progress.steps[progress.length :] = [step]
                     progress = _arrived(progress, outcome, at)
             self._progress[row] = progress._replace(last_command=number)
-        over = []
+        over: list[int] = []
         for start in range(0, count, self._players):
             if all(each and each.has_ended for each in self._world(rows[start])):
                 self._save(rows[start])

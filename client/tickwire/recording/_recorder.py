@@ -26,9 +26,9 @@ class _Recorder:
     def decision_period(self, periods: Any) -> None:
         self.env.unwrapped.decision_period = periods
 
-    def close(self) -> None:
+    def close(self, **arguments: Any) -> None:
         """Save the episodes that are under way, and close the environment."""
-        self.env.close()
+        self.env.close(**arguments)
         for session in self._sessions:  # in case an earlier close was interrupted
             session.save()
         self._writer.close()

@@ -169,6 +169,7 @@ class Caller:
     def set_value_before_the_first_reset(self):
         with contextlib.suppress(tickwire.InvalidRequest):
             self._set_value()
+            self.recorder.reset()  # this sends the value, which is refused in a world
         observations = self.recorder.reset()[0]
         for agent, seen in enumerate(unbatched(observations) if self.is_batch else [observations]):
             self.witness.opened(agent, seen)
