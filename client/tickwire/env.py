@@ -94,7 +94,7 @@ class Env(EnvBase, gymnasium.Env[Any, Any]):
         """As in Gymnasium, the same agent; but an episode that it resets has no time limit."""
         if self._outer is not None or not self._has_time_limit:
             return self
-        if (bare := self._bare and self._bare()) is None:
+        if (bare := self._bare() if self._bare else None) is None:
             bare = self.__new__(type(self))
             bare.__dict__, bare._outer, self._bare = self.__dict__, self, weakref.ref(bare)
         return bare

@@ -79,7 +79,8 @@ class VectorEnv(EachAgent, gymnasium.vector.VectorEnv[Any, Any, np.ndarray]):
         if num_envs is None:
             first = env_id[0] if isinstance(env_id, list | tuple) else env_id
             first = pettingzoo_keywords.own_id(str(first))
-            count = games * count_players([first], pettingzoo_keywords.translate(first, options))
+            translated = pettingzoo_keywords.translate(first, {**options})
+            count = games * count_players([first], translated)
         self.batch_size = _batch_size(batch_size, count)
         self._open(
             env_id,

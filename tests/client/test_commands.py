@@ -18,6 +18,11 @@ def run(*command):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def test_envs_shows_another_environments_own_observation_and_no_limit():
+    row = run(*TICKWIRE, "envs", "Blackjack-v1").stdout.splitlines()[1]
+    assert re.split(r"\s{2,}", row) == ["Blackjack-v1", "1", "-", "its own", "none"]
+
+
 def test_envs_says_what_each_id_means(address):
     listing = run(*TICKWIRE, "envs", "spaceinvaders", "--address", address).stdout
     rows = {row[0]: row[1:] for row in (re.split(r"\s{2,}", line) for line in listing.splitlines())}

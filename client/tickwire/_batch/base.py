@@ -160,7 +160,9 @@ class EnvBase:
             options,
             self._autoreset,
             **_connection(given),
-            **{name: given.get(name) for name in ("wire", "num_threads", "name")},
+            wire=given["wire"],
+            num_threads=given["num_threads"],
+            name=given.get("name"),
             draws=self.render_mode is not None,
         )
         autoresets = self._autoreset != "disabled"

@@ -24,6 +24,8 @@ class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     The engine knows only of periods and delays, so a recording replays exactly.
     """
 
+    _game_time: float  # when, by the wall clock, the game's current tick was due
+    _observed_at: float
     # These two are kept through a Ctrl-C, so that repeating the step gets its result.
     _late: int | None
     _held: tuple[Any, tuple[Any, ...]] | None  # the action, and what it gave
@@ -63,16 +65,11 @@ class RealTime(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         skipped = (self._late or 0) - info["late_ticks"]  # of a pause longer than any step
         due = self._game_time + (skipped + info["ticks"]) / self._ticks_per_second
         time.sleep(max(0.0, due - time.monotonic()))
-        self._game_time, self._observed_at, self._late, self._held = (
-            due,
-            time.monotonic(),
-            None,
-            None,
-        )
+        now = time.monotonic()
+        self._game_time, self._observed_at, self._late, self._held = due, now, None, None
         return transition
 
     def _start_the_clock(self) -> None:
-        # `_game_time` is when, by the wall clock, the game's present tick was due.
         self._game_time = self._observed_at = time.monotonic()
         self._late = self._held = None
 

@@ -167,6 +167,16 @@ def test_one_agent_of_another_environment_plays_as_in_gymnasiums_batch(closing, 
         assert {key: info[key] for key in expected} == expected
 
 
+def test_one_agent_of_a_batch_takes_and_gives_dictionaries(closing):
+    seen = []
+    for maker in (tickwire.make_vec, gymnasium.make_vec):
+        agent = closing(maker("tests.client.recording.arm:Arm-v0", 2, "sync")).envs[1]
+        agent.reset(seed=5)
+        observation, *_, info = agent.step({"push": np.float32([1, 0]), "hand": np.array([2, 0])})
+        seen.append((observation["tip"].tolist(), observation["grip"], info["far"]))
+    assert seen[0] == seen[1]
+
+
 def test_a_refused_value_changes_no_agent(pair):
     ours, theirs = pair()
     for values, words in ([np.zeros(4)] * 2, "2 values"), ([np.zeros(4)] * 2 + ["up"], "state"):
