@@ -370,9 +370,16 @@ static void picture_task(const Job *base, int task) {
     if (shares_console_with_previous(job, task)) {
         return;
     }
+    const uint8_t *written[2] = {NULL, NULL}; // this console's frame, unpooled and pooled
     do {
         uint8_t *out = job->out + (size_t)job->positions[task] * bytes;
-        write_frame(job->batch, job->which[task], job->pooled && job->pooled[task], out);
+        bool is_pooled = job->pooled && job->pooled[task];
+        if (written[is_pooled]) {
+            memcpy(out, written[is_pooled], bytes);
+        } else {
+            write_frame(job->batch, job->which[task], is_pooled, out);
+            written[is_pooled] = out;
+        }
     } while (shares_console_with_previous(job, ++task));
 }
 

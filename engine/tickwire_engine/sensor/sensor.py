@@ -51,7 +51,10 @@ class Sensor:
         return self._add(agents, (ticks > 1) & ~ended if self._pools else None)
 
     def show(self, agents: np.ndarray, look: Look) -> None:
-        look.out[... if look.positions is None else look.positions] = self.observations(agents)
+        if look.positions is None:
+            self._rings.copy_stacks(agents, look.out if self._is_stacked else look.out[:, None])
+        else:
+            look.out[look.positions] = self.observations(agents)
 
     def undo_pooling(self, agents: np.ndarray, ended: np.ndarray, look: Look) -> Work[None]:
         """An episode's last frame is not pooled, but the simulation knows only of a game's end."""

@@ -34,6 +34,10 @@ class FrameRings:
             return self._rings.take(agents, axis=0)
         return self.frames.take(self._slots(agents), axis=0)
 
+    def copy_stacks(self, agents: np.ndarray, out: np.ndarray) -> None:
+        """As `stacks`, into `out`. In its default mode, numpy would copy through a buffer."""
+        self.frames.take(self._slots(agents), axis=0, out=out, mode="clip")
+
     def replace(self, agents: np.ndarray, stacks: np.ndarray) -> None:
         """Set whole stacks, oldest frame first."""
         self.frames[self._slots(agents)] = stacks
