@@ -94,7 +94,8 @@ class TrainingAreas:
 
     def _report_finished_worlds(self, report: protocol.Report) -> list[int]:
         """Returns the agents of the worlds in which every player's episode has ended."""
-        players, finished = self._envs.num_players, []
+        players = self._envs.num_players
+        finished: list[int] = []
         for world in sorted({agent // players for agent in self._endings}):
             agents = range(world * players, (world + 1) * players)
             if all(agent in self._endings for agent in agents):

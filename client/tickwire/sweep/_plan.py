@@ -86,7 +86,7 @@ class Plan:
 
     def options_of(self, condition: dict[str, Any]) -> dict[str, Any]:
         varied = {name: value for name, value in condition.items() if name in OPTIONS}
-        options = self.options | varied | {"tick_rewards": True}
+        options: dict[str, Any] = self.options | varied | {"tick_rewards": True}
         if keywords := {
             name.removeprefix(_KEYWORD): value
             for name, value in condition.items()

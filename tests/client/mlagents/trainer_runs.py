@@ -67,22 +67,23 @@ def test_two_launched_copies_train_on_breakouts_screen_through_a_curriculum(tmp_
 
 
 @pytest.mark.parametrize(
-    ("game", "timing", "teams"),
+    ("game", "flags", "teams"),
     [
         ("pong_v3", ["--decision-period", "4,8", "--decision-step", "0,4"], 2),
-        ("quadrapong_v4", ["--decision-period", "8,8,16,16"], 2),
+        ("pong_v3", ["--decision-period", "16,16,32,32", "--env-kwargs", '{"num_players": 4}'], 2),
         ("warlords_v3", ["--decision-period", "16"], 4),
     ],
+    ids=["singles", "doubles", "four rivals"],
 )
 def test_self_play_reports_elo_before_and_after_the_other_team_takes_over(
-    tmp_path, game, timing, teams
+    tmp_path, game, flags, teams
 ):
     text = (CONFIGS / "pong_self_play.yaml").read_text().replace("pong_v3:", f"{game}:")
     shorter = {"max_steps": 24_000, "summary_freq": 4000, "team_change": 12_000, "num_areas": 4}
     for name, value in (shorter | {"save_steps": 4000, "swap_steps": 4000}).items():
         text = re.sub(rf"{name}: \d+", f"{name}: {value}", text)
     (tmp_path / "config.yaml").write_text(text)
-    env_args = f"atari/{game}", "--observation", "ram", *timing
+    env_args = f"atari/{game}", "--observation", "ram", *flags
     ratings = train(tmp_path, launched(tmp_path / "config.yaml", env_args=env_args), "ELO")
     assert len(set(ratings)) >= 4  # A summary has one only if a game ended, and draws move none.
 
