@@ -47,12 +47,18 @@ def _save(batch: Batch) -> Work[list[bytes]]:
             emulator=spec.description.emulator,
             rom_hash=spec.description.rom_hash,
         )
+        # One agent's stack may be 50 MB, so other clients get a turn between its copies.
         for name, column in batch.saver.save(started[part]).items():
+            if column.nbytes > _GROUP_BYTES:
+                yield None
             if column.dtype == object:
                 group.blobs[name].values.extend(column)
             else:
                 pack(column, group.tensors[name])
-        groups.append(_ENVELOPE.seal(group.SerializeToString()))
+        yield None
+        serialized = group.SerializeToString()
+        yield None
+        groups.append(_ENVELOPE.seal(serialized))
         yield None
     return groups
 

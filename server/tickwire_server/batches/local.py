@@ -11,6 +11,9 @@ from tickwire_engine.threads import Threads, Work
 from tickwire_server.batches import checkpoints
 
 _TURN_SECONDS = 0.001
+# Another client's step needs several passes of the loop. After a turn that could not be cut short,
+# a pause lets it have them all, and not wait behind one long turn for each.
+_LONG_TURN_SECONDS, _PAUSE_SECONDS = 0.05, 0.005
 
 
 class Scheduler:
@@ -36,7 +39,8 @@ class Scheduler:
                     tasks *= 2  # a task may take microseconds or milliseconds
                 if (now := time.perf_counter()) > turn_ends:
                     async with self._line:
-                        await asyncio.sleep(0)
+                        is_long = now - turn_ends > _LONG_TURN_SECONDS
+                        await asyncio.sleep(_PAUSE_SECONDS if is_long else 0)
                     now = time.perf_counter()
                     turn_ends = now + _TURN_SECONDS
         except StopIteration as stop:

@@ -56,14 +56,14 @@ def test_each_limit_is_refused_without_the_allocation(start_server):
 
 @pytest.mark.slow
 def test_sessions_past_the_limit_on_memory_are_refused_before_the_allocation(start_server):
-    server = start_server("--max-memory-mib", 1500)  # each batch counts as about 960 MiB
+    server = start_server("--max-memory-mib", 300)  # each batch counts as about 190 MiB
     large = {"address": server.address, "screen_size": 512, "stack": 64}
-    with tickwire.make_vec("ALE/Pong-v5", 5, **large):
+    with tickwire.make_vec("ALE/Pong-v5", 1, **large):
         before = memory_of(server)
-        with pytest.raises(tickwire.ServerFull, match=r"limit is 1,500 MiB.*--max-memory-mib"):
-            tickwire.make_vec("ALE/Pong-v5", 5, **large)
+        with pytest.raises(tickwire.ServerFull, match=r"limit is 300 MiB.*--max-memory-mib"):
+            tickwire.make_vec("ALE/Pong-v5", 1, **large)
         assert memory_of(server) - before < 20 * MIB
-    tickwire.make_vec("ALE/Pong-v5", 5, **large).close()
+    tickwire.make_vec("ALE/Pong-v5", 1, **large).close()
 
 
 def test_only_what_could_fit_later_is_called_full(start_server):
