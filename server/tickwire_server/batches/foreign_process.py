@@ -40,9 +40,10 @@ _TURN_SECONDS = 0.01
 
 
 def _work(batches: dict[int, Batch], number: int, message: Any) -> Work[tuple[Any, Any]]:
+    result = None
     if isinstance(message, BatchSpec):
         batches[number] = Batch(message, Threads(1))
-        result = yield from batches[number].open()
+        yield from batches[number].open()
     else:
         result = yield from checkpoints.start(batches[number], message)
     if isinstance(result, Outcome):

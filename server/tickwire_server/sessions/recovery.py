@@ -7,7 +7,7 @@ import logging
 import os
 import struct
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -119,7 +119,7 @@ async def _recover(service: Service, path: Path) -> None:
         return
 
 
-def _noting_progress(records: list[bytes], journal: Path) -> Iterator[bytes]:
+def _noting_progress(records: list[bytes], journal: Path) -> Generator[bytes, None, None]:
     """Keeps, in a file beside the journal, the record at which each unfinished replay stopped.
 
     Kills from outside fall at different records, while a deadly change always stops at the same.
