@@ -10,6 +10,8 @@ from tickwire_engine.errors import InvalidRequest
 
 __all__ = ["SelfPlayBatch", "make"]
 
+_DEFAULTS: dict[str, Any] = {"preset": "dqn", "noop_max": 0, "clip_reward": True}
+
 
 class SelfPlayBatch:
     """`reset` returns observations, and `step` adds rewards, dones and a list of infos.
@@ -20,7 +22,7 @@ class SelfPlayBatch:
     """
 
     def __init__(self, env_id: str, num_envs: int, **options: Any) -> None:
-        options = {"preset": "dqn", "noop_max": 0, "clip_reward": True} | options
+        options = _DEFAULTS | options
         self.batch = batch = make_vec(env_id, num_envs, autoreset_mode="SameStep", **options)
         settings, players = batch.options, batch.num_players
         if players == 1 or settings["observation"] != "grayscale" or not settings.get("stack"):
