@@ -27,7 +27,7 @@ SNAPSHOTS = {
         10,
     ),
 }
-SNAPSHOTS |= {name.replace("v1", "v2"): sample for name, sample in SNAPSHOTS.items()}
+SNAPSHOTS |= {name.replace("v1", v): each for name, each in SNAPSHOTS.items() for v in ("v2", "v3")}
 # ale-py cannot save this game's score, so format 1 holds the whole game's actions.
 SNAPSHOTS["v1-miniature-golf-ram.snapshot"] = (
     "ALE/MiniatureGolf-v5",
@@ -35,7 +35,8 @@ SNAPSHOTS["v1-miniature-golf-ram.snapshot"] = (
     lambda: atari("MiniatureGolf", obs_type="ram"),
     1500,
 )
-SNAPSHOTS["v2-seaquest-ram-on-ale.snapshot"] = SNAPSHOTS["v1-seaquest-ram.snapshot"]
+for version in ("v2", "v3"):
+    SNAPSHOTS[f"{version}-seaquest-ram-on-ale.snapshot"] = SNAPSHOTS["v1-seaquest-ram.snapshot"]
 ON_EACH_EMULATOR = [
     *((name, {}) for name in SNAPSHOTS),
     *((name, {"emulator": "ale"}) for name in SNAPSHOTS if re.match("v1-[bs]|.*on-ale", name)),
