@@ -34,6 +34,9 @@ def serve_trainer(
     with make(None) as world:
         behavior, players = Behavior(world, behavior_name, teams), world.num_players
 
+    if len(set(behavior.teams)) > 2:
+        _log.warning("the trainer's Elo holds only for two teams; for those, use --teams 0,1,0,1")
+
     _log.info("waiting for a trainer on port %d", port)
     with contextlib.closing(TrainerConnection(port)) as trainer, contextlib.suppress(TrainerEnded):
         setup = trainer.greet(wait)
