@@ -34,10 +34,17 @@ def test_only_a_wheel_for_x86_64_has_the_build_with_avx2(name):
     assert libraries_in(name).keys() == {"core.so", *["core-avx2.so"] * ("x86-64" in name)}
 
 
-@pytest.mark.parametrize("name", [name for name in PLATFORMS if name.startswith("linux")])
-def test_auditwheel_agrees_with_a_linux_wheels_tag(name):
+@pytest.mark.parametrize("name", ["linux-x86-64", "linux-arm64"])
+def test_auditwheel_agrees_with_a_manylinux_wheels_tag(name):
     report = json.loads(output_of("auditwheel", "show", "--json", wheel_for(name)).stdout)
     assert (report["overall_tag"], report["external_libs"]) == (PLATFORMS[name].wheel_tag, {})
+
+
+def test_the_libraries_for_musl_need_nothing_of_glibc():
+    """auditwheel can judge these only on a system that has musl itself."""
+    for library in libraries_in("linux-x86-64-musl").values():
+        assert b"libc.so\0" in library
+        assert b"GLIBC" not in library
 
 
 def test_the_macos_library_is_for_arm64_and_macos_13_and_is_signed():
@@ -55,9 +62,11 @@ def test_the_macos_library_is_for_arm64_and_macos_13_and_is_signed():
 
 
 @pytest.mark.parametrize("name", PLATFORMS)
-def test_every_dependency_has_a_wheel_too_and_only_musl_goes_without_ale_py(name, tmp_path):
+def test_the_dependencies_resolve_and_only_musl_goes_without_ale_py(name, tmp_path):
     install = ["uv", "pip", "install", "--dry-run", "--only-binary", ":all:", "--target", tmp_path]
     platform = ["--python-platform", PLATFORMS[name].uv]
+    if "musl" in name:
+        platform += ["--no-binary", "lz4"]  # the one dependency that has no wheel there
     plan = output_of(*install, *platform, f"{wheel_for(name)}[sweep]").stderr
     assert "+ grpcio==" in plan
     assert ("+ ale-py==" in plan) == ("musl" not in name)

@@ -5,7 +5,7 @@
 
 #include "stacks.h"
 
-// The attributes of Gymnasium's CartPoleEnv, under its names. As there, setting one changes no other.
+// The attributes of Gymnasium's CartPoleEnv, by its names. As there, setting one changes no other.
 typedef struct {
     double gravity, masscart, masspole, total_mass, length, polemass_length, force_mag, tau;
     double theta_threshold_radians, x_threshold;
