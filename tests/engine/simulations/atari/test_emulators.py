@@ -76,7 +76,7 @@ def test_a_session_that_observes_ram_renders_the_true_screen(address):
 @pytest.mark.slow
 def test_a_long_replay_on_ale_py_does_not_look_like_a_hang(start_server):
     """MiniatureGolf's restore plays the whole game again, for longer than the worker's timeout."""
-    server = start_server("--workers", 1, "--worker-timeout", 1)
+    server = start_server("--workers", 1, "--worker-timeout", 1, "--allow-ale-snapshots")
     options = {"observation": "ram", "decision_period": 997, "max_episode_ticks": 20_000}
     with tickwire.make(
         "ALE/MiniatureGolf-v5", address=server.address, emulator="ale", **options
