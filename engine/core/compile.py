@@ -35,7 +35,8 @@ _SEPARATE_JUMPS = (
 def _accepts(compiler: Sequence[str], flags: Sequence[str]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "trial.c")).write_text("#include <stdlib.h>\nint trial;\n")
-        command = [*compiler, *_LIBRARY, "-shared", "-Werror", *flags, source, "-o", f"{source}.so"]
+        files = [str(source), "-o", f"{source}.so"]
+        command = [*compiler, *_LIBRARY, "-shared", "-Werror", *flags, *files]
         try:
             return subprocess.run(command, capture_output=True).returncode == 0
         except OSError:

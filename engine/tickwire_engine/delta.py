@@ -5,10 +5,8 @@ Frames are rows of bytes. `counts` and `sizes` are int32, `replace` is bool, and
 
 import ctypes
 import functools
-import sys
 from ctypes import c_bool, c_size_t, c_void_p
 
-import lz4.block
 import numpy as np
 
 from tickwire_engine.library import declare, writable
@@ -45,7 +43,7 @@ def encode(
     return sizes, data[:length]
 
 
-def _decode_in_c(
+def decode(
     data: memoryview,
     sizes: np.ndarray,
     counts: np.ndarray,
@@ -62,28 +60,3 @@ def _decode_in_c(
     ):
         raise ValueError("a block does not unpack to its frames")
     return frames
-
-
-def decode_in_python(
-    data: memoryview,
-    sizes: np.ndarray,
-    counts: np.ndarray,
-    replace: np.ndarray,
-    bases: np.ndarray,
-    base_rows: np.ndarray,
-) -> np.ndarray:
-    """The same, several times slower. Windows has no compiled core, so its clients use this."""
-    newest, groups = list(bases[base_rows]), []
-    for entry, (end, size, count) in enumerate(zip(sizes.cumsum(), sizes, counts, strict=True)):
-        try:
-            block = lz4.block.decompress(data[end - size : end], int(count) * bases.shape[1])
-        except lz4.block.LZ4BlockError as error:
-            raise ValueError("a block does not unpack to its frames") from error
-        changes = np.frombuffer(block, np.uint8).reshape(count, bases.shape[1])
-        frames = np.bitwise_xor.accumulate(changes)
-        groups.append(frames if replace[entry] else frames ^ newest[entry % len(newest)])
-        newest[entry % len(newest)] = groups[-1][-1]
-    return np.concatenate(groups)
-
-
-decode = decode_in_python if sys.platform == "win32" else _decode_in_c

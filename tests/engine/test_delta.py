@@ -7,6 +7,18 @@ import pytest
 from tickwire_engine import delta
 
 
+def decode_in_python(data, sizes, counts, replace, bases, base_rows):
+    """The slow, obvious twin of `delta.decode`."""
+    newest, groups = list(bases[base_rows]), []
+    for entry, (end, size, count) in enumerate(zip(sizes.cumsum(), sizes, counts, strict=True)):
+        block = lz4.block.decompress(data[end - size : end], int(count) * bases.shape[1])
+        changes = np.frombuffer(block, np.uint8).reshape(count, bases.shape[1])
+        frames = np.bitwise_xor.accumulate(changes)
+        groups.append(frames if replace[entry] else frames ^ newest[entry % len(newest)])
+        newest[entry % len(newest)] = groups[-1][-1]
+    return np.concatenate(groups)
+
+
 def frames_like_a_games(dice, shape):
     """Runs, repeats and noise, in proportions that differ from call to call."""
     size = int(np.prod(shape))
@@ -30,7 +42,7 @@ def test_what_c_encodes_both_decoders_read():
         stacks, counts, replace, bases, rows = a_case(seed)
         sizes, data = delta.encode(stacks, counts, replace, moved := bases.copy(), rows)
         expected = np.concatenate([stack[-n:] for stack, n in zip(stacks, counts, strict=True)])
-        for decode in (delta.decode, delta.decode_in_python):
+        for decode in (delta.decode, decode_in_python):
             assert np.array_equal(decode(data.data, sizes, counts, replace, bases, rows), expected)
         assert np.array_equal(moved[rows], stacks[-len(rows) :, -1])
 

@@ -8,7 +8,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete
 
 from tickwire._batch import credentials
-from tickwire._batch.agents import Agents, Chosen
+from tickwire._batch.agents import Agents
+from tickwire._batch.calls import Chosen
 from tickwire._batch.catalogue import list_environments
 from tickwire._batch.hosted import HostedForms
 from tickwire._batch.opening import open_sessions
@@ -130,9 +131,7 @@ class EnvBase:
             raise names.InvalidMake("env_id is missing; name the game, as in env_id='CartPole-v1'")
         self.render_mode, self._autoreset = render_mode, autoreset
         self._user_attributes = {}
-        own["num_threads"] = (
-            own["num_threads"] or None
-        )  # EnvPool and ale-py write 0 for the default
+        own["num_threads"] = own["num_threads"] or None  # 0 is EnvPool's and ale-py's default
         seed = names.pool_seed(keywords.pop("seed", None), keywords.pop("env_seed", None))
         threshold = keywords.pop("reward_threshold", None)  # EnvPool's, which only its spec shows
         catalogue = cache(partial(list_environments, **_connection(own)))

@@ -43,7 +43,7 @@ class Catalogue:
         """
         self._entries: dict[str, Entry] = {}
         self._unread = list(SIMULATIONS)
-        self._missing_modules: list[str] = []
+        self._missing_modules: set[str] = set()
         listed: defaultdict[str, list[str]] = defaultdict(list)
         for text in keywords:
             name, _, names = text.partition("=")
@@ -67,8 +67,8 @@ class Catalogue:
             hint = "it looks like PettingZoo's, of which Tickwire has only the Atari games. "
         elif self._missing_modules:
             hint += (
-                f"Some games need {' and '.join(self._missing_modules)}, which is not installed. "
-                "If it has no build for this Python or machine, use a server elsewhere. "
+                f"Some games need {' and '.join(sorted(self._missing_modules))}, which is not "
+                "installed. If it has no build for this Python or machine, use a server elsewhere. "
             )
         raise InvalidRequest(
             f"unknown environment {env_id[:100]!r}; {hint}`tickwire envs` lists the ids, "
@@ -118,7 +118,7 @@ class Catalogue:
             try:
                 self._entries |= pkgutil.resolve_name(path).ids()
             except ModuleNotFoundError as error:
-                self._missing_modules.append(str(error.name))
+                self._missing_modules.add(str(error.name))
             # Another thread may have read the same one meanwhile.
             self._unread = [each for each in self._unread if each != path]
 

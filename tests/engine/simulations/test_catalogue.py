@@ -1,12 +1,10 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
 
 import tickwire
-from tickwire_engine.simulations.catalogue import Catalogue
-from tickwire_server.refusal import Refusal
+from tests.scripts import python
 
 
 def test_a_new_game_takes_a_subclass_and_one_line(start_server):
@@ -30,9 +28,15 @@ def test_a_new_game_takes_a_subclass_and_one_line(start_server):
             tickwire.make_vec("Corridor-v0", address=address, **refused)
 
 
-def test_without_ale_py_the_other_games_remain_and_atari_is_refused_by_cause(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ale_py", None)
-    catalogue = Catalogue()
-    assert list(catalogue.matching("")) == ["CartPole-v0", "CartPole-v1"]
-    with pytest.raises(Refusal, match="need ale_py, which this server lacks"):
-        catalogue.find("ALE/Pong-v5")
+def test_without_ale_py_the_other_games_remain_and_atari_is_refused_by_cause():
+    code = """
+        import sys
+        sys.modules["ale_py"] = None
+        from tickwire_engine.simulations.catalogue import Catalogue
+        print(*Catalogue().matching(""))
+        try:
+            Catalogue().find("ALE/Pong-v5")
+        except ValueError as error:
+            print("need ale_py, which is not installed" in str(error))
+    """
+    assert python(code) == ["CartPole-v0", "CartPole-v1", "True"]

@@ -42,7 +42,7 @@ if is_worker or is_server_process:
         "skiing": lambda: compute(0.03),
         "bowling": lambda: [time.sleep(0.02) for _ in range(15)],
     }
-    Batch._step_work = trouble(Batch, "_step_work", in_a_step)
+    Batch._play = trouble(Batch, "_play", in_a_step)
     Batch._HANDLERS[commands.Render] = trouble(Batch, "_render", {"alien": lambda: os._exit(1)})
 
 if is_server_process and "SERVER_HAS_BUGS" in os.environ:

@@ -86,7 +86,7 @@ def memory(rules: Rules, _: Sequence[str]) -> Iterator[Line]:
     tenth = max(1, round(6250 * min(1, rules.seconds)))
     with measured_server(rules.cores) as server:
         # Without FIRE the ball never comes, so this is all one long episode.
-        options = {"preset": "dqn", "decision_period": 1, "address": server.address}
+        options: Any = {"preset": "dqn", "decision_period": 1, "address": server.address}
         with tickwire.make_vec("ALE/Breakout-v5", 16, **options) as envs:
             envs.reset(seed=0)
             sizes = []

@@ -91,7 +91,7 @@ def idle_action(value: Any, space: gymnasium.Space[Any]) -> np.ndarray:
         try:
             with np.errstate(all="ignore"):
                 array = np.broadcast_to(each, leaf.shape or ()).astype(leaf.dtype, order="C")
-            is_exact = array.dtype.kind == "f" or np.all(array == each)
+            is_exact = array.dtype.kind == "f" or bool(np.all(array == each))
         except (TypeError, ValueError, OverflowError):
             is_exact = False
         if not (is_exact and leaf.contains(array)):
