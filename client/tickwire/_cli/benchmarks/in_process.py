@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 
 import tickwire
-from tickwire._cli.benchmarks.contenders import random_actions
+from tickwire._cli.benchmarks.contenders import playing, random_actions
 from tickwire._cli.benchmarks.race import Rules
 from tickwire._cli.benchmarks.report import Line
 
@@ -17,8 +17,29 @@ _MANY_AGENTS = 640
 
 def serial_share(rules: Rules, games: Sequence[str]) -> Iterator[Line]:
     caller, everyone = processor_microseconds(rules, games)
-    work = f"{_AGENTS} in process: µs a decision in the calling thread alone"
-    yield Line(work, f"{caller:.1f}", "all threads", f"{everyone:.1f}", f"{caller / everyone:.3f}")
+    shares = {"in send and recv, after a sleep": (caller, everyone)}
+    if rules.cores > 1:
+        shares["in lock-step"] = _lock_step_microseconds(rules, games)
+    for way, (alone, whole) in shares.items():
+        work = f"{_AGENTS} in process, {way}: serial µs a decision"
+        yield Line(work, f"{alone:.1f}", "all threads", f"{whole:.1f}", f"{alone / whole:.3f}")
+
+
+def _lock_step_microseconds(rules: Rules, games: Sequence[str]) -> tuple[float, float]:
+    """For a decision on two threads: the time in which only one works, and their processor time.
+
+    No thread spins, so the first is the time by which the two fall short of filling two cores.
+    """
+    spent = np.zeros(3)
+    for game in games:
+        with playing(f"ALE/{game}-v5", _AGENTS, num_threads=2) as lap:
+            lap(rules.seconds / 4)
+            before = np.array([time.perf_counter(), time.process_time()])
+            rate = lap(rules.seconds * rules.rounds)
+            clock, processor = [time.perf_counter(), time.process_time()] - before
+            spent += 2 * clock - processor, processor, rate * clock
+    alone, whole = spent[:2] / spent[2] * 1e6
+    return alone, whole
 
 
 def processor_microseconds(rules: Rules, games: Sequence[str]) -> tuple[float, float]:
