@@ -117,7 +117,7 @@ class VecEnv(base_vec_env.VecEnv):
         self._reset_options()
         if all(each == options[0] for each in options):
             observations, info = self.vector_env.reset(seed=seeds, options=options[0] or None)  # type: ignore[arg-type]
-            self.reset_infos = _split(info)
+            self.reset_infos = _split(info, self.num_envs)
         elif self.vector_env is self._batch:
             views = zip(self._batch.envs, seeds, options, strict=True)
             self.reset_infos = [view.reset(seed=seed, options=own)[1] for view, seed, own in views]
@@ -136,9 +136,9 @@ class VecEnv(base_vec_env.VecEnv):
         dones = terminated | truncated
         ticks = info["ticks"] + (info["final_info"]["ticks"] if dones.any() else 0)
         self._totals += rewards, ticks > 0, ticks
-        infos = _split(info)
+        infos = _split(info, self.num_envs)
         if dones.any():
-            final_infos = _split(info["final_info"])
+            final_infos = _split(info["final_info"], self.num_envs)
             for agent in np.flatnonzero(dones).tolist():
                 self.reset_infos[agent] = infos[agent]
                 infos[agent] = self._finish(agent, info["final_obs"][agent], final_infos[agent])
@@ -214,9 +214,9 @@ def lay_out(observations: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
     return observations
 
 
-def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
+def _split(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
     """A dictionary for each agent, from a batch's info."""
-    infos = _rows(info, len(info["ticks"]))
+    infos = _rows(info, count)
     for own in infos:
         if "tick_rewards" in own and "ticks" in own:
             own["tick_rewards"] = own["tick_rewards"][: own["ticks"]]

@@ -40,7 +40,7 @@ class _TrainingSteps(gymnasium.vector.VectorWrapper):
         self._training = training
 
     def reset(self, **_: Any) -> tuple[np.ndarray, dict[str, Any]]:
-        return self._training.observations, {"first": np.ones(self.num_envs, bool)}
+        return self._training.observations, {}
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.last = self._training.step(actions)
