@@ -38,7 +38,7 @@ WORST = {
 @pytest.fixture(scope="module")
 def server():
     server = Server("--workers", 2, "--max-memory-mib", 3072, "--allow-ale-snapshots")
-    server.processes()[0].rlimit(resource.RLIMIT_DATA, (2 * GIB, 2 * GIB))
+    server.processes()[0].rlimit(resource.RLIMIT_DATA, (3 * GIB, 3 * GIB))  # what its flag allows
     yield server
     server.stop()
 
